@@ -1,0 +1,87 @@
+ACLOCAL_AMFLAGS = -I .build-aux/m4
+
+AM_CPPFLAGS = \
+	-D_GNU_SOURCE \
+	-I$(top_builddir) \
+	-I$(top_builddir)/src \
+	-I$(top_srcdir) \
+	-I$(top_srcdir)/src \
+	-I$(top_srcdir)/src/base/include \
+	-I$(top_srcdir)/src/pool/include \
+	-I$(top_srcdir)/src/async/include \
+	-I$(top_srcdir)/src/handlers/include \
+	-I$(top_srcdir)/client/include \
+	-DRUNSTATEDIR='"$(runstatedir)"' \
+	-DSYSCONFDIR='"$(sysconfdir)"' \
+	$(EVENT_CFLAGS) $(PROTOBUF_CFLAGS) $(SQLITE_CFLAGS) $(INIH_CFLAGS) \
+	$(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS) $(SYSTEMD_CFLAGS)
+COMMON_CFLAGS = -std=gnu11 -pthread $(INSTRUMENT_FLAGS)
+AM_CFLAGS = $(COMMON_CFLAGS) -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes \
+	-Wmissing-prototypes $(WERROR_CFLAGS)
+AM_LDFLAGS = -pthread $(INSTRUMENT_FLAGS)
+
+vixincludedir = $(includedir)/vix
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+vixinclude_HEADERS =
+pkgconfig_DATA =
+dist_man_MANS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+TESTS =
+
+# Fills in a template: $(SUBSTITUTE) <file.in >file
+SUBSTITUTE = $(SED) \
+	-e 's|@prefix[@]|$(prefix)|g' \
+	-e 's|@bindir[@]|$(bindir)|g' \
+	-e 's|@libdir[@]|$(libdir)|g' \
+	-e 's|@includedir[@]|$(includedir)|g' \
+	-e 's|@sysconfdir[@]|$(sysconfdir)|g' \
+	-e 's|@runstatedir[@]|$(runstatedir)|g' \
+	-e 's|@VERSION[@]|$(VERSION)|g'
+
+noinst_LTLIBRARIES += libbase.la
+vixinclude_HEADERS += src/base/include/vix/error.h
+libbase_la_SOURCES = \
+	src/base/cleanup.h \
+	src/base/clock.h \
+	src/base/error.c \
+	src/base/io.c \
+	src/base/io.h \
+	src/base/macros.h \
+	src/base/problem.c \
+	src/base/problem.h \
+	src/base/text.c \
+	src/base/text.h \
+	src/base/units.c \
+	src/base/units.h
+
+# Each test program prints TAP through tests/runner.c.
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/.build-aux/tap-driver.sh
+TEST_CFLAGS = $(COMMON_CFLAGS) -Wall $(CHECK_CFLAGS) \
+	-DBUILD_DIRECTORY='"$(abs_top_builddir)"' -DSOURCE_DIRECTORY='"$(abs_top_srcdir)"'
+check_LTLIBRARIES += librunner.la
+librunner_la_SOURCES = tests/runner.c tests/runner.h
+librunner_la_CFLAGS = $(TEST_CFLAGS)
+librunner_la_LIBADD = $(CHECK_LIBS)
+
+include src/pool/pool.am
+include src/async/async.am
+include proto/proto.am
+include src/store/store.am
+include src/keeper/keeper.am
+include src/handlers/handlers.am
+include src/jobs/jobs.am
+include src/daemon/daemon.am
+include client/client.am
+include client/vixctl/vixctl.am
+include tests/system/system.am
+include tests/fuzz/fuzz.am
+include tests/bench/bench.am

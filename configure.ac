@@ -1,0 +1,57 @@
+AC_PREREQ([2.69])
+AC_INIT([vixd], [0.1.0])
+AC_CONFIG_SRCDIR([src/base/problem.c])
+AC_CONFIG_AUX_DIR([.build-aux])
+AC_CONFIG_MACRO_DIRS([.build-aux/m4])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_AWK
+AC_PROG_SED
+AM_PROG_AR
+AC_SYS_LARGEFILE
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+dnl VIX_MISSING(what, Debian package)
+AC_DEFUN([VIX_MISSING], [AC_MSG_ERROR([$1 is missing: install the package $2])])
+dnl VIX_NEED(variable prefix, pkg-config module, Debian package)
+AC_DEFUN([VIX_NEED], [PKG_CHECK_MODULES([$1], [$2], [], [VIX_MISSING([$2], [$3])])])
+
+VIX_NEED([EVENT], [libevent_core >= 2.1 libevent_extra], [libevent-dev])
+VIX_NEED([PROTOBUF], [libprotobuf-c >= 1.3], [libprotobuf-c-dev])
+VIX_NEED([SQLITE], [sqlite3 >= 3.35], [libsqlite3-dev])
+VIX_NEED([INIH], [inih], [libinih-dev])
+VIX_NEED([JANSSON], [jansson], [libjansson-dev])
+VIX_NEED([SMARTCOLS], [smartcols], [libsmartcols-dev])
+VIX_NEED([CHECK], [check >= 0.15], [check])
+AC_CHECK_HEADER([uthash.h], [], [VIX_MISSING([uthash.h], [uthash-dev])])
+AC_PATH_PROG([PROTOC_C], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [VIX_MISSING([protoc-c], [protobuf-c-compiler])])
+
+AC_ARG_WITH([systemd],
+  [AS_HELP_STRING([--without-systemd], [build without readiness, watchdog and socket activation])],
+  [], [with_systemd=yes])
+AS_IF([test "$with_systemd" != no],
+  [VIX_NEED([SYSTEMD], [libsystemd], [libsystemd-dev, or configure --without-systemd])])
+AM_CONDITIONAL([WITH_SYSTEMD], [test "$with_systemd" != no])
+
+AC_ARG_ENABLE([werror],
+  [AS_HELP_STRING([--enable-werror], [treat warnings in the source as errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR_CFLAGS=-Werror])
+AC_SUBST([WERROR_CFLAGS])
+
+AC_ARG_ENABLE([sanitize],
+  [AS_HELP_STRING([--enable-sanitize=LIST], [build with sanitizers: address,undefined or thread])])
+AS_IF([test "${enable_sanitize:-no}" != no],
+  [INSTRUMENT_FLAGS="-fsanitize=$enable_sanitize -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_ARG_ENABLE([coverage], [AS_HELP_STRING([--enable-coverage], [record line coverage for gcov])])
+AS_IF([test "$enable_coverage" = yes],
+  [INSTRUMENT_FLAGS="$INSTRUMENT_FLAGS --coverage -fprofile-update=atomic"])
+AC_SUBST([INSTRUMENT_FLAGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,48 @@
+/* Every time and duration in the project is a count of nanoseconds in an int64_t. */
+#ifndef BASE_CLOCK_H
+#define BASE_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND (1000 * MICROSECOND)
+#define SECOND (1000 * MILLISECOND)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+#define FOREVER INT64_MAX
+
+static inline int64_t clock_read(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+static inline int64_t clock_monotonic(void)
+{
+	return clock_read(CLOCK_MONOTONIC);
+}
+
+/* Since the Unix epoch. */
+static inline int64_t clock_wall(void)
+{
+	return clock_read(CLOCK_REALTIME);
+}
+
+/* A sum that stops at FOREVER. The duration is not negative. */
+static inline int64_t clock_add(int64_t time, int64_t duration)
+{
+	int64_t sum;
+
+	return __builtin_add_overflow(time, duration, &sum) ? FOREVER : sum;
+}
+
+static inline struct timespec clock_timespec(int64_t time)
+{
+	return (struct timespec){.tv_sec = time / SECOND, .tv_nsec = time % SECOND};
+}
+
+#endif

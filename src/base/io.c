@@ -1,0 +1,24 @@
+#include "base/io.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+bool io_write_all(int descriptor, const void *data, size_t size)
+{
+	const char *next = data;
+
+	while (size > 0) {
+		ssize_t written = write(descriptor, next, size);
+
+		if (written >= 0) {
+			next += written;
+			size -= (size_t)written;
+		} else if (errno == EAGAIN) {
+			poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
+		} else if (errno != EINTR) {
+			return false;
+		}
+	}
+	return true;
+}

@@ -1,0 +1,10 @@
+#ifndef BASE_IO_H
+#define BASE_IO_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Writes every byte, waiting where the descriptor is not ready. Sets errno on failure. */
+bool io_write_all(int descriptor, const void *data, size_t size);
+
+#endif
