@@ -1,0 +1,27 @@
+/* The protocol's version and limits, as vixd-protocol(7) states them. */
+#ifndef PROTO_LIMITS_H
+#define PROTO_LIMITS_H
+
+enum {
+	PROTOCOL_VERSION = 1,
+
+	MAX_PAYLOAD_SIZE = 16 << 20, /* also of a call's result */
+	MAX_FRAME_SIZE = 24 << 20,
+	MAX_COMMAND_SIZE = 4 << 20, /* arguments, directory, environment and variables together */
+	MAX_NAME_SIZE = 64,	    /* of a queue or a handler */
+	MAX_LABEL_SIZE = 4096,	    /* also of a key */
+	MAX_DEPENDENCIES = 100000,
+	MAX_IDS = 100000, /* in one request */
+	MAX_RETRIES = 1000,
+	MAX_QUEUES = 1000,
+	MAX_SLOTS = 100000,
+	MAX_PAGE_LENGTH = 1000,
+
+	MAX_CONNECTIONS = 10000,
+	MAX_REQUESTS_IN_FLIGHT = 1000000, /* on one connection */
+	MAX_STALL_SECONDS = 10,		  /* of silence in a handshake or within a frame */
+
+	PASSED_DESCRIPTORS = 3,
+};
+
+#endif

@@ -1,0 +1,180 @@
+/*
+ * What vixd keeps on disk: unfinished jobs, records of finished ones, dependencies and queues.
+ *
+ * Every function blocks, and one thread at a time may call them: the main thread during start-up,
+ * then the store thread. Outside a transaction each write commits by itself. Bytes that are passed
+ * in are only borrowed, and those given to a visitor last until it returns. A visitor returns false
+ * to stop the visit early, which is not a failure.
+ */
+#ifndef STORE_DATABASE_H
+#define STORE_DATABASE_H
+
+#include <stdint.h>
+
+#include "base/problem.h"
+#include "proto/vix.pb-c.h"
+
+struct database;
+
+/* The work to do, in the pieces in which it is stored. Equal environments are stored once. */
+struct stored_work {
+	ProtobufCBinaryData description; /* a packed Job without the two below */
+	ProtobufCBinaryData environment;
+	ProtobufCBinaryData payload;
+};
+
+struct stored_job {
+	uint64_t id;
+	Vix__Verb verb;
+	int64_t submitted_at;
+	struct stored_work work;
+	ProtobufCBinaryData progress; /* the scheduler's own notes; may be empty */
+};
+
+/* What a finished job's record holds besides. */
+struct stored_ending {
+	Vix__State state;
+	int64_t finished_at;
+	const char *queue;
+	ProtobufCBinaryData label;
+	ProtobufCBinaryData result;
+	uint64_t log_bytes;
+	bool kept;	   /* for keep-for; otherwise it is among the last `history` */
+	bool logs_removed; /* set by the store alone */
+};
+
+/* Which of the large pieces a visitor needs; the others come empty. */
+enum stored_pieces {
+	WITH_DESCRIPTION = 0,
+	WITH_INPUT = 1 << 0, /* environment and payload */
+	WITH_RESULT = 1 << 1,
+};
+
+/* The ending is NULL for an unfinished job. */
+typedef bool job_visitor(void *data, const struct stored_job *job,
+			 const struct stored_ending *ending);
+
+/* `state` is that of the needed job's record, or unspecified if it has none. */
+typedef bool dependency_visitor(void *data, uint64_t id, uint64_t needed, Vix__State state);
+
+/* ---- The file ---- */
+
+/* Opens or makes the database in a locked state directory. One that it refuses is left as it is. */
+struct database *database_open(const char *state_directory, struct problem *problem);
+void database_close(struct database *database);
+
+/* Random, and fixed when the database is made. */
+uint64_t database_identity(const struct database *database);
+
+enum database_number {
+	NUMBER_ID_CEILING, /* no id above it has been issued */
+	NUMBER_IN_USE,	   /* 1 from start-up until a clean exit */
+};
+
+/* A number that was never set is zero. */
+bool database_get_number(struct database *database, enum database_number which, uint64_t *value,
+			 struct problem *problem);
+bool database_set_number(struct database *database, enum database_number which, uint64_t value,
+			 struct problem *problem);
+
+/* ---- Unfinished jobs ---- */
+
+bool database_add_job(struct database *database, const struct stored_job *job,
+		      struct problem *problem);
+bool database_set_progress(struct database *database, uint64_t id, ProtobufCBinaryData progress,
+			   struct problem *problem);
+
+/* Leaves no record. An id that is not there is no failure. */
+bool database_drop_job(struct database *database, uint64_t id, struct problem *problem);
+
+/* Turns an unfinished job into a record. */
+bool database_finish_job(struct database *database, uint64_t id, ProtobufCBinaryData progress,
+			 const struct stored_ending *ending, struct problem *problem);
+
+/* By rising id, with the description alone. */
+bool database_visit_unfinished(struct database *database, job_visitor *visit, void *data,
+			       struct problem *problem);
+
+/* Visits the job, finished or not, if it is there. */
+bool database_visit_job(struct database *database, uint64_t id, enum stored_pieces pieces,
+			job_visitor *visit, void *data, struct problem *problem);
+
+/* ---- Dependencies: only those not yet met are stored, and they go when their job does ---- */
+
+bool database_add_dependency(struct database *database, uint64_t id, uint64_t needed,
+			     struct problem *problem);
+
+/* Removes every dependency on a job that has completed. */
+bool database_meet_dependencies(struct database *database, uint64_t needed,
+				struct problem *problem);
+
+/* Those of one job, or with id zero those in which either job is unfinished. */
+bool database_visit_dependencies(struct database *database, uint64_t id, dependency_visitor *visit,
+				 void *data, struct problem *problem);
+
+/* Those on one job. Here `state` is that of the dependent job's record. */
+bool database_visit_dependents(struct database *database, uint64_t needed,
+			       dependency_visitor *visit, void *data, struct problem *problem);
+
+/* ---- Records ---- */
+
+struct record_filter {
+	unsigned states;	   /* a bit, 1 << state, for each that is wanted */
+	const char *queue;	   /* or NULL */
+	ProtobufCBinaryData label; /* or empty */
+	uint64_t above_id;
+	enum {
+		BY_RISING_ID,
+		BY_FALLING_ID,
+		LAST_FINISHED_FIRST,
+	} order;
+};
+
+/* With the description alone. Its cost follows the records visited, not those on file. */
+bool database_visit_records(struct database *database, const struct record_filter *filter,
+			    job_visitor *visit, void *data, struct problem *problem);
+
+/* Turns a record back into an unfinished job. Its logs and dependencies stay. */
+bool database_reopen_job(struct database *database, uint64_t id, ProtobufCBinaryData progress,
+			 struct problem *problem);
+
+/*
+ * Removes one record, or with id zero all of them, and adds their number to `count`. Here and in
+ * database_prune, log files go once the transaction has been committed.
+ */
+bool database_forget(struct database *database, uint64_t id, uint64_t *count,
+		     struct problem *problem);
+
+struct retention {
+	uint64_t history;
+	int64_t keep_for; /* or FOREVER */
+	uint64_t max_log_total;
+};
+
+/*
+ * Removes a bounded number of records and logs that are past the limits, but no record that a
+ * stored dependency of an unfinished job names. Cheap when there are none. `next` becomes the wall
+ * time at which there is more to do: `now` if there is already, FOREVER if only new records can
+ * bring any.
+ */
+bool database_prune(struct database *database, const struct retention *retention, int64_t now,
+		    int64_t *next, struct problem *problem);
+
+/* ---- Queues ---- */
+
+struct stored_queue {
+	const char *name;
+	int64_t slots;		  /* as set while running; negative if they never were */
+	int64_t configured_slots; /* what the configuration said at that time; negative if nothing
+				   */
+	bool paused;
+};
+
+typedef bool queue_visitor(void *data, const struct stored_queue *queue);
+
+bool database_set_queue(struct database *database, const struct stored_queue *queue,
+			struct problem *problem);
+bool database_visit_queues(struct database *database, queue_visitor *visit, void *data,
+			   struct problem *problem);
+
+#endif
