@@ -58,6 +58,7 @@ libbase_la_SOURCES = \
 	src/base/macros.h \
 	src/base/problem.c \
 	src/base/problem.h \
+	src/base/spin.h \
 	src/base/text.c \
 	src/base/text.h \
 	src/base/units.c \
