@@ -1,0 +1,65 @@
+/*
+ * Tasks in the caller's memory, on which futures, scopes and the io_context's CPU service are
+ * built.
+ *
+ * A task that is handed to the pool ends exactly once, whether it ran or not. The pool leaves its
+ * token, releases its argument, publishes its status together with the metrics, and calls `end`.
+ */
+#ifndef POOL_TASK_H
+#define POOL_TASK_H
+
+#include <stdatomic.h>
+#include <sys/queue.h>
+#include <vix/pool.h>
+
+/* What the queue holds. A post with nothing to watch and nobody to tell needs no more than this. */
+struct pool_entry {
+	TAILQ_ENTRY(pool_entry) link;
+	vix_task_function *function;
+	void *argument;
+	void (*release)(void *argument);
+	bool is_task; /* part of a struct pool_task */
+};
+
+struct pool_task;
+
+/* Runs with no lock held, on any thread, perhaps within pool_submit. It may free the task. */
+typedef void pool_end_function(struct pool_task *task);
+
+struct pool_task {
+	struct pool_entry entry;
+	struct vix_task_options options;
+	pool_end_function *end;
+	bool ends_quickly; /* set this to spare the worker a look at the clock after `end` */
+
+	/* The pool writes the rest. */
+	bool queued;  /* under the pool's locks */
+	bool awaited; /* likewise */
+	_Atomic enum vix_status status;
+	enum vix_error error; /* the outcome, once the status is final */
+	struct vix_pool *pool;
+	struct vix_subscription subscription;
+};
+
+void pool_task_init(struct pool_task *task, vix_task_function *function, void *argument,
+		    const struct vix_task_options *options, pool_end_function *end);
+
+/* Returns VIX_OK, or the error with which the task has been refused and ended. */
+enum vix_error pool_submit(struct vix_pool *pool, struct pool_task *task);
+
+/* The same for many, with one lock and at most one wake-up. It overwrites the array. */
+void pool_submit_batch(struct vix_pool *pool, struct pool_task **tasks, size_t count);
+
+/* If a submitted task is still queued, ends it now with this error and returns true. */
+bool pool_withdraw(struct pool_task *task, enum vix_error error);
+
+/* VIX_STATUS_QUEUED means that it has not begun. */
+static inline enum vix_status pool_task_status(const struct pool_task *task)
+{
+	return atomic_load_explicit(&task->status, memory_order_acquire);
+}
+
+/* Whether the calling thread is one of the pool's workers. */
+bool pool_is_own_thread(const struct vix_pool *pool);
+
+#endif
