@@ -17,8 +17,7 @@ struct keeper;
 
 /* Exactly one of `ended` and `unstarted` comes for each attempt. */
 struct keeper_events {
-	/* The attempt is complete, with its number and final state, and lasts until this returns.
-	 */
+	/* The attempt is complete, with its number and final state. It is only lent. */
 	void (*ended)(void *owner, const Vix__Attempt *attempt);
 	/* The command provably never ran and may be tried again: something ran short, say. */
 	void (*unstarted)(void *owner, const char *cause);
@@ -34,11 +33,17 @@ struct keeper_order {
 	char *const *launcher;	/* put before the arguments; ended by NULL, or NULL */
 	const int *descriptors; /* standard input, output and error; NULL to store logs */
 	int64_t kill_grace;
-	uint64_t max_log;
-	bool attached; /* the job is interrupted if the daemon goes away */
-	bool repeats;  /* it runs again whatever the outcome, so it may leave no process */
-	bool retries;  /* it runs again unless it completes */
+	uint64_t max_log; /* of each stream; its last 1 MiB is kept besides */
+	bool attached;	  /* the job is interrupted if the daemon goes away */
+	bool repeats;	  /* it runs again whatever the outcome, so it may leave no process */
+	bool retries;	  /* it runs again unless it completes */
 };
+
+/*
+ * For main, once, before any thread starts: raises the process's soft limit on descriptors to the
+ * hard one. Jobs still get the limit as it was before.
+ */
+void keepers_raise_descriptor_limit(void);
 
 /* Reads what earlier daemons' keepers left. The socket's path becomes VIX_SOCKET in jobs. */
 struct keepers *keepers_new(struct vix_context *context, const char *state_directory,
@@ -57,7 +62,7 @@ struct keeper *keeper_adopt(struct keepers *keepers, uint64_t id, uint32_t attem
 
 /*
  * Ends start-up: what was not adopted is ended and removed. Call it only when every start on record
- * has been offered to keeper_adopt.
+ * has been offered to keeper_adopt. The events of adopted attempts come after it.
  */
 void keepers_finish_adoption(struct keepers *keepers);
 

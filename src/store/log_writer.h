@@ -1,0 +1,43 @@
+/*
+ * Stores one stream of one attempt: its first `limit` bytes and its last LOG_TAIL_SIZE. Each stream
+ * has the limit to itself, so a flood on stdout costs stderr nothing.
+ *
+ * Writing never fails. What the head does not take, past the limit or on a full disk, goes to a
+ * ring in memory, which log_writer_flush stores. If the disk has room again before the ring has
+ * wrapped, nothing is lost; otherwise the head ends there for good.
+ */
+#ifndef STORE_LOG_WRITER_H
+#define STORE_LOG_WRITER_H
+
+#include "store/logs.h"
+
+struct log_writer {
+	struct log_name name;
+	uint64_t limit;
+	uint64_t length; /* of all that was written */
+	int error;	 /* the errno of the latest failure to store, or 0 */
+
+	int head;
+	uint64_t head_size;
+	uint64_t tail_start, tail_end; /* of the tail on disk */
+
+	uint8_t *ring; /* holds offset N at N % LOG_TAIL_SIZE */
+	uint64_t ring_start;
+};
+
+/* Touches no file. The name's directory is borrowed until log_writer_close. */
+void log_writer_init(struct log_writer *writer, const struct log_name *name, uint64_t limit);
+
+void log_writer_append(struct log_writer *writer, const void *data, size_t size);
+
+/* Whether readers cannot see the latest bytes until a flush. */
+bool log_writer_is_behind(const struct log_writer *writer);
+void log_writer_flush(struct log_writer *writer);
+
+/* Flushes and frees. The counts stay valid. */
+void log_writer_close(struct log_writer *writer);
+
+/* How many of the bytes are on disk. */
+uint64_t log_writer_stored(const struct log_writer *writer);
+
+#endif
