@@ -73,6 +73,7 @@ librunner_la_SOURCES = tests/runner.c tests/runner.h
 librunner_la_CFLAGS = $(TEST_CFLAGS)
 librunner_la_LIBADD = $(CHECK_LIBS)
 
+include src/log/log.am
 include src/pool/pool.am
 include src/async/async.am
 include proto/proto.am

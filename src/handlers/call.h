@@ -1,0 +1,81 @@
+/*
+ * One run of a handler, on the pool or on the loop, in the caller's memory. Everything here belongs
+ * to the loop. Zero a call before its first use; after call_release it may begin again as it is.
+ *
+ *	call_begin -> [call_cancel | call_stop | call_withdraw] -> done -> call_release
+ */
+#ifndef HANDLERS_CALL_H
+#define HANDLERS_CALL_H
+
+#include "handlers/registry.h"
+
+enum call_outcome {
+	CALL_COMPLETED, /* also if the handler gave its result in spite of its token */
+	CALL_FAILED,
+	CALL_CANCELLED,
+	CALL_TIMED_OUT,
+	CALL_STOPPED,
+	CALL_WITHDRAWN,
+};
+
+/* Runs exactly once, on the loop, and never inside a function of this header. It may free. */
+typedef void call_done_function(struct vix_call *call);
+
+/* Only the payload's bytes are borrowed, until `done`. */
+struct call_order {
+	struct vix_context *context;
+	const struct handler *handler;
+	const void *payload;
+	size_t payload_size;
+	enum vix_priority priority;
+	int64_t timeout; /* from when the handler begins; 0 or FOREVER for none */
+	call_done_function *done;
+};
+
+enum {
+	CALL_INLINE_SIZE = 128, /* a result up to this size needs no allocation */
+};
+
+struct vix_call {
+	/* These are valid from `done` until call_release. */
+	enum call_outcome outcome;
+	int64_t started_at; /* wall time; 0 if the handler never began */
+	int64_t finished_at;
+	uint8_t *result; /* empty unless it completed */
+	size_t result_size;
+	const char *error; /* a sentence if it failed, and otherwise NULL */
+
+	/* The rest is private. */
+	struct call_order order;
+	struct vix_token token;
+	bool withdrawn;
+	size_t result_capacity;
+	struct call_block *blocks;
+	uint8_t inline_result[CALL_INLINE_SIZE];
+	union {
+		struct vix_work work;
+		struct vix_flow flow;
+		struct vix_post refusal;
+	};
+};
+
+/* Work for the pool gathers until the end of the turn, or until vix_work_flush. */
+void call_begin(struct vix_call *call, const struct call_order *order);
+
+/*
+ * These two set the token, to `cancelled` or to `stopped`; whichever comes first stands. A handler
+ * that has not begun never does, and the outcome is then CALL_CANCELLED or CALL_STOPPED too.
+ */
+void call_cancel(struct vix_call *call);
+void call_stop(struct vix_call *call);
+
+/* True if the handler had not begun. It never will, and `done` comes with CALL_WITHDRAWN. */
+bool call_withdraw(struct vix_call *call);
+
+/* From call_begin until call_release. */
+bool call_has_begun(const struct vix_call *call);
+
+/* Frees what the call holds. Harmless if repeated, or if the call never began. */
+void call_release(struct vix_call *call);
+
+#endif
