@@ -125,6 +125,11 @@ void vix_token_expire(struct vix_token *token)
 	cancel(token, VIX_ERROR_TIMED_OUT);
 }
 
+void vix_token_stop(struct vix_token *token)
+{
+	cancel(token, VIX_ERROR_STOPPED);
+}
+
 enum vix_error vix_token_subscribe(struct vix_token *token, struct vix_subscription *subscription)
 {
 	if (!token)

@@ -32,7 +32,7 @@ struct vix_token {
 	struct vix_subscription *subscriptions;
 };
 
-/* VIX_OK while the work is wanted, else VIX_ERROR_CANCELLED or _TIMED_OUT. NULL is always OK. */
+/* VIX_OK while the work is wanted, else the reason why it is not. NULL is always OK. */
 enum vix_error vix_token_check(const struct vix_token *token);
 
 /* Cancels for good, and tells the subscribers before it returns. */
@@ -40,6 +40,9 @@ void vix_token_cancel(struct vix_token *token);
 
 /* The same, with VIX_ERROR_TIMED_OUT as the reason. Whichever comes first stands. */
 void vix_token_expire(struct vix_token *token);
+
+/* Likewise with VIX_ERROR_STOPPED, for work that ends only because its owner is stopping. */
+void vix_token_stop(struct vix_token *token);
 
 /* From then on the token reads as timed out. Set it before work is given the token. */
 void vix_token_set_deadline(struct vix_token *token, int64_t deadline);
