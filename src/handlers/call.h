@@ -36,6 +36,12 @@ enum {
 	CALL_INLINE_SIZE = 128, /* a result up to this size needs no allocation */
 };
 
+enum call_runner {
+	CALL_RUNNER_NONE,
+	CALL_RUNNER_WORK,
+	CALL_RUNNER_FLOW,
+};
+
 struct vix_call {
 	/* These are valid from `done` until call_release. */
 	enum call_outcome outcome;
@@ -52,6 +58,7 @@ struct vix_call {
 	size_t result_capacity;
 	struct call_block *blocks;
 	uint8_t inline_result[CALL_INLINE_SIZE];
+	enum call_runner runner; /* which member of the union was used last */
 	union {
 		struct vix_work work;
 		struct vix_flow flow;
@@ -69,7 +76,7 @@ void call_begin(struct vix_call *call, const struct call_order *order);
 void call_cancel(struct vix_call *call);
 void call_stop(struct vix_call *call);
 
-/* True if the handler had not begun. It never will, and `done` comes with CALL_WITHDRAWN. */
+/* True if it had neither begun nor been ended. It never begins, and ends as CALL_WITHDRAWN. */
 bool call_withdraw(struct vix_call *call);
 
 /* From call_begin until call_release. */

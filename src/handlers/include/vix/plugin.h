@@ -64,8 +64,9 @@ extern __attribute__((visibility("default"))) const struct vix_plugin vix_plugin
 /* Never NULL, and not ended by a NUL. */
 const void *vix_call_payload(const struct vix_call *call, size_t *size);
 
-/* The payload as a string. NULL, with the failure recorded, if it holds a NUL or memory ran out. */
-const char *vix_call_text(struct vix_call *call);
+/* A copy as a string, which lasts as long as the call. NULL, with the failure recorded, if the
+ * payload holds a NUL or memory ran out. */
+char *vix_call_text(struct vix_call *call);
 
 /* The daemon's runtime. Use it and its pool, but do not stop either. */
 struct vix_context *vix_call_context(const struct vix_call *call);
