@@ -52,6 +52,7 @@ vixinclude_HEADERS += src/base/include/vix/error.h
 libbase_la_SOURCES = \
 	src/base/cleanup.h \
 	src/base/clock.h \
+	src/base/cores.h \
 	src/base/error.c \
 	src/base/io.c \
 	src/base/io.h \

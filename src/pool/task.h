@@ -18,7 +18,9 @@ struct pool_entry {
 	vix_task_function *function;
 	void *argument;
 	void (*release)(void *argument);
-	bool is_task; /* part of a struct pool_task */
+	bool is_task; /* part of a struct pool_task; if not, of a slab */
+	bool queued;
+	uint16_t slot; /* in the slab */
 };
 
 struct pool_task;
@@ -33,11 +35,11 @@ struct pool_task {
 	bool ends_quickly; /* set this to spare the worker a look at the clock after `end` */
 
 	/* The pool writes the rest. */
-	bool queued;  /* under the pool's locks */
-	bool awaited; /* likewise */
+	bool awaited;
 	_Atomic enum vix_status status;
 	enum vix_error error; /* the outcome, once the status is final */
 	struct vix_pool *pool;
+	struct worker *worker; /* once it has begun */
 	struct vix_subscription subscription;
 };
 
@@ -57,6 +59,11 @@ bool pool_withdraw(struct pool_task *task, enum vix_error error);
 static inline enum vix_status pool_task_status(const struct pool_task *task)
 {
 	return atomic_load_explicit(&task->status, memory_order_acquire);
+}
+
+static inline bool pool_task_has_ended(const struct pool_task *task)
+{
+	return pool_task_status(task) > VIX_STATUS_RUNNING;
 }
 
 /* Whether the calling thread is one of the pool's workers. */
