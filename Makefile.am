@@ -34,7 +34,7 @@ pkgconfig_DATA =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = bootstrap
 TESTS =
 
 # Fills in a template: $(SUBSTITUTE) <file.in >file
@@ -85,6 +85,7 @@ include src/jobs/jobs.am
 include src/daemon/daemon.am
 include client/client.am
 include client/vixctl/vixctl.am
+include systemd/systemd.am
 include tests/system/system.am
 include tests/fuzz/fuzz.am
 include tests/bench/bench.am
