@@ -86,6 +86,7 @@ include src/daemon/daemon.am
 include client/client.am
 include client/vixctl/vixctl.am
 include systemd/systemd.am
+include tests/system/faults/faults.am
 include tests/system/system.am
 include tests/fuzz/fuzz.am
 include tests/bench/bench.am

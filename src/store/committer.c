@@ -1,0 +1,251 @@
+/*
+ * A run of writes shares a transaction, and a read waits for the commit, so it never sees what may
+ * still be undone. A write that fails by its own fault ends its run: those before it are run again
+ * and committed, and then it fails alone, even if it insists, since no retry could help it.
+ *
+ * Any other failure is trouble. From then on only retries touch the disk, each with all the writes
+ * that were kept, until one is committed.
+ */
+#include "store/committer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "store/transaction.h"
+
+#define FIRST_BACKOFF (10 * MILLISECOND)
+#define LAST_BACKOFF (500 * MILLISECOND)
+#define QUIET_BEFORE_SHRINKING (250 * MILLISECOND)
+
+enum {
+	MAX_READS_IN_A_STEP = 256,
+};
+
+/* One for all the tasks that failed together, however many they are. */
+struct shared_failure {
+	struct store_failure failure;
+	size_t users;
+};
+
+static const struct store_failure no_memory[] = {
+	[false] = {{ENOMEM, "out of memory"}, false},
+	[true] = {{ENOMEM, "out of memory"}, true},
+};
+
+void committer_init(struct committer *committer, struct database *database)
+{
+	*committer =
+		(struct committer){.database = database, .written = true, .shrink_at = FOREVER};
+	STAILQ_INIT(&committer->waiting);
+	STAILQ_INIT(&committer->kept);
+	STAILQ_INIT(&committer->finished);
+}
+
+void task_complete(struct store_task *task)
+{
+	const struct store_failure *failure = task->failure;
+
+	task->done(task, failure);
+	if (!failure || failure == &no_memory[failure->uncertain])
+		return;
+
+	struct shared_failure *shared = CONTAINER_OF(failure, struct shared_failure, failure);
+
+	if (--shared->users == 0)
+		free(shared);
+}
+
+static struct store_task *move_first(struct task_list *from, struct task_list *to)
+{
+	struct store_task *task = STAILQ_FIRST(from);
+
+	STAILQ_REMOVE_HEAD(from, link);
+	STAILQ_INSERT_TAIL(to, task, link);
+	return task;
+}
+
+static void fail_all(struct committer *committer, struct task_list *tasks,
+		     const struct problem *problem, bool uncertain)
+{
+	if (STAILQ_EMPTY(tasks))
+		return;
+
+	struct shared_failure *shared = malloc(sizeof(*shared));
+	struct store_task *task;
+
+	if (shared)
+		*shared = (struct shared_failure){{*problem, uncertain}, 0};
+	STAILQ_FOREACH(task, tasks, link) {
+		task->failure = shared ? &shared->failure : &no_memory[uncertain];
+		if (shared)
+			shared->users++;
+	}
+	STAILQ_CONCAT(&committer->finished, tasks);
+}
+
+static void fail_first(struct committer *committer, struct task_list *tasks,
+		       const struct problem *problem)
+{
+	struct task_list one = STAILQ_HEAD_INITIALIZER(one);
+
+	move_first(tasks, &one);
+	fail_all(committer, &one, problem, false);
+}
+
+static bool run(struct committer *committer, struct store_task *task, struct problem *problem)
+{
+	return !task->run || task->run(task, committer->database, problem);
+}
+
+static bool is_read(const struct store_task *task)
+{
+	return task && task->mode == STORE_READ;
+}
+
+static void serve_reads(struct committer *committer)
+{
+	struct task_list *waiting = &committer->waiting;
+	struct problem problem;
+
+	for (int count = 0; count < MAX_READS_IN_A_STEP && is_read(STAILQ_FIRST(waiting));
+	     count++) {
+		if (run(committer, STAILQ_FIRST(waiting), &problem))
+			move_first(waiting, &committer->finished);
+		else
+			fail_first(committer, waiting, &problem);
+	}
+}
+
+/* Keeps the writes that insist, and fails the others with the trouble. */
+static void set_aside(struct committer *committer, struct task_list *writes, bool uncertain)
+{
+	struct task_list refused = STAILQ_HEAD_INITIALIZER(refused);
+
+	while (!STAILQ_EMPTY(writes)) {
+		bool insists = STAILQ_FIRST(writes)->mode != STORE_WRITE && !committer->abandoned;
+
+		move_first(writes, insists ? &committer->kept : &refused);
+	}
+	fail_all(committer, &refused, &committer->trouble, uncertain);
+}
+
+static bool is_own_fault(const struct store_task *task, const struct problem *problem)
+{
+	return problem->number == 0 || (problem->number == ENOMEM && task->mode == STORE_WRITE);
+}
+
+/* Commits the writes before `end`. After a failure, `culprit` is the one at fault, or NULL. */
+static bool transact(struct committer *committer, struct task_list *writes,
+		     const struct store_task *end, struct store_task **culprit,
+		     struct problem *problem)
+{
+	struct database *database = committer->database;
+	bool good = transaction_begin(database, problem) &&
+		    (!committer->troubled || transaction_probe(database, problem));
+
+	*culprit = NULL;
+	for (struct store_task *task = STAILQ_FIRST(writes); good && task != end;
+	     task = STAILQ_NEXT(task, link)) {
+		good = run(committer, task, problem);
+		if (!good && is_own_fault(task, problem))
+			*culprit = task;
+	}
+	return transaction_end(database, good, problem);
+}
+
+/* Finishes at least one write, if there is any, or else returns false. */
+static bool commit_some(struct committer *committer, struct task_list *writes,
+			struct problem *problem)
+{
+	struct store_task *end = NULL;
+	struct store_task *culprit;
+	struct problem fault;
+
+	while (!transact(committer, writes, end, &culprit, problem)) {
+		if (!culprit)
+			return false;
+		end = culprit;
+		fault = *problem;
+	}
+	committer->troubled = false;
+	committer->written = true;
+	while (STAILQ_FIRST(writes) != end)
+		move_first(writes, &committer->finished);
+	if (end)
+		fail_first(committer, writes, &fault);
+	return true;
+}
+
+static void commit_all(struct committer *committer, struct task_list *writes, int64_t now)
+{
+	struct problem problem;
+
+	while (commit_some(committer, writes, &problem))
+		if (STAILQ_EMPTY(writes))
+			return;
+	committer->backoff =
+		committer->troubled ? MIN(2 * committer->backoff, LAST_BACKOFF) : FIRST_BACKOFF;
+	committer->retry_at = now + committer->backoff;
+	committer->troubled = true;
+	committer->trouble = problem;
+	set_aside(committer, writes, transaction_in_doubt(committer->database));
+}
+
+static void serve_writes(struct committer *committer, int64_t now)
+{
+	struct task_list writes = STAILQ_HEAD_INITIALIZER(writes);
+
+	while (!STAILQ_EMPTY(&committer->waiting) && !is_read(STAILQ_FIRST(&committer->waiting)))
+		move_first(&committer->waiting, &writes);
+	if (committer->troubled && !committer->abandoned)
+		set_aside(committer, &writes, false);
+	else
+		commit_all(committer, &writes, now);
+}
+
+static bool is_retry_due(const struct committer *committer, int64_t now)
+{
+	return committer->troubled && (now >= committer->retry_at ||
+				       (committer->abandoned && !STAILQ_EMPTY(&committer->kept)));
+}
+
+static void retry(struct committer *committer, int64_t now)
+{
+	struct task_list writes = STAILQ_HEAD_INITIALIZER(writes);
+
+	STAILQ_CONCAT(&writes, &committer->kept);
+	database_make_room(committer->database);
+	commit_all(committer, &writes, now);
+}
+
+/* Waiting tasks come first, so that retries which fail slowly cannot starve the reads. */
+bool committer_step(struct committer *committer, int64_t now)
+{
+	struct store_task *first = STAILQ_FIRST(&committer->waiting);
+
+	if (is_retry_due(committer, now) && (!first || committer->abandoned))
+		retry(committer, now);
+	else if (is_read(first))
+		serve_reads(committer);
+	else if (first)
+		serve_writes(committer, now);
+	else if (now >= committer->shrink_at && !committer->written && !committer->troubled &&
+		 !committer->abandoned)
+		committer->shrink_at = database_shrink(committer->database) ? now : FOREVER;
+	else
+		return false;
+	return true;
+}
+
+int64_t committer_rest(struct committer *committer, int64_t now)
+{
+	if (committer->troubled)
+		return committer->retry_at;
+	if (committer->written)
+		committer->shrink_at = database_is_bloated(committer->database)
+					       ? now + QUIET_BEFORE_SHRINKING
+					       : FOREVER;
+	committer->written = false;
+	return committer->abandoned ? FOREVER : committer->shrink_at;
+}

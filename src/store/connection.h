@@ -1,0 +1,27 @@
+/* The inside of an open database, for this folder alone. */
+#ifndef STORE_CONNECTION_H
+#define STORE_CONNECTION_H
+
+#include <sqlite3.h>
+
+#include "store/database.h"
+
+#define PAGE_BYTES 4096
+
+struct database {
+	sqlite3 *handle;
+	char *directory;
+	char *path;
+	uint64_t identity;
+	struct statement *statements;
+
+	unsigned depth; /* of nested transactions */
+	bool accepted;	/* it was opened in full */
+	bool damaged;
+	bool in_doubt;		    /* a failed commit may be on disk, and no other has followed */
+	bool logs_to_remove;	    /* discarded_logs may name files that still exist */
+	bool logs_removed;	    /* it has rows, but their files are gone */
+	bool may_have_dependencies; /* false spares each plain job a search for them */
+};
+
+#endif

@@ -1,0 +1,121 @@
+/* Retention. The shelves' totals say whether a limit is passed, and an index says what is oldest.
+ */
+#include "base/clock.h"
+#include "store/records.h"
+#include "store/sql.h"
+#include "store/transaction.h"
+
+enum {
+	MAX_REMOVALS = 512, /* of one call, which holds up every other write */
+};
+
+struct pruning {
+	struct database *database;
+	const struct retention *retention;
+	int64_t now;
+	int64_t next;
+	uint64_t removals;
+};
+
+static const char oldest_records[] =
+	"SELECT id, finished_at FROM records"
+	" INDEXED BY records_by_age WHERE kept = ? ORDER BY finished_at";
+
+/* It is asked only when there is something to remove. */
+static bool may_go_on(struct pruning *pruning)
+{
+	if (pruning->removals < MAX_REMOVALS)
+		return true;
+	pruning->next = pruning->now;
+	return false;
+}
+
+static bool remove_unless_needed(struct pruning *pruning, int64_t id, struct problem *problem)
+{
+	static const char sql[] =
+		"SELECT 1 FROM dependencies CROSS JOIN jobs ON id = job WHERE needed = ?";
+	struct database *database = pruning->database;
+	int64_t needed = 0;
+
+	if (database->may_have_dependencies &&
+	    !sql_number(database, sql, VALUES(NUMBER(id)), &needed, problem))
+		return false;
+	return needed || record_remove(database, (uint64_t)id, &pruning->removals, problem);
+}
+
+/* A record that is needed stays beyond the limit, and no younger one goes in its place. */
+static bool prune_history(struct pruning *pruning, struct problem *problem)
+{
+	struct database *database = pruning->database;
+	int64_t count;
+
+	if (!sql_number(database, "SELECT sum(in_history) FROM shelves", VALUES(), &count, problem))
+		return false;
+
+	CLEANUP(rows_close)
+	struct rows rows = QUERY(database, problem, oldest_records, NUMBER(false));
+
+	while ((uint64_t)count-- > pruning->retention->history && may_go_on(pruning) &&
+	       rows_next(&rows))
+		if (!remove_unless_needed(pruning, rows_number(&rows, 0), problem))
+			return false;
+	return !rows.failed;
+}
+
+static bool prune_expired(struct pruning *pruning, struct problem *problem)
+{
+	if (pruning->retention->keep_for == FOREVER)
+		return true;
+
+	CLEANUP(rows_close)
+	struct rows rows = QUERY(pruning->database, problem, oldest_records, NUMBER(true));
+
+	while (rows_next(&rows)) {
+		int64_t expiry = clock_add(rows_number(&rows, 1), pruning->retention->keep_for);
+
+		if (expiry > pruning->now) {
+			pruning->next = MIN(pruning->next, expiry);
+			break;
+		}
+		if (!may_go_on(pruning))
+			break;
+		if (!remove_unless_needed(pruning, rows_number(&rows, 0), problem))
+			return false;
+	}
+	return !rows.failed;
+}
+
+static bool prune_logs(struct pruning *pruning, struct problem *problem)
+{
+	static const char oldest[] = "SELECT id, log_bytes FROM records INDEXED BY logs_by_age"
+				     " WHERE log_bytes > 0 ORDER BY finished_at";
+	struct database *database = pruning->database;
+	int64_t total;
+
+	if (!sql_number(database, "SELECT sum(log_bytes) FROM shelves", VALUES(), &total, problem))
+		return false;
+
+	CLEANUP(rows_close) struct rows rows = QUERY(database, problem, oldest);
+
+	while ((uint64_t)total > pruning->retention->max_log_total && may_go_on(pruning) &&
+	       rows_next(&rows)) {
+		total -= rows_number(&rows, 1);
+		pruning->removals++;
+		if (!record_remove_logs(database, (uint64_t)rows_number(&rows, 0), problem))
+			return false;
+	}
+	return !rows.failed;
+}
+
+bool database_prune(struct database *database, const struct retention *retention, int64_t now,
+		    int64_t *next, struct problem *problem)
+{
+	struct pruning pruning = {database, retention, now, FOREVER, 0};
+	bool pruned =
+		ATOMICALLY(database, problem,
+			   prune_history(&pruning, problem) && prune_expired(&pruning, problem) &&
+				   prune_logs(&pruning, problem));
+
+	*next = pruning.next;
+	return pruned;
+}

@@ -1,0 +1,179 @@
+/* How records come and go. */
+#include "store/records.h"
+
+#include <inttypes.h>
+
+#include "store/sql.h"
+#include "store/transaction.h"
+#include "store/unfinished.h"
+
+/* What a record adds to the totals of its shelf, and what it holds elsewhere. */
+struct record {
+	int64_t shelf; /* zero if there is no such record */
+	int64_t in_history;
+	int64_t log_bytes;
+	int64_t environment;
+};
+
+static bool find(struct database *database, uint64_t id, struct record *record,
+		 struct problem *problem)
+{
+	static const char sql[] =
+		"SELECT shelf, NOT kept, log_bytes, environment FROM records WHERE id = ?";
+	CLEANUP(rows_close) struct rows rows = QUERY(database, problem, sql, NUMBER(id));
+
+	*record = (struct record){0};
+	if (rows_next(&rows))
+		*record = (struct record){rows_number(&rows, 0), rows_number(&rows, 1),
+					  rows_number(&rows, 2), rows_number(&rows, 3)};
+	return !rows.failed;
+}
+
+static bool find_shelf(struct database *database, const struct stored_ending *ending,
+		       int64_t *shelf, struct problem *problem)
+{
+	const struct value *key = VALUES(TEXT(ending->queue), NUMBER(ending->state));
+
+	if (!sql_number(database, "SELECT id FROM shelves WHERE queue = ? AND state = ?", key,
+			shelf, problem))
+		return false;
+	if (*shelf)
+		return true;
+	if (!sql_execute(database, "INSERT INTO shelves VALUES (NULL, ?, ?, 0, 0, 0)", key,
+			 problem))
+		return false;
+	*shelf = sqlite3_last_insert_rowid(database->handle);
+	return true;
+}
+
+static bool add_to_totals(struct database *database, int64_t shelf, int64_t records,
+			  int64_t in_history, int64_t log_bytes, struct problem *problem)
+{
+	return EXECUTE(database, problem,
+		       "UPDATE shelves SET records = records + ?, in_history = in_history + ?,"
+		       " log_bytes = log_bytes + ? WHERE id = ?",
+		       NUMBER(records), NUMBER(in_history), NUMBER(log_bytes), NUMBER(shelf));
+}
+
+/* OR FAIL spares SQLite a journal for the statement: any failure undoes the whole transaction. */
+static bool finish(struct database *database, uint64_t id, ProtobufCBinaryData progress,
+		   const struct stored_ending *ending, struct problem *problem)
+{
+	int64_t shelf;
+
+	return find_shelf(database, ending, &shelf, problem) &&
+	       EXECUTE(database, problem,
+		       "INSERT OR FAIL INTO records SELECT id, ?, ?, ?, ?, 0, ?, verb, "
+		       "submitted_at,"
+		       " environment, payload_apart, ?, description, payload FROM jobs WHERE id = "
+		       "?",
+		       NUMBER(shelf), NUMBER(ending->finished_at), NUMBER(ending->kept),
+		       NUMBER(ending->log_bytes), BYTES(ending->label), BYTES(progress),
+		       NUMBER(id)) &&
+	       unfinished_was_found(database, id, problem) &&
+	       EXECUTE(database, problem, "DELETE FROM jobs WHERE id = ?", NUMBER(id)) &&
+	       add_to_totals(database, shelf, 1, !ending->kept, (int64_t)ending->log_bytes,
+			     problem) &&
+	       (ending->result.len == 0 ||
+		EXECUTE(database, problem, "INSERT INTO results VALUES (?, ?)", NUMBER(id),
+			BYTES(ending->result)));
+}
+
+bool database_finish_job(struct database *database, uint64_t id, ProtobufCBinaryData progress,
+			 const struct stored_ending *ending, struct problem *problem)
+{
+	return ATOMICALLY(database, problem, finish(database, id, progress, ending, problem));
+}
+
+static bool take_off_shelf(struct database *database, uint64_t id, const struct record *record,
+			   struct problem *problem)
+{
+	return EXECUTE(database, problem, "DELETE FROM records WHERE id = ?", NUMBER(id)) &&
+	       EXECUTE(database, problem, "DELETE FROM results WHERE id = ?", NUMBER(id)) &&
+	       add_to_totals(database, record->shelf, -1, -record->in_history, -record->log_bytes,
+			     problem) &&
+	       EXECUTE(database, problem, "DELETE FROM shelves WHERE id = ? AND records = 0",
+		       NUMBER(record->shelf));
+}
+
+static bool reopen(struct database *database, uint64_t id, ProtobufCBinaryData progress,
+		   struct problem *problem)
+{
+	struct record record;
+
+	if (!find(database, id, &record, problem))
+		return false;
+	if (!record.shelf)
+		return problem_set(problem, "job %" PRIu64 " is no longer on record", id);
+
+	/* A removal of its old logs that is still due would take the new ones too. */
+	return EXECUTE(database, problem, "DELETE FROM discarded_logs WHERE id = ?", NUMBER(id)) &&
+	       EXECUTE(database, problem,
+		       "INSERT OR FAIL INTO jobs SELECT id, verb, submitted_at, environment,"
+		       " payload_apart, ?, description, payload FROM records WHERE id = ?",
+		       BYTES(progress), NUMBER(id)) &&
+	       take_off_shelf(database, id, &record, problem);
+}
+
+bool database_reopen_job(struct database *database, uint64_t id, ProtobufCBinaryData progress,
+			 struct problem *problem)
+{
+	return ATOMICALLY(database, problem, reopen(database, id, progress, problem));
+}
+
+static bool discard_logs(struct database *database, uint64_t id, struct problem *problem)
+{
+	database->logs_to_remove = true;
+	return EXECUTE(database, problem, "INSERT OR IGNORE INTO discarded_logs VALUES (?)",
+		       NUMBER(id));
+}
+
+bool record_remove_logs(struct database *database, uint64_t id, struct problem *problem)
+{
+	struct record record;
+
+	return find(database, id, &record, problem) &&
+	       EXECUTE(database, problem,
+		       "UPDATE records SET log_bytes = 0, logs_removed = 1 WHERE id = ?",
+		       NUMBER(id)) &&
+	       add_to_totals(database, record.shelf, 0, 0, -record.log_bytes, problem) &&
+	       discard_logs(database, id, problem);
+}
+
+bool record_remove(struct database *database, uint64_t id, uint64_t *count, struct problem *problem)
+{
+	struct record record;
+
+	if (!find(database, id, &record, problem))
+		return false;
+	if (!record.shelf)
+		return true;
+	++*count;
+	return take_off_shelf(database, id, &record, problem) &&
+	       unfinished_release(database, id, record.environment, problem) &&
+	       discard_logs(database, id, problem);
+}
+
+static bool remove_all(struct database *database, uint64_t *count, struct problem *problem)
+{
+	CLEANUP(rows_close)
+	struct rows rows = QUERY(database, problem, "SELECT id FROM records NOT INDEXED");
+
+	while (rows_next(&rows))
+		if (!record_remove(database, (uint64_t)rows_number(&rows, 0), count, problem))
+			return false;
+	return !rows.failed;
+}
+
+bool database_forget(struct database *database, uint64_t id, uint64_t *count,
+		     struct problem *problem)
+{
+	uint64_t removed = 0;
+
+	if (!ATOMICALLY(database, problem,
+			id ? record_remove(database, id, &removed, problem)
+			   : remove_all(database, &removed, problem)))
+		return false;
+	*count += removed;
+	return true;
+}

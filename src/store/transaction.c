@@ -1,0 +1,145 @@
+/*
+ * A commit appends pages to the write-ahead log and syncs it. If a write fails, the log holds no
+ * whole transaction, and the failure is certain. After any other failure it may hold one, which
+ * SQLite has forgotten but would find after a crash. The next commit is written over it.
+ *
+ * Log files cannot be rolled back. So a transaction only lists them in discarded_logs, they are
+ * removed after its commit, and the next transaction empties the list. No crash strands one.
+ */
+#include "store/transaction.h"
+
+#include <errno.h>
+
+#include "store/logs.h"
+#include "store/sql.h"
+
+enum {
+	SPARE_BYTES = 1 << 20, /* so much unused space is not worth a shrink */
+};
+
+bool transaction_begin(struct database *database, struct problem *problem)
+{
+	if (database->depth++ == 0)
+		return EXECUTE(database, problem, "BEGIN") &&
+		       (!database->logs_removed ||
+			EXECUTE(database, problem, "DELETE FROM discarded_logs"));
+
+	/* SQLite rolls back by itself after some failures. What follows must not commit alone. */
+	return !sqlite3_get_autocommit(database->handle) ||
+	       sql_fail(database, SQLITE_IOERR, problem);
+}
+
+bool transaction_probe(struct database *database, struct problem *problem)
+{
+	return EXECUTE(database, problem,
+		       "UPDATE numbers SET value = random() WHERE name = 'probe'");
+}
+
+bool transaction_in_doubt(const struct database *database)
+{
+	return database->in_doubt;
+}
+
+static void roll_back(struct database *database)
+{
+	struct problem ignored;
+
+	/* If this fails for lack of memory, so does the next BEGIN, which brings us back here. */
+	if (!sqlite3_get_autocommit(database->handle))
+		EXECUTE(database, &ignored, "ROLLBACK");
+}
+
+static bool commit(struct database *database, struct problem *problem)
+{
+	if (database->in_doubt && !transaction_probe(database, problem))
+		return false;
+
+	CLEANUP(rows_close) struct rows rows = QUERY(database, problem, "COMMIT");
+
+	if (rows.failed)
+		return false;
+	rows_next(&rows);
+
+	int code = sqlite3_extended_errcode(database->handle);
+
+	if (code != SQLITE_FULL && code != SQLITE_IOERR_WRITE)
+		database->in_doubt = rows.failed;
+	return !rows.failed;
+}
+
+static void settle_doubt(struct database *database)
+{
+	struct problem ignored;
+
+	if (!EXECUTE(database, &ignored, "BEGIN") || !commit(database, &ignored))
+		roll_back(database);
+}
+
+static void remove_discarded_logs(struct database *database)
+{
+	struct problem ignored;
+	CLEANUP(rows_close)
+	struct rows rows = QUERY(database, &ignored, "SELECT id FROM discarded_logs");
+	bool any = false;
+
+	while (rows_next(&rows)) {
+		log_remove(database->directory, (uint64_t)rows_number(&rows, 0), 0);
+		any = true;
+	}
+	database->logs_to_remove = rows.failed;
+	database->logs_removed = any && !rows.failed;
+}
+
+bool transaction_end(struct database *database, bool good, struct problem *problem)
+{
+	if (--database->depth > 0)
+		return good;
+	if (!good || !commit(database, problem)) {
+		roll_back(database);
+		if (good && database->in_doubt)
+			settle_doubt(database);
+		return false;
+	}
+	database->logs_removed = false;
+	if (database->logs_to_remove)
+		remove_discarded_logs(database);
+	return true;
+}
+
+void database_make_room(struct database *database)
+{
+	if (!database->damaged)
+		sqlite3_wal_checkpoint(database->handle, NULL);
+}
+
+/* Whether more than `share` percent of the file, and more than is spare, is unused. */
+static bool has_unused_space(struct database *database, int64_t share)
+{
+	struct problem ignored;
+	int64_t unused;
+	int64_t all;
+
+	return !database->damaged &&
+	       sql_number(database, "PRAGMA freelist_count", VALUES(), &unused, &ignored) &&
+	       unused * PAGE_BYTES > SPARE_BYTES &&
+	       sql_number(database, "PRAGMA page_count", VALUES(), &all, &ignored) &&
+	       unused * 100 > all * share;
+}
+
+bool database_is_bloated(struct database *database)
+{
+	return has_unused_space(database, 25);
+}
+
+bool database_shrink(struct database *database)
+{
+	struct problem ignored;
+
+	if (!ATOMICALLY(database, &ignored,
+			EXECUTE(database, &ignored, "PRAGMA incremental_vacuum(256)")))
+		return false;
+	if (has_unused_space(database, 0))
+		return true;
+	sqlite3_wal_checkpoint_v2(database->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+	return false;
+}

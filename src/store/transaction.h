@@ -1,0 +1,33 @@
+/* Transactions, and the upkeep of the file between them. */
+#ifndef STORE_TRANSACTION_H
+#define STORE_TRANSACTION_H
+
+#include "store/database.h"
+
+/*
+ * Transactions nest, and only the outermost commits or rolls back. Each begin, failed or not, needs
+ * an end, which is told whether all went well so far and returns whether that is still so.
+ */
+bool transaction_begin(struct database *database, struct problem *problem);
+bool transaction_end(struct database *database, bool good, struct problem *problem);
+
+/* Evaluates `writes` inside a transaction. */
+#define ATOMICALLY(database, problem, writes) \
+	transaction_end(database, transaction_begin(database, problem) && (writes), problem)
+
+/* Whether a commit that failed may yet turn up after a crash. */
+bool transaction_in_doubt(const struct database *database);
+
+/* Makes a change that means nothing, so that the commit has to reach the disk. */
+bool transaction_probe(struct database *database, struct problem *problem);
+
+/* Lets the write-ahead log start over if it can, so that commits need no new space. */
+void database_make_room(struct database *database);
+
+/* Whether so much of the file is unused that it is worth giving back. */
+bool database_is_bloated(struct database *database);
+
+/* Gives back a bounded amount, and returns whether to go on. */
+bool database_shrink(struct database *database);
+
+#endif

@@ -1,0 +1,88 @@
+#include "store/unfinished.h"
+
+#include <inttypes.h>
+
+#include "store/environments.h"
+#include "store/sql.h"
+#include "store/transaction.h"
+
+enum {
+	MAX_INLINE_PAYLOAD = 512,
+};
+
+static bool add(struct database *database, const struct stored_job *job, struct problem *problem)
+{
+	const struct stored_work *work = &job->work;
+	bool apart = work->payload.len > MAX_INLINE_PAYLOAD;
+	ProtobufCBinaryData inline_payload = {apart ? 0 : work->payload.len, work->payload.data};
+	int64_t environment;
+
+	return environment_acquire(database, work->environment, &environment, problem) &&
+	       EXECUTE(database, problem, "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		       NUMBER(job->id), NUMBER(job->verb), NUMBER(job->submitted_at),
+		       NUMBER(environment), NUMBER(apart), BYTES(job->progress),
+		       BYTES(work->description), BYTES(inline_payload)) &&
+	       (!apart || EXECUTE(database, problem, "INSERT INTO payloads VALUES (?, ?)",
+				  NUMBER(job->id), BYTES(work->payload)));
+}
+
+bool database_add_job(struct database *database, const struct stored_job *job,
+		      struct problem *problem)
+{
+	return ATOMICALLY(database, problem, add(database, job, problem));
+}
+
+bool unfinished_was_found(struct database *database, uint64_t id, struct problem *problem)
+{
+	return sql_changed(database) ||
+	       problem_set(problem, "job %" PRIu64 " is not among the unfinished jobs on disk", id);
+}
+
+bool database_set_progress(struct database *database, uint64_t id, ProtobufCBinaryData progress,
+			   struct problem *problem)
+{
+	return ATOMICALLY(database, problem,
+			  EXECUTE(database, problem, "UPDATE jobs SET progress = ? WHERE id = ?",
+				  BYTES(progress), NUMBER(id)) &&
+				  unfinished_was_found(database, id, problem));
+}
+
+static bool drop_dependencies(struct database *database, uint64_t id, struct problem *problem)
+{
+	return !database->may_have_dependencies ||
+	       EXECUTE(database, problem, "DELETE FROM dependencies WHERE job = ?", NUMBER(id));
+}
+
+bool unfinished_release(struct database *database, uint64_t id, int64_t environment,
+			struct problem *problem)
+{
+	return environment_release(database, environment, problem) &&
+	       EXECUTE(database, problem, "DELETE FROM payloads WHERE id = ?", NUMBER(id)) &&
+	       drop_dependencies(database, id, problem);
+}
+
+static bool drop_with_pieces(struct database *database, uint64_t id, struct problem *problem)
+{
+	int64_t environment;
+
+	return sql_number(database, "SELECT environment FROM jobs WHERE id = ?", VALUES(NUMBER(id)),
+			  &environment, problem) &&
+	       EXECUTE(database, problem, "DELETE FROM jobs WHERE id = ?", NUMBER(id)) &&
+	       (!sql_changed(database) || unfinished_release(database, id, environment, problem));
+}
+
+/* Most jobs that leave no record are small calls, for which one statement does it. */
+static bool drop(struct database *database, uint64_t id, struct problem *problem)
+{
+	if (!EXECUTE(database, problem,
+		     "DELETE FROM jobs WHERE id = ? AND NOT environment AND NOT payload_apart",
+		     NUMBER(id)))
+		return false;
+	return sql_changed(database) ? drop_dependencies(database, id, problem)
+				     : drop_with_pieces(database, id, problem);
+}
+
+bool database_drop_job(struct database *database, uint64_t id, struct problem *problem)
+{
+	return ATOMICALLY(database, problem, drop(database, id, problem));
+}
