@@ -187,7 +187,9 @@ struct vix_op {
 		struct vix_context *context;
 		const struct vix_op_kind *kind;
 		vix_done_fn *done;
-		struct vix_op *group, *prev, *next;
+		struct vix_op *group, *prev_member, *next_member;
+		size_t member_index;
+		struct vix_op *prev, *next;
 		struct vix_subscription subscription;
 		struct vix_timer expiry;
 		union {
@@ -201,8 +203,7 @@ struct vix_op {
 				struct vix_descriptors *descriptors;
 			} io;
 			struct {
-				struct vix_op *const *members;
-				size_t count, left;
+				struct vix_op *members;
 				bool any, cancels_others;
 			} group;
 			struct vix_query *query;
@@ -231,7 +232,7 @@ struct vix_work {
 	struct vix_op op;
 	struct {
 		vix_work_fn *run;
-		bool gathered, begun;
+		bool begun;
 		void *task[24];
 	} internal;
 };

@@ -1,0 +1,173 @@
+#include "async/loop.h"
+
+#include <utlist.h>
+
+#include "async/context.h"
+#include "base/clock.h"
+#include "base/macros.h"
+
+/* Without EVENT_BASE_FLAG_PRECISE_TIMER, which costs a system call for each poll. */
+static struct event_base *make_base(void)
+{
+	struct event_config *config = event_config_new();
+
+	if (!config)
+		return NULL;
+	event_config_require_features(config, EV_FEATURE_ET);
+	event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV);
+
+	struct event_base *base = event_base_new_with_config(config);
+
+	event_config_free(config);
+	return base;
+}
+
+static void only_wake(evutil_socket_t descriptor UNUSED, short what UNUSED, void *argument UNUSED)
+{
+}
+
+enum vix_error loop_open(struct loop *loop, int64_t spin)
+{
+	enum vix_error error = inbox_open(&loop->inbox);
+
+	if (error)
+		return error;
+	loop->spin.limit = spin;
+	loop->base = make_base();
+	if (!loop->base)
+		return last_system_error();
+	loop->bell = event_new(loop->base, loop->inbox.bell, EV_READ | EV_ET | EV_PERSIST,
+			       only_wake, NULL);
+	loop->alarm = evtimer_new(loop->base, only_wake, NULL);
+	if (!loop->bell || !loop->alarm || event_add(loop->bell, NULL) < 0)
+		return VIX_ERROR_NO_MEMORY;
+	return VIX_OK;
+}
+
+void loop_close(struct loop *loop)
+{
+	if (loop->alarm)
+		event_free(loop->alarm);
+	if (loop->bell)
+		event_free(loop->bell);
+	if (loop->base)
+		event_base_free(loop->base);
+	inbox_close(&loop->inbox);
+}
+
+bool loop_has_work(const struct loop *loop)
+{
+	return loop->ready.first || loop->deferred || !inbox_is_empty(&loop->inbox);
+}
+
+static void poll_now(struct loop *loop)
+{
+	event_base_loop(loop->base, EVLOOP_ONCE | EVLOOP_NONBLOCK);
+}
+
+static bool look_for_work(void *argument)
+{
+	struct loop *loop = argument;
+
+	if (inbox_is_empty(&loop->inbox))
+		poll_now(loop);
+	return loop_has_work(loop);
+}
+
+static bool set_alarm(struct loop *loop, int64_t deadline)
+{
+	struct timespec left = clock_timespec(MAX(deadline - clock_monotonic(), 0));
+	struct timeval delay = {.tv_sec = left.tv_sec, .tv_usec = left.tv_nsec / MICROSECOND};
+
+	return evtimer_add(loop->alarm, &delay) == 0;
+}
+
+static void sleep_for_work(struct loop *loop, int64_t deadline)
+{
+	if ((deadline == FOREVER || set_alarm(loop, deadline)) && inbox_begin_sleep(&loop->inbox)) {
+		event_base_loop(loop->base, EVLOOP_ONCE);
+		inbox_end_sleep(&loop->inbox);
+	} else {
+		poll_now(loop);
+	}
+	evtimer_del(loop->alarm);
+}
+
+/* A loop that is never out of work still polls, so posts cannot starve the descriptors. */
+static void wait_for_work(struct vix_context *context, int64_t deadline)
+{
+	struct loop *loop = &context->loop;
+
+	timers_arm(&context->timers);
+	if (loop_has_work(loop)) {
+		poll_now(loop);
+	} else if (loop->spin.limit <= 0 || !spin_until(&loop->spin, look_for_work, loop)) {
+		timers_arm_exactly(&context->timers);
+		sleep_for_work(loop, deadline);
+	}
+}
+
+static void run_ready(struct loop *loop)
+{
+	inbox_take(&loop->inbox, &loop->ready);
+
+	struct vix_post *post = loop->ready.first;
+
+	loop->ready.first = NULL;
+	while (post) {
+		struct vix_post *next = post->internal.next;
+
+		__builtin_prefetch(next);
+		post->internal.run(post);
+		post = next;
+	}
+}
+
+/* A marker ends this turn's share, so a call that defers itself cannot keep the loop from polling.
+ */
+static void run_deferred(struct vix_context *context)
+{
+	struct vix_deferred marker = {0};
+
+	vix_defer(context, &marker, NULL);
+	for (struct vix_deferred *first; (first = context->loop.deferred) != &marker;) {
+		vix_deferred_cancel(first);
+		first->internal.run(first);
+	}
+	vix_deferred_cancel(&marker);
+}
+
+/* CPU work goes first each time, so the pool is busy while the loop makes its system calls. */
+void loop_turn(struct vix_context *context, int64_t deadline)
+{
+	vix_work_flush(context);
+	wait_for_work(context, deadline);
+	run_ready(&context->loop);
+	vix_work_flush(context);
+	run_deferred(context);
+	vix_work_flush(context);
+}
+
+void vix_post(struct vix_context *context, struct vix_post *post, vix_post_fn *run)
+{
+	inbox_push(&context->loop.inbox, post, run);
+}
+
+void vix_defer(struct vix_context *context, struct vix_deferred *deferred, vix_deferred_fn *run)
+{
+	if (deferred->internal.context)
+		return;
+	deferred->internal.context = context;
+	deferred->internal.run = run;
+	DL_APPEND2(context->loop.deferred, deferred, internal.prev, internal.next);
+}
+
+void vix_deferred_cancel(struct vix_deferred *deferred)
+{
+	struct vix_context *context = deferred->internal.context;
+
+	if (!context)
+		return;
+	DL_DELETE2(context->loop.deferred, deferred, internal.prev, internal.next);
+	deferred->internal.context = NULL;
+}
