@@ -62,15 +62,12 @@ static bool prepare_files(struct database *database, bool *has_log, struct probl
 	if (directory < 0 || faccessat(directory, ".", W_OK, AT_EACCESS) < 0)
 		return fail_to_write(database->directory, problem);
 
+	off_t size = file_size(directory, FILE_NAME);
 	off_t log_size = file_size(directory, LOG_NAME);
 
-	/* SQLite would delete the log, which may be all that is left of some jobs. */
-	if (log_size > 0 && file_size(directory, FILE_NAME) <= 0)
-		return problem_set(problem,
-				   "%s is missing or empty, but " LOG_NAME
-				   " is not; restore it from "
-				   "a backup, or move %s aside to start with no jobs",
-				   database->path, database->directory);
+	/* SQLite would delete a log that has no database, and write over a file of one byte. */
+	if ((log_size > 0 && size <= 0) || size == 1)
+		return sql_damaged(database, problem);
 	*has_log = log_size >= 0;
 	return make_file(database, directory, problem);
 }

@@ -15,7 +15,8 @@ struct statement {
 bool sql_damaged(struct database *database, struct problem *problem)
 {
 	/* Whoever repairs it should find the files as they were. */
-	sqlite3_wal_autocheckpoint(database->handle, 0);
+	if (database->handle)
+		sqlite3_wal_autocheckpoint(database->handle, 0);
 	database->damaged = true;
 	problem_set(problem,
 		    "%s is damaged or is not a database; restore it from a backup, or move %s "

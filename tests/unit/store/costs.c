@@ -1,0 +1,192 @@
+/* Costs are counted in bytes and syncs, never timed. */
+#include "proto/limits.h"
+#include "store/transaction.h"
+#include "tests/unit/store/support.h"
+
+enum {
+	KIB = 1 << 10,
+	MIB = 1 << 20,
+};
+
+static bool count_down(void *data, const struct stored_job *job UNUSED,
+		       const struct stored_ending *ending UNUSED)
+{
+	return --*(int *)data > 0;
+}
+
+static void start_counting(void)
+{
+	faults->bytes_read = faults->bytes_written = faults->sync.seen = 0;
+}
+
+/* With an empty cache, so that every page that is needed is counted. */
+static void start_counting_cold(void)
+{
+	restart();
+	start_counting();
+}
+
+static int64_t disk_use(void)
+{
+	return size_of("jobs.db") + size_of("jobs.db-wal");
+}
+
+TEST(a_small_call_costs_one_page_and_one_sync)
+{
+	open_with_faults();
+	add(call_job(1));
+	start_counting();
+	begin();
+	MUST(database_drop_job(database, 1, &problem));
+	add(call_job(2));
+	commit();
+	ck_assert_int_eq(faults->sync.seen, 1);
+	ck_assert_int_lt(faults->bytes_written, 2 * ask("PRAGMA page_size"));
+}
+
+TEST(pruning_with_nothing_to_do_writes_nothing)
+{
+	open_with_faults();
+	add_record(1, ending_at(1));
+	start_counting();
+	MUST(database_prune(database, &(struct retention){1, DAY, 0}, 2, &(int64_t){0}, &problem));
+	ck_assert_int_eq(faults->bytes_written + faults->sync.seen, 0);
+}
+
+TEST(equal_environments_are_stored_once)
+{
+	open_database();
+	for (uint64_t id = 1; id <= 10; id++) {
+		struct stored_job job = command_job(id);
+
+		job.work.environment = filler(4096, id % 2);
+		add(job);
+	}
+	ck_assert_int_eq(ask("SELECT count(*) FROM environment_bytes"), 2);
+}
+
+static bool check_large_pieces(void *data, const struct stored_job *job,
+			       const struct stored_ending *ending)
+{
+	*(bool *)data = same_bytes(job->work.payload, filler(MAX_PAYLOAD_SIZE, 1)) &&
+			same_bytes(ending->result, filler(MAX_PAYLOAD_SIZE, 2));
+	return true;
+}
+
+TEST(large_pieces_are_neither_rewritten_nor_read_unasked)
+{
+	struct stored_job job = call_job(1);
+	struct stored_ending ending = ending_at(1);
+	int limit = 100;
+	bool whole = false;
+
+	job.work.payload = filler(MAX_PAYLOAD_SIZE, 1);
+	ending.result = filler(MAX_PAYLOAD_SIZE, 2);
+	open_with_faults();
+	add(job);
+	start_counting_cold();
+	MUST(database_set_progress(database, 1, bytes_of("started"), &problem));
+	MUST(database_visit_unfinished(database, count_down, &limit, &problem));
+	finish(1, ending_at(1));
+	MUST(database_reopen_job(database, 1, bytes_of(""), &problem));
+	ck_assert_int_lt(faults->bytes_read + faults->bytes_written, 256 * KIB);
+
+	finish(1, ending);
+	start_counting_cold();
+	ck_assert_str_eq(record_ids(), "1");
+	MUST(database_visit_job(database, 1, WITH_DESCRIPTION, count_down, &limit, &problem));
+	ck_assert_int_lt(faults->bytes_read, 256 * KIB);
+	MUST(database_visit_job(database, 1, WITH_INPUT | WITH_RESULT, check_large_pieces, &whole,
+				&problem));
+	ck_assert(whole);
+}
+
+static void pass_calls(uint64_t first, uint64_t last, bool adding, bool dropping)
+{
+	begin();
+	for (uint64_t id = first; id <= last; id++) {
+		if (adding)
+			add(call_job(id));
+		if (dropping)
+			MUST(database_drop_job(database, id - (adding ? 100 : 0), &problem));
+		if (id % 100 == 0) {
+			commit();
+			begin();
+		}
+	}
+	commit();
+}
+
+TEST(disk_use_is_bounded_while_many_jobs_pass_one_that_stays)
+{
+	open_with_faults();
+	add(call_job(1));
+	pass_calls(102, 100101, true, true);
+	ck_assert_int_lt(size_of("jobs.db"), 256 * KIB);
+	ck_assert_int_lt(disk_use(), 5 * MIB);
+	ck_assert_int_eq(ask("SELECT count(*) FROM jobs WHERE id = 1"), 1);
+}
+
+TEST(the_last_job_of_a_flood_costs_what_the_first_did_and_the_space_comes_back)
+{
+	open_with_faults();
+	start_counting();
+	pass_calls(1, 10000, true, false);
+
+	long first = faults->bytes_written;
+
+	pass_calls(10001, 90000, true, false);
+	start_counting();
+	pass_calls(90001, 100000, true, false);
+	ck_assert_int_lt(faults->bytes_written, 2 * first);
+	ck_assert(!database_is_bloated(database));
+
+	pass_calls(1, 99999, false, true);
+	ck_assert(database_is_bloated(database));
+	while (database_shrink(database))
+		continue;
+	ck_assert_int_lt(disk_use(), 2 * MIB);
+	ck_assert_str_eq(unfinished_ids(), "100000");
+}
+
+/* All share one time, and only the one in the middle differs from the rest. */
+static void add_many_records(uint64_t count)
+{
+	const struct stored_ending odd = {VIX__STATE__STATE_FAILED, 5, "odd", bytes_of("odd")};
+	struct stored_ending usual = ending_at(5);
+
+	usual.label = bytes_of("usual");
+	usual.log_bytes = 1;
+	begin();
+	for (uint64_t id = 1; id <= count; id++)
+		add_record(id, id == count / 2 ? odd : usual);
+	commit();
+}
+
+TEST(listing_and_pruning_read_little_however_many_records_there_are)
+{
+	const struct record_filter filters[] = {
+		{EVERY_STATE},
+		{1 << VIX__STATE__STATE_FAILED},
+		{EVERY_STATE, "odd"},
+		{EVERY_STATE, NULL, bytes_of("odd")},
+		{EVERY_STATE, NULL, bytes_of("usual")},
+		{EVERY_STATE, "odd", bytes_of("usual")},
+	};
+
+	open_with_faults();
+	add_many_records(20000);
+	for (size_t index = 0; index < 3 * ARRAY_LENGTH(filters); index++) {
+		struct record_filter filter = filters[index / 3];
+
+		filter.order = index % 3;
+		start_counting_cold();
+		MUST(database_visit_records(database, &filter, count_down, &(int){10}, &problem));
+		ck_assert_int_lt(faults->bytes_read, 64 * KIB);
+	}
+	start_counting_cold();
+	MUST(database_prune(database, &(struct retention){19999, DAY, 19990}, 6, &(int64_t){0},
+			    &problem));
+	ck_assert_int_lt(faults->bytes_read, 160 * KIB);
+	ck_assert_int_eq(ask("SELECT count(*) FROM records"), 19999);
+}
