@@ -82,6 +82,7 @@ include src/store/store.am
 include src/keeper/keeper.am
 include src/handlers/handlers.am
 include src/jobs/jobs.am
+include src/rpc/rpc.am
 include src/daemon/daemon.am
 include client/client.am
 include client/vixctl/vixctl.am

@@ -19,6 +19,7 @@ enum {
 
 	MAX_CONNECTIONS = 10000,
 	MAX_REQUESTS_IN_FLIGHT = 1000000, /* on one connection */
+	MAX_UNSENT_SIZE = 512 << 20,	  /* of replies on one connection */
 	MAX_STALL_SECONDS = 10,		  /* of silence in a handshake or within a frame */
 
 	PASSED_DESCRIPTORS = 3,

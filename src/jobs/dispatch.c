@@ -1,0 +1,243 @@
+#include "jobs/dispatch.h"
+
+#include "jobs/placement.h"
+#include "jobs/requests.h"
+#include "jobs/run.h"
+#include "jobs/scheduler.h"
+#include "log/log.h"
+
+#define FIRST_REST (10 * MILLISECOND)
+#define LONGEST_REST (2 * SECOND)
+
+enum {
+	SUBMIT_CALL_LANES = ALL_LANES & ~DURABLE_LANES & ~SUBMIT_LANE(KIND_COMMAND)
+};
+
+void dispatch_init(struct jobs *jobs)
+{
+	const int64_t seed = clock_wall();
+
+	jobs->dispatch.threads = vix_pool_get_metrics(vix_context_pool(jobs->context)).worker_count;
+	memcpy(jobs->dispatch.seed, &seed, sizeof(jobs->dispatch.seed));
+}
+
+void dispatch_release(struct jobs *jobs)
+{
+	struct run *next;
+
+	vix_timer_cancel(&jobs->dispatch.rest_timer);
+	for (struct run *run = LIST_FIRST(&jobs->dispatch.spare_runs); run; run = next) {
+		next = LIST_NEXT(run, link);
+		free(run);
+	}
+}
+
+/* ---- What running jobs hold ---- */
+
+/* A pure wait may last for ever, so it takes no part in trials beyond having its start recorded. */
+static bool can_crash_daemon(const struct jobs *jobs, const struct job *job)
+{
+	const struct handler *handler = job_handler(jobs, job);
+
+	return handler && handler->plugin && !handler->pure_wait;
+}
+
+static struct window *window_of(struct jobs *jobs, const struct job *job)
+{
+	return &jobs->dispatch.windows[job_is_durable(job)];
+}
+
+static int64_t cost_of(const struct jobs *jobs, const struct job *job)
+{
+	return job_handler(jobs, job) ? jobs->handlers[job->handler].cost : 0;
+}
+
+void dispatch_enter(struct run *run)
+{
+	struct jobs *jobs = run->jobs;
+	struct dispatch *dispatch = &jobs->dispatch;
+	struct job *job = run->job;
+
+	job_move(jobs, job, STATE(RUNNING));
+	job_queue(jobs, job)->slots_taken++;
+	LIST_INSERT_HEAD(&dispatch->runs[job->kind], run, link);
+	dispatch->run_count++;
+	if (job->kind == KIND_POOL_CALL) {
+		run->cost = cost_of(jobs, job);
+		window_of(jobs, job)->cost += run->cost;
+		window_of(jobs, job)->length++;
+	}
+	if (can_crash_daemon(jobs, job)) {
+		dispatch->plugin_calls++;
+		dispatch->trial = job->suspect;
+	}
+}
+
+void dispatch_leave(struct run *run)
+{
+	struct jobs *jobs = run->jobs;
+	struct dispatch *dispatch = &jobs->dispatch;
+	struct job *job = run->job;
+
+	run->stage = RUN_OVER;
+	if (run->loans > 0)
+		dispatch->lending_count--;
+	else
+		job_queue(jobs, job)->slots_taken--;
+	LIST_REMOVE(run, link);
+	dispatch->run_count--;
+	if (job->kind == KIND_POOL_CALL) {
+		window_of(jobs, job)->cost -= run->cost;
+		window_of(jobs, job)->length--;
+	}
+	if (can_crash_daemon(jobs, job)) {
+		dispatch->plugin_calls--;
+		dispatch->trial = false;
+	}
+}
+
+void dispatch_learn_cost(const struct run *run)
+{
+	int64_t *cost = &run->jobs->handlers[run->job->handler].cost;
+	const int64_t taken = run->attempt.finished_at - run->attempt.started_at;
+
+	*cost += (MIN(MAX(taken, 0), WINDOW_TIME) - *cost) / 4;
+}
+
+static struct run *find_active_run(struct jobs *jobs, uint64_t id)
+{
+	const struct job *job = job_find(jobs, id);
+
+	return job && job->run && job->run->stage == RUN_ACTIVE ? job->run : NULL;
+}
+
+uint32_t jobs_lend_slot(struct jobs *jobs, uint64_t id)
+{
+	struct run *run = find_active_run(jobs, id);
+
+	if (!run)
+		return 0;
+	if (run->loans++ == 0) {
+		job_queue(jobs, run->job)->slots_taken--;
+		jobs->dispatch.lending_count++;
+		scheduler_wake(jobs);
+	}
+	return run->attempt.number;
+}
+
+void jobs_reclaim_slot(struct jobs *jobs, uint64_t id, uint32_t attempt)
+{
+	struct run *run = find_active_run(jobs, id);
+
+	if (run && run->attempt.number == attempt && run->loans > 0 && --run->loans == 0) {
+		job_queue(jobs, run->job)->slots_taken++;
+		jobs->dispatch.lending_count--;
+	}
+}
+
+/* ---- Shortages ---- */
+
+static void end_rest(struct vix_timer *timer)
+{
+	struct jobs *jobs = CONTAINER_OF(timer, struct jobs, dispatch.rest_timer);
+
+	jobs->dispatch.resting_lanes = 0;
+	scheduler_wake(jobs);
+}
+
+void dispatch_note_shortage(struct jobs *jobs, unsigned lanes, const char *cause)
+{
+	struct dispatch *dispatch = &jobs->dispatch;
+
+	if (dispatch->rest == 0)
+		log_warning("a job could not start, and stays queued: %s", cause);
+	if (!dispatch->resting_lanes) {
+		dispatch->rest = MIN(MAX(dispatch->rest * 2, FIRST_REST), LONGEST_REST);
+		vix_timer_start(jobs->context, &dispatch->rest_timer, dispatch->rest, end_rest,
+				NULL);
+	}
+	dispatch->resting_lanes |= lanes;
+}
+
+void dispatch_end_shortage(struct jobs *jobs)
+{
+	jobs->dispatch.rest = 0;
+	jobs->dispatch.resting_lanes = 0;
+	vix_timer_cancel(&jobs->dispatch.rest_timer);
+}
+
+/* ---- Choosing ---- */
+
+static bool fits_window(struct jobs *jobs, const struct job *job)
+{
+	const struct window *window = window_of(jobs, job);
+	const size_t threads = jobs->dispatch.threads;
+
+	return window->length < threads ||
+	       (window->length < WINDOW_LENGTH &&
+		window->cost + cost_of(jobs, job) <= (int64_t)threads * WINDOW_TIME);
+}
+
+static bool is_held_back(struct jobs *jobs, const struct job *job)
+{
+	const struct dispatch *dispatch = &jobs->dispatch;
+
+	if (job->kind == KIND_POOL_CALL && !fits_window(jobs, job))
+		return true;
+	if (dispatch->plugin_calls > 0 && (dispatch->trial || job->suspect) &&
+	    can_crash_daemon(jobs, job))
+		return true;
+	return run_needs_record(jobs, job) && store_trouble(jobs->store);
+}
+
+/* Returns the lanes that must wait because of this job. */
+static unsigned try_to_start(struct jobs *jobs, struct job *job)
+{
+	if (job->paged_out) {
+		/* Nothing overtakes it but `submit` calls, which never wait for the disk. */
+		work_page_in(jobs, job);
+		return ALL_LANES & ~SUBMIT_CALL_LANES;
+	}
+	if (is_held_back(jobs, job))
+		return job_lane(job);
+	if (job_is_overdue(job))
+		job_conclude(jobs, job, STATE(TIMED_OUT), CAUSE_DEADLINE);
+	else if (!run_start(jobs, job))
+		dispatch_note_shortage(jobs, ALL_LANES, "out of memory");
+	return jobs->dispatch.resting_lanes;
+}
+
+static void dispatch_queue(struct jobs *jobs, const struct queue *queue, unsigned lanes)
+{
+	struct job *job;
+
+	while (queue_has_room(queue) && (job = queue_first(queue, lanes)))
+		lanes &= ~try_to_start(jobs, job);
+}
+
+void dispatch_all(struct jobs *jobs)
+{
+	struct dispatch *dispatch = &jobs->dispatch;
+	const size_t count = jobs->queues.count;
+
+	if (jobs->metrics.in_state[STATE(QUEUED)] == 0)
+		return;
+	dispatch->now = clock_wall();
+	/* The queues take turns at being first, since they share the window. */
+	dispatch->first_queue = (dispatch->first_queue + 1) % count;
+	for (size_t i = 0; i < count; i++) {
+		const struct queue *queue = jobs->queues.all[(dispatch->first_queue + i) % count];
+
+		if (!queue->paused && queue->in_state[STATE(QUEUED)] > 0)
+			dispatch_queue(jobs, queue,
+				       drain_open_lanes(&jobs->drain) & ~dispatch->resting_lanes);
+	}
+}
+
+bool dispatch_has_backlog(const struct jobs *jobs, unsigned lanes)
+{
+	for (size_t i = 0; i < jobs->queues.count; i++)
+		if (!jobs->queues.all[i]->paused && queue_first(jobs->queues.all[i], lanes))
+			return true;
+	return false;
+}

@@ -1,0 +1,66 @@
+/*
+ * One attempt of a job, from taking a slot until its outcome is on disk.
+ *
+ * Where a second start would do harm, the start is recorded first. Until the command or handler has
+ * begun, the job can be taken back; the run then lingers without it, until its callback has come.
+ */
+#ifndef JOBS_RUN_H
+#define JOBS_RUN_H
+
+#include "handlers/call.h"
+#include "jobs/queue.h"
+#include "keeper/keepers.h"
+#include "store/store.h"
+
+enum run_stage {
+	RUN_RECORDING,
+	RUN_ACTIVE,
+	RUN_OVER,
+};
+
+struct run {
+	struct jobs *jobs;
+	struct job *job;
+	LIST_ENTRY(run)
+	link; /* among the runs of its kind until it is over; later among the spare */
+	enum run_stage stage;
+	uint32_t loans; /* of its slot */
+	int64_t cost;	/* in the pool's window */
+	Vix__Attempt attempt;
+	char *error; /* these two back the attempt's texts */
+	char *note;
+
+	struct store_task record;
+	uint64_t id;
+	ProtobufCBinaryData progress; /* what is recorded */
+
+	struct keeper *keeper;
+	struct vix_call call;
+};
+
+extern const struct keeper_events run_keeper_events;
+
+bool run_needs_record(const struct jobs *jobs, const struct job *job);
+
+/* Starts a queued job whose input is in memory. False if there is no memory. */
+bool run_start(struct jobs *jobs, struct job *job);
+
+/* Takes up an attempt that was running when the last daemon ended. False if there is no memory. */
+bool run_recover(struct jobs *jobs, struct job *job, const Vix__Attempt *attempt);
+
+bool run_has_begun(const struct run *run);
+
+/* If the run has not begun it never will, and its job has the verdict `queued`. */
+bool run_take_back(struct run *run);
+
+/* The same for each run in a queue, or in any if that is NULL. `taken` may be NULL too. */
+void runs_take_back(struct jobs *jobs, const struct queue *queue,
+		    void (*taken)(void *data, struct job *job), void *data);
+
+/* Asks a run that has begun to end, as cancelled or interrupted. */
+void run_end(struct run *run, Vix__State state, bool force);
+
+/* Frees its keeper for other work, if it has one. Accepts NULL. */
+void run_free(struct run *run);
+
+#endif

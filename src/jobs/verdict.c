@@ -1,0 +1,70 @@
+#include "jobs/verdict.h"
+
+#include "jobs/scheduler.h"
+
+#define USUAL_BACKOFF SECOND
+#define LONGEST_GROWN_BACKOFF HOUR
+
+int64_t verdict_backoff(int64_t first, uint32_t retry, double chance)
+{
+	int64_t wait = first > 0 ? first : USUAL_BACKOFF;
+
+	for (uint32_t i = 1; i < retry && wait < LONGEST_GROWN_BACKOFF; i++)
+		wait = MIN(wait * 2, LONGEST_GROWN_BACKOFF);
+	return wait + (int64_t)((double)wait * chance / 4);
+}
+
+int64_t verdict_next_tick(int64_t last, int64_t every, int64_t now)
+{
+	if (now < last) /* the clock was set back */
+		return now + every;
+	return last + MAX((now - last) / every, 1) * every;
+}
+
+static bool has_retry_left(const struct job *job, Vix__State state)
+{
+	return (state == STATE(FAILED) || state == STATE(TIMED_OUT)) && job->extra &&
+	       job->extra->retries_used < job->extra->retries;
+}
+
+/* The state in which the job would run again, or else the attempt's own. */
+static Vix__State plan_next(struct jobs *jobs, struct job *job, const Vix__Attempt *attempt)
+{
+	struct job_extra *extra = job->extra;
+
+	if (attempt->unconfirmed)
+		return attempt->state;
+	if (attempt->state == STATE(INTERRUPTED) && job_is_repeatable(jobs, job))
+		return STATE(QUEUED);
+	if (extra && extra->every) {
+		extra->due_at = verdict_next_tick(extra->due_at, extra->every, clock_wall());
+		return STATE(WAITING);
+	}
+	if (!has_retry_left(job, attempt->state))
+		return attempt->state;
+
+	const double chance = erand48(jobs->dispatch.seed);
+
+	extra->retries_used++;
+	extra->due_at = clock_add(attempt->finished_at,
+				  verdict_backoff(extra->backoff, extra->retries_used, chance));
+	return STATE(WAITING);
+}
+
+void verdict_reach(struct jobs *jobs, struct job *job, const Vix__Attempt *attempt)
+{
+	if (job->extra && job->extra->crashes >= MOST_CRASHES) {
+		job_conclude(jobs, job, STATE(FAILED), CAUSE_CRASHES);
+		return;
+	}
+
+	const Vix__State next = plan_next(jobs, job, attempt);
+	const bool ran_its_course = state_is_final(next) && next != STATE(CANCELLED) &&
+				    next != STATE(INTERRUPTED) &&
+				    !(job->extra && job->extra->every);
+
+	if (job->cancelled && !ran_its_course)
+		job_conclude(jobs, job, STATE(CANCELLED), job->cause);
+	else
+		job_conclude(jobs, job, next, CAUSE_NONE);
+}

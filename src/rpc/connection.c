@@ -1,0 +1,369 @@
+#include "rpc/connection.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "jobs/requests.h"
+#include "log/log.h"
+#include "proto/bytes.h"
+#include "proto/limits.h"
+#include "rpc/channel.h"
+#include "rpc/route.h"
+
+enum {
+	CREDIT = 64 << 20 /* of memory for unanswered requests; past it, no more are read */
+};
+
+struct connection {
+	struct channel channel;
+	struct connections *connections;
+	LIST_ENTRY(connection) link;
+	bool greeted;
+	bool finished; /* it will bring no more requests */
+	bool awaits_exit;
+	struct vix_timer pause; /* while the scheduler is out of ids */
+
+	LIST_HEAD(, request) requests;
+	size_t request_count;
+	size_t charged;
+
+	uint64_t job_id; /* of the job that the client is part of, or zero */
+	size_t waiting_count;
+	uint32_t lending_attempt;
+};
+
+struct request {
+	struct ticket ticket;
+	struct connection *connection; /* NULL once that has closed */
+	LIST_ENTRY(request) link;
+	uint64_t tag;
+	uint32_t charge;
+	bool charged_to_end; /* a `submit` job stays in memory */
+	bool waiting;
+};
+
+static struct connection *connection_of(struct channel *channel)
+{
+	return CONTAINER_OF(channel, struct connection, channel);
+}
+
+static void close_if_done(struct connection *connection)
+{
+	if (connection->finished && connection->request_count == 0)
+		channel_close_when_sent(&connection->channel);
+}
+
+/* ---- Replies ---- */
+
+static void send_error(struct connection *connection, uint64_t tag, struct refusal *refusal)
+{
+	Vix__Reply reply = VIX__REPLY__INIT;
+	Vix__Detail detail = VIX__DETAIL__INIT;
+
+	detail.error = &refusal->error;
+	reply.tag = tag;
+	reply.detail = &detail;
+	channel_send(&connection->channel, &reply.base);
+}
+
+static void send_hello(struct connection *connection, struct refusal *refusal)
+{
+	Vix__Hello hello = VIX__HELLO__INIT;
+
+	hello.version = PROTOCOL_VERSION;
+	hello.software = bytes_of_text(PACKAGE_STRING);
+	hello.error = refusal ? &refusal->error : NULL;
+	if (!refusal) {
+		hello.user_id = geteuid();
+		hello.process_id = (uint32_t)getpid();
+		hello.store_id = jobs_store_identity(connection->connections->jobs);
+	}
+	channel_send(&connection->channel, &hello.base);
+	connection->greeted = true;
+}
+
+static void refund(struct connection *connection, struct request *request)
+{
+	connection->charged -= request->charge;
+	request->charge = 0;
+	channel_resume(&connection->channel);
+}
+
+static void unlink_request(struct connection *connection, struct request *request)
+{
+	refund(connection, request);
+	LIST_REMOVE(request, link);
+	request->connection = NULL;
+	connection->request_count--;
+	if (request->waiting && --connection->waiting_count == 0)
+		jobs_reclaim_slot(request->ticket.jobs, connection->job_id,
+				  connection->lending_attempt);
+}
+
+static void note_parked(struct ticket *ticket)
+{
+	struct request *request = CONTAINER_OF(ticket, struct request, ticket);
+	struct connection *connection = request->connection;
+
+	if (!connection)
+		return;
+	if (!request->charged_to_end)
+		refund(connection, request);
+	if (!connection->job_id || request->waiting)
+		return;
+	request->waiting = true;
+	if (connection->waiting_count++ == 0)
+		connection->lending_attempt = jobs_lend_slot(ticket->jobs, connection->job_id);
+}
+
+static void send_reply(struct ticket *ticket, Vix__Reply *reply)
+{
+	struct request *request = CONTAINER_OF(ticket, struct request, ticket);
+	struct connection *connection = request->connection;
+	struct refusal refusal;
+
+	reply->tag = request->tag;
+	if (connection && !channel_send(&connection->channel, &reply->base)) {
+		refusal_set(&refusal, ERROR_CODE(LIMIT),
+			    "the reply would not fit in a frame; ask for less at a time");
+		send_error(connection, request->tag, &refusal);
+	}
+	if (reply->detail && reply->detail->more)
+		return;
+	if (connection) {
+		unlink_request(connection, request);
+		close_if_done(connection);
+	}
+	free(request);
+}
+
+/* ---- Frames ---- */
+
+static void end_with_error(struct connection *connection, struct refusal *refusal)
+{
+	log_info("a connection is closed: %s", refusal->text);
+	if (connection->greeted)
+		send_error(connection, 0, refusal);
+	else
+		send_hello(connection, refusal);
+	channel_close_when_sent(&connection->channel);
+}
+
+static bool greet(struct connection *connection, const struct frame *frame, struct refusal *refusal)
+{
+	const Vix__Hello *hello = vix__hello__unpack(&connection->connections->arena.allocator,
+						     frame->size, frame->data);
+
+	if (!hello)
+		return refusal_set(refusal, ERROR_CODE(PROTOCOL),
+				   "the first frame is not a Hello; see vixd-protocol(7)");
+	if (hello->version != PROTOCOL_VERSION)
+		return refusal_set(
+			refusal, ERROR_CODE(VERSION),
+			"the client speaks protocol version %" PRIu32 " and " PACKAGE_STRING
+			" speaks version %d; use a client and a daemon of the same release",
+			hello->version, PROTOCOL_VERSION);
+	connection->job_id = hello->job_id;
+	send_hello(connection, NULL);
+	return true;
+}
+
+static struct request *request_new(struct connection *connection, const Vix__Request *message,
+				   size_t size, struct refusal *refusal)
+{
+	if (connection->request_count == MAX_REQUESTS_IN_FLIGHT) {
+		refusal_set(
+			refusal, ERROR_CODE(LIMIT),
+			"%d requests are in flight on this connection, which is the limit; wait "
+			"for some",
+			MAX_REQUESTS_IN_FLIGHT);
+		return NULL;
+	}
+
+	struct request *request = malloc(sizeof(*request));
+
+	if (!request) {
+		refusal_no_memory(refusal);
+		return NULL;
+	}
+	*request = (struct request){
+		.ticket = {.jobs = connection->connections->jobs,
+			   .send = send_reply,
+			   .parked = note_parked,
+			   .from_job = connection->job_id != 0},
+		.connection = connection,
+		.tag = message->tag,
+		.charge = (uint32_t)(size + route_reply_size(message)),
+		.charged_to_end = message->kind_case == VIX__REQUEST__KIND_SUBMIT,
+	};
+	LIST_INSERT_HEAD(&connection->requests, request, link);
+	connection->request_count++;
+	connection->charged += request->charge;
+	return request;
+}
+
+static void end_pause(struct vix_timer *timer)
+{
+	channel_resume(&CONTAINER_OF(timer, struct connection, pause)->channel);
+}
+
+/* Returns false if the request has to wait. */
+static bool take_request(struct connection *connection, const Vix__Request *message,
+			 const struct frame *frame)
+{
+	struct connections *connections = connection->connections;
+	struct refusal refusal;
+
+	if (message->kind_case != VIX__REQUEST__KIND_CONTROL &&
+	    !jobs_can_issue_id(connections->jobs)) {
+		vix_timer_start(connections->context, &connection->pause, MILLISECOND, end_pause,
+				NULL);
+		return false;
+	}
+
+	struct request *request = request_new(connection, message, frame->size, &refusal);
+
+	connection->awaits_exit |= route_is_shutdown(message);
+	if (request)
+		route_request(&request->ticket, message,
+			      channel_descriptors(&connection->channel, frame));
+	else
+		send_error(connection, message->tag, &refusal);
+	return true;
+}
+
+static const Vix__Request *unpack(struct arena *arena, const struct frame *frame,
+				  struct refusal *refusal)
+{
+	const Vix__Request *message =
+		vix__request__unpack(&arena->allocator, frame->size, frame->data);
+
+	if (message && message->tag)
+		return message;
+	if (arena->exhausted)
+		refusal_set(refusal, ERROR_CODE(LIMIT),
+			    "a request needs more memory than vixd can give it; make it smaller");
+	else
+		refusal_set(refusal, ERROR_CODE(PROTOCOL),
+			    "a frame is not a Request with a tag; see vixd-protocol(7)");
+	return NULL;
+}
+
+DEFINE_CLEANUP(struct arena *, arena_reset)
+
+static bool take_frame(struct channel *channel, const struct frame *frame)
+{
+	struct connection *connection = connection_of(channel);
+	CLEANUP(arena_reset_scoped) struct arena *arena = &connection->connections->arena;
+	struct refusal refusal;
+
+	if (connection->charged >= CREDIT)
+		return false;
+	if (connection->greeted) {
+		const Vix__Request *message = unpack(arena, frame, &refusal);
+
+		if (message)
+			return take_request(connection, message, frame);
+	} else if (greet(connection, frame, &refusal)) {
+		return true;
+	}
+	end_with_error(connection, &refusal);
+	return true;
+}
+
+/* ---- The connection's life ---- */
+
+static void note_input_ended(struct channel *channel, const char *fault)
+{
+	struct connection *connection = connection_of(channel);
+	struct refusal refusal;
+
+	connection->finished = true;
+	if (!fault) {
+		close_if_done(connection);
+		return;
+	}
+	refusal_set(&refusal, ERROR_CODE(PROTOCOL), "%s", fault);
+	end_with_error(connection, &refusal);
+}
+
+static void note_closed(struct channel *channel)
+{
+	struct connection *connection = connection_of(channel);
+	struct request *request;
+
+	vix_timer_cancel(&connection->pause);
+	while ((request = LIST_FIRST(&connection->requests))) {
+		unlink_request(connection, request);
+		ticket_abandon(&request->ticket);
+	}
+}
+
+static void note_released(struct channel *channel)
+{
+	struct connection *connection = connection_of(channel);
+	struct connections *connections = connection->connections;
+
+	LIST_REMOVE(connection, link);
+	connections->count--;
+	free(connection);
+	connections->released(connections);
+}
+
+void connection_open(struct connections *connections, struct vix_socket *socket,
+		     struct refusal *refusal)
+{
+	static const struct channel_events events = {
+		.frame = take_frame,
+		.input_ended = note_input_ended,
+		.closed = note_closed,
+		.released = note_released,
+	};
+	struct connection *connection = calloc(1, sizeof(*connection));
+
+	if (!connection) {
+		vix_socket_close(socket);
+		return;
+	}
+	connection->connections = connections;
+	LIST_INSERT_HEAD(&connections->all, connection, link);
+	connections->count++;
+	channel_open(&connection->channel, connections->context, socket, &events);
+	if (refusal)
+		end_with_error(connection, refusal);
+}
+
+static void wind_up(struct connection *connection)
+{
+	struct request *next;
+
+	/* A copy that only the exit closes, so that this client learns when the daemon has gone. */
+	if (connection->awaits_exit)
+		fcntl(vix_socket_descriptor(connection->channel.socket), F_DUPFD_CLOEXEC, 0);
+	channel_end_input(&connection->channel);
+	for (struct request *request = LIST_FIRST(&connection->requests); request; request = next) {
+		next = LIST_NEXT(request, link);
+		ticket_abandon(&request->ticket);
+	}
+	connection->finished = true;
+	close_if_done(connection);
+}
+
+void connections_wind_up(struct connections *connections)
+{
+	struct connection *connection;
+
+	LIST_FOREACH(connection, &connections->all, link)
+		if (connection->channel.socket)
+			wind_up(connection);
+}
+
+void connections_close(struct connections *connections)
+{
+	struct connection *connection;
+
+	LIST_FOREACH(connection, &connections->all, link)
+		channel_close(&connection->channel);
+}

@@ -1,0 +1,27 @@
+/* One client: its hello, and its requests until each has had its last reply. */
+#ifndef RPC_CONNECTION_H
+#define RPC_CONNECTION_H
+
+#include "jobs/jobs.h"
+#include "jobs/refusal.h"
+#include "proto/arena.h"
+
+/* What the connections of a server share. */
+struct connections {
+	struct vix_context *context;
+	struct jobs *jobs;
+	struct arena arena; /* for the request that is being read */
+	LIST_HEAD(, connection) all;
+	size_t count;
+	void (*released)(struct connections *connections); /* after each one has gone */
+};
+
+/* Takes the socket. With a refusal, the client is told that and nothing else. */
+void connection_open(struct connections *connections, struct vix_socket *socket,
+		     struct refusal *refusal);
+
+/* Reads no more. Each connection ends its waits, and closes once its replies have been sent. */
+void connections_wind_up(struct connections *connections);
+void connections_close(struct connections *connections);
+
+#endif

@@ -1,0 +1,113 @@
+#include "rpc/route.h"
+
+#include "jobs/refusal.h"
+#include "jobs/requests.h"
+#include "proto/limits.h"
+
+#define CONTROL(name) VIX__CONTROL__KIND_##name
+
+static Vix__Control__KindCase control_kind(const Vix__Request *request)
+{
+	return request->kind_case == VIX__REQUEST__KIND_CONTROL ? request->control->kind_case
+								: CONTROL(_NOT_SET);
+}
+
+size_t route_reply_size(const Vix__Request *request)
+{
+	switch (control_kind(request)) {
+	case CONTROL(_NOT_SET):
+		return 0;
+	case CONTROL(RESULT):
+		return MAX_PAYLOAD_SIZE;
+	case CONTROL(LIST):
+	case CONTROL(LOGS):
+		return 4 << 20;
+	default:
+		return 64 << 10;
+	}
+}
+
+bool route_is_shutdown(const Vix__Request *request)
+{
+	return control_kind(request) == CONTROL(SHUTDOWN);
+}
+
+static void refuse_unknown(struct ticket *ticket)
+{
+	ticket_refuse(ticket, ERROR_CODE(INVALID_ARGUMENT),
+		      "the request is empty, or newer than " PACKAGE_STRING
+		      "; see vixd-protocol(7)");
+}
+
+static void route_control(struct ticket *ticket, const Vix__Control *control)
+{
+	switch (control->kind_case) {
+	case CONTROL(WAIT):
+		return jobs_wait(ticket, control->wait);
+	case CONTROL(RESULT):
+		return jobs_result(ticket, control->result);
+	case CONTROL(CANCEL):
+		return jobs_cancel(ticket, control->cancel);
+	case CONTROL(RETRY):
+		return jobs_retry(ticket, control->retry);
+	case CONTROL(FORGET):
+		return jobs_forget(ticket, control->forget);
+	case CONTROL(CLEAR):
+		return jobs_clear(ticket, control->clear);
+	case CONTROL(LIST):
+		return jobs_list(ticket, control->list);
+	case CONTROL(SHOW):
+		return jobs_show(ticket, control->show);
+	case CONTROL(LOGS):
+		return jobs_logs(ticket, control->logs);
+	case CONTROL(CHANGE_QUEUE):
+		return jobs_change_queue(ticket, control->change_queue);
+	case CONTROL(QUEUES):
+		return jobs_list_queues(ticket);
+	case CONTROL(HANDLERS):
+		return jobs_list_handlers(ticket);
+	case CONTROL(METRICS):
+		return jobs_metrics(ticket);
+	case CONTROL(SHUTDOWN):
+		return jobs_stop(ticket, control->shutdown, true);
+	case CONTROL(STOP):
+		return jobs_stop(ticket, control->stop, false);
+	case CONTROL(START):
+		return jobs_start(ticket);
+	default:
+		return refuse_unknown(ticket);
+	}
+}
+
+static void route_submit(struct ticket *ticket, const Vix__Job *job,
+			 const struct vix_descriptors *descriptors)
+{
+	if (!job->command || !job->command->descriptors)
+		jobs_accept(ticket, VIX__VERB__VERB_SUBMIT, job, NULL);
+	else if (descriptors && descriptors->count == PASSED_DESCRIPTORS)
+		jobs_accept(ticket, VIX__VERB__VERB_SUBMIT, job, descriptors->numbers);
+	else if (descriptors && descriptors->truncated && descriptors->count < PASSED_DESCRIPTORS)
+		ticket_refuse(
+			ticket, ERROR_CODE(LIMIT),
+			"vixd has no descriptors to spare; try again once some jobs have finished");
+	else
+		ticket_refuse(ticket, ERROR_CODE(INVALID_ARGUMENT),
+			      "pass three descriptors with the first byte of the frame");
+}
+
+void route_request(struct ticket *ticket, const Vix__Request *request,
+		   const struct vix_descriptors *descriptors)
+{
+	switch (request->kind_case) {
+	case VIX__REQUEST__KIND_POST:
+		return jobs_accept(ticket, VIX__VERB__VERB_POST, request->post, NULL);
+	case VIX__REQUEST__KIND_SUBMIT:
+		return route_submit(ticket, request->submit, descriptors);
+	case VIX__REQUEST__KIND_HANDLE:
+		return jobs_accept(ticket, VIX__VERB__VERB_HANDLE, request->handle, NULL);
+	case VIX__REQUEST__KIND_CONTROL:
+		return route_control(ticket, request->control);
+	default:
+		return refuse_unknown(ticket);
+	}
+}

@@ -1,0 +1,16 @@
+/* Turns a request into a call on the scheduler. */
+#ifndef RPC_ROUTE_H
+#define RPC_ROUTE_H
+
+#include "jobs/ticket.h"
+
+/* Takes the ticket. The descriptors are those that came with the request, or NULL. */
+void route_request(struct ticket *ticket, const Vix__Request *request,
+		   const struct vix_descriptors *descriptors);
+
+/* Roughly how much the store may have to read to answer it. */
+size_t route_reply_size(const Vix__Request *request);
+
+bool route_is_shutdown(const Vix__Request *request);
+
+#endif
