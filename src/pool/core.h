@@ -15,6 +15,7 @@
 #include <semaphore.h>
 
 #include "base/spin.h"
+#include "pool/lock.h"
 #include "pool/queue.h"
 
 enum pool_state {
@@ -47,12 +48,12 @@ struct vix_pool {
 	struct queue queue;
 
 	/* The producers' side. */
-	alignas(CACHE_LINE) pthread_mutex_t inlet_lock;
+	alignas(CACHE_LINE) brief_lock inlet_lock;
 	struct idlers idlers;
 	uint64_t refused[STATUS_COUNT];
 
 	/* The workers' side. This lock also covers the queue's outlet. */
-	alignas(CACHE_LINE) pthread_mutex_t lock;
+	alignas(CACHE_LINE) brief_lock lock;
 	uint64_t active;
 	int64_t total_run_time;
 	int64_t longest_run_time;
@@ -61,8 +62,8 @@ struct vix_pool {
 	unsigned busy_workers;
 	unsigned live_workers;
 	uint64_t stops;
-	bool abandoned;		/* destroyed by a worker, so the last one disposes of it */
-	pthread_cond_t changed; /* for every wait but the workers' */
+	bool abandoned;		  /* destroyed by a worker, so the last one disposes of it */
+	struct condition changed; /* for every wait but the workers' */
 
 	/* Seldom written. */
 	alignas(CACHE_LINE) enum pool_state state; /* with both locks */
@@ -84,14 +85,14 @@ struct vix_pool {
 
 static inline void pool_lock_both(struct vix_pool *pool)
 {
-	pthread_mutex_lock(&pool->lock);
-	pthread_mutex_lock(&pool->inlet_lock);
+	lock_take(&pool->lock);
+	lock_take(&pool->inlet_lock);
 }
 
 static inline void pool_unlock_both(struct vix_pool *pool)
 {
-	pthread_mutex_unlock(&pool->inlet_lock);
-	pthread_mutex_unlock(&pool->lock);
+	lock_drop(&pool->inlet_lock);
+	lock_drop(&pool->lock);
 }
 
 static inline struct pool_task *task_of(struct pool_entry *entry)

@@ -145,11 +145,11 @@ static enum vix_error await(struct pool_task *task, int64_t deadline)
 {
 	enum vix_error error = VIX_ERROR_NOT_READY;
 
-	pthread_mutex_lock(&task->pool->lock);
+	lock_take(&task->pool->lock);
 	task->awaited = true;
 	if (pool_await(task->pool, has_ended_or_is_kept, task, deadline))
 		error = pool_task_has_ended(task) ? VIX_OK : VIX_ERROR_STOPPED;
-	pthread_mutex_unlock(&task->pool->lock);
+	lock_drop(&task->pool->lock);
 	return error;
 }
 

@@ -14,8 +14,8 @@ struct vix_periodic {
 	void *argument;
 	struct vix_task_options options;
 
-	pthread_mutex_t lock;
-	pthread_cond_t ended;
+	brief_lock lock;
+	struct condition ended;
 	struct vix_token token; /* of the current run */
 	struct vix_subscription link;
 	pthread_t thread;
@@ -76,12 +76,12 @@ static void *keep_time(void *argument)
 	while (!error &&
 	       !vix_token_sleep(&periodic->token, time_to_next_tick(origin, periodic->interval)))
 		error = tick(periodic);
-	pthread_mutex_lock(&periodic->lock);
+	lock_take(&periodic->lock);
 	vix_token_unsubscribe(&periodic->link);
 	periodic->outcome = error;
 	periodic->running = false;
-	pthread_cond_broadcast(&periodic->ended);
-	pthread_mutex_unlock(&periodic->lock);
+	condition_broadcast(&periodic->ended);
+	lock_drop(&periodic->lock);
 	return NULL;
 }
 
@@ -105,8 +105,6 @@ enum vix_error vix_periodic_create(struct vix_pool *pool, int64_t interval,
 		.function = function,
 		.argument = argument,
 		.options = *options,
-		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.ended = PTHREAD_COND_INITIALIZER,
 	};
 	return VIX_OK;
 }
@@ -135,19 +133,19 @@ static enum vix_error begin_run(struct vix_periodic *periodic)
 
 enum vix_error vix_periodic_start(struct vix_periodic *periodic)
 {
-	pthread_mutex_lock(&periodic->lock);
+	lock_take(&periodic->lock);
 
 	enum vix_error error = periodic->running ? VIX_ERROR_BUSY : begin_run(periodic);
 
-	pthread_mutex_unlock(&periodic->lock);
+	lock_drop(&periodic->lock);
 	return error;
 }
 
 void vix_periodic_stop(struct vix_periodic *periodic)
 {
-	pthread_mutex_lock(&periodic->lock);
+	lock_take(&periodic->lock);
 	vix_token_cancel(&periodic->token);
-	pthread_mutex_unlock(&periodic->lock);
+	lock_drop(&periodic->lock);
 }
 
 enum vix_error vix_periodic_join(struct vix_periodic *periodic, int64_t timeout)
@@ -157,14 +155,14 @@ enum vix_error vix_periodic_join(struct vix_periodic *periodic, int64_t timeout)
 
 	if (ticking == periodic)
 		return VIX_ERROR_WOULD_DEADLOCK;
-	pthread_mutex_lock(&periodic->lock);
+	lock_take(&periodic->lock);
 	while (periodic->running && condition_wait(&periodic->ended, &periodic->lock, deadline))
 		continue;
 	if (!periodic->running) {
 		join_thread(periodic);
 		error = periodic->outcome;
 	}
-	pthread_mutex_unlock(&periodic->lock);
+	lock_drop(&periodic->lock);
 	return error;
 }
 
@@ -175,8 +173,6 @@ void vix_periodic_destroy(struct vix_periodic *periodic)
 	vix_periodic_stop(periodic);
 	vix_periodic_join(periodic, FOREVER);
 	options_release(&periodic->options, periodic->argument);
-	pthread_cond_destroy(&periodic->ended);
-	pthread_mutex_destroy(&periodic->lock);
 	pool_unref(periodic->pool);
 	free(periodic);
 }

@@ -17,10 +17,7 @@ void pool_unref(struct vix_pool *pool)
 		return;
 	queue_destroy(&pool->queue);
 	sem_destroy(&pool->wakeups);
-	pthread_cond_destroy(&pool->changed);
 	pthread_mutex_destroy(&pool->control);
-	pthread_mutex_destroy(&pool->lock);
-	pthread_mutex_destroy(&pool->inlet_lock);
 	free(pool);
 }
 
@@ -35,11 +32,11 @@ bool pool_await(struct vix_pool *pool, bool (*condition)(void *context), void *c
 
 static enum pool_state read_state(struct vix_pool *pool)
 {
-	pthread_mutex_lock(&pool->inlet_lock);
+	lock_take(&pool->inlet_lock);
 
 	enum pool_state state = pool->state;
 
-	pthread_mutex_unlock(&pool->inlet_lock);
+	lock_drop(&pool->inlet_lock);
 	return state;
 }
 
@@ -99,12 +96,9 @@ static struct vix_pool *new_pool(struct vix_pool_config config)
 	*pool = (struct vix_pool){
 		.state = POOL_STOPPED,
 		.config = config,
-		.changed = PTHREAD_COND_INITIALIZER,
 		.control = PTHREAD_MUTEX_INITIALIZER,
 		.references = 1,
 	};
-	mutex_init_adaptive(&pool->lock);
-	mutex_init_adaptive(&pool->inlet_lock);
 	sem_init(&pool->wakeups, 0, 0);
 	queue_init(&pool->queue);
 	return pool;
@@ -152,12 +146,12 @@ static bool stop_workers(struct vix_pool *pool, enum pool_state state, int64_t d
 	pool_lock_both(pool);
 	if (pool->state < state)
 		workers_set_state(pool, state);
-	pthread_mutex_unlock(&pool->inlet_lock);
+	lock_drop(&pool->inlet_lock);
 
 	bool stopped =
 		pool_await(pool, has_stopped, &(struct awaited_stop){pool, pool->stops}, deadline);
 
-	pthread_mutex_unlock(&pool->lock);
+	lock_drop(&pool->lock);
 	return stopped;
 }
 
@@ -188,9 +182,9 @@ static bool has_no_claims(void *context)
 void pool_dispose(struct vix_pool *pool)
 {
 	pool_end_queued(pool, VIX_ERROR_STOPPED);
-	pthread_mutex_lock(&pool->lock);
+	lock_take(&pool->lock);
 	pool_await(pool, has_no_claims, pool, FOREVER);
-	pthread_mutex_unlock(&pool->lock);
+	lock_drop(&pool->lock);
 	pool_unref(pool);
 }
 
@@ -200,9 +194,9 @@ static void abandon(struct vix_pool *pool)
 	while (pool->joinable > 0)
 		pthread_detach(pool->workers[--pool->joinable].thread);
 	pthread_mutex_unlock(&pool->control);
-	pthread_mutex_lock(&pool->lock);
+	lock_take(&pool->lock);
 	pool->abandoned = true;
-	pthread_mutex_unlock(&pool->lock);
+	lock_drop(&pool->lock);
 }
 
 void vix_pool_destroy(struct vix_pool *pool)
@@ -230,13 +224,13 @@ enum vix_error vix_pool_wait_idle(struct vix_pool *pool, int64_t timeout)
 
 	if (pool_is_own_thread(pool))
 		return VIX_ERROR_WOULD_DEADLOCK;
-	pthread_mutex_lock(&pool->lock);
+	lock_take(&pool->lock);
 	if (pool_await(pool, has_settled, pool, deadline_after(timeout))) {
 		bool keeps_tasks = pool->state == POOL_STOPPED && !queue_is_empty(&pool->queue);
 
 		error = keeps_tasks ? VIX_ERROR_STOPPED : VIX_OK;
 	}
-	pthread_mutex_unlock(&pool->lock);
+	lock_drop(&pool->lock);
 	return error;
 }
 

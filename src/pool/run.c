@@ -13,7 +13,7 @@ enum {
 
 static void unlock(struct worker *worker)
 {
-	pthread_mutex_unlock(&worker->pool->lock);
+	lock_drop(&worker->pool->lock);
 	if (worker->owes_wakeup) {
 		worker->owes_wakeup = false;
 		worker->now = 0;
@@ -36,11 +36,11 @@ static void step_aside(void)
 
 static void lock(struct worker *worker, bool may_step_aside)
 {
-	if (pthread_mutex_trylock(&worker->pool->lock) == 0)
+	if (lock_try(&worker->pool->lock))
 		return;
 	if (may_step_aside && worker->streak >= STREAK)
 		step_aside();
-	pthread_mutex_lock(&worker->pool->lock);
+	lock_take(&worker->pool->lock);
 	worker->now = 0;
 }
 
@@ -172,8 +172,8 @@ void worker_run(struct worker *worker, struct pool_entry *entry)
 void worker_run_claimed(struct worker *worker, struct pool_task *task)
 {
 	worker->now = 0;
-	pthread_mutex_lock(&worker->pool->lock);
+	lock_take(&worker->pool->lock);
 	worker->pool->claimed--;
 	worker_run(worker, &task->entry);
-	pthread_mutex_unlock(&worker->pool->lock);
+	lock_drop(&worker->pool->lock);
 }

@@ -22,7 +22,7 @@ LIST_HEAD(member_list, member);
 struct vix_scope {
 	struct vix_pool *pool;
 	struct vix_token token;
-	pthread_mutex_t lock;
+	brief_lock lock;
 	struct member_list untried; /* by any waiting worker */
 	struct member_list tried;
 	struct member_list spare;
@@ -49,15 +49,14 @@ enum vix_error vix_scope_create(struct vix_pool *pool, struct vix_scope **scope)
 	if (!*scope)
 		return VIX_ERROR_NO_MEMORY;
 	(*scope)->pool = pool_ref(pool);
-	mutex_init_adaptive(&(*scope)->lock);
 	return VIX_OK;
 }
 
 static void wake_waiters(struct vix_scope *scope)
 {
-	pthread_mutex_lock(&scope->pool->lock);
-	pthread_cond_broadcast(&scope->pool->changed);
-	pthread_mutex_unlock(&scope->pool->lock);
+	lock_take(&scope->pool->lock);
+	condition_broadcast(&scope->pool->changed);
+	lock_drop(&scope->pool->lock);
 }
 
 static void leave_tokens(struct member *member)
@@ -81,13 +80,13 @@ static void end_member(struct pool_task *task)
 	struct vix_scope *scope = member->scope;
 
 	leave_tokens(member);
-	pthread_mutex_lock(&scope->lock);
+	lock_take(&scope->lock);
 	if (!scope->first_error)
 		scope->first_error = task->error;
 	move(member, &scope->spare);
 	if (--scope->unfinished == 0 && scope->waiters)
 		wake_waiters(scope);
-	pthread_mutex_unlock(&scope->lock);
+	lock_drop(&scope->lock);
 }
 
 /* It stays on the spare list until it is admitted. */
@@ -135,18 +134,18 @@ static enum vix_error admit(struct vix_scope *scope, struct member *member)
 enum vix_error vix_scope_spawn(struct vix_scope *scope, vix_task_function *function, void *argument,
 			       const struct vix_task_options *options)
 {
-	pthread_mutex_lock(&scope->lock);
+	lock_take(&scope->lock);
 
 	enum vix_error error = scope->closed ? VIX_ERROR_REJECTED : VIX_ERROR_NO_MEMORY;
 	struct member *member = scope->closed ? NULL : spare_member(scope);
 
 	if (!member) {
-		pthread_mutex_unlock(&scope->lock);
+		lock_drop(&scope->lock);
 		return pool_refuse(scope->pool, argument, options, error);
 	}
 	pool_task_init(&member->task, function, argument, options, end_member);
 	error = admit(scope, member);
-	pthread_mutex_unlock(&scope->lock);
+	lock_drop(&scope->lock);
 	if (error)
 		options_release(options, argument);
 	return error;
@@ -154,9 +153,9 @@ enum vix_error vix_scope_spawn(struct vix_scope *scope, vix_task_function *funct
 
 void vix_scope_close(struct vix_scope *scope)
 {
-	pthread_mutex_lock(&scope->lock);
+	lock_take(&scope->lock);
 	scope->closed = true;
-	pthread_mutex_unlock(&scope->lock);
+	lock_drop(&scope->lock);
 }
 
 void vix_scope_cancel(struct vix_scope *scope)
@@ -173,9 +172,9 @@ static void run_queued_members(struct vix_scope *scope, struct worker *worker, i
 		move(member, &scope->tried);
 		if (!pool_claim(&member->task))
 			continue;
-		pthread_mutex_unlock(&scope->lock);
+		lock_drop(&scope->lock);
 		worker_run_claimed(worker, &member->task);
-		pthread_mutex_lock(&scope->lock);
+		lock_take(&scope->lock);
 	}
 }
 
@@ -210,14 +209,14 @@ static enum vix_error await_news(struct waiter *waiter, int64_t deadline)
 	waiter->spawned = scope->spawned;
 	scope->waiters++;
 	scope->waiting_workers += waiter->worker != NULL;
-	pthread_mutex_unlock(&scope->lock);
+	lock_drop(&scope->lock);
 
-	pthread_mutex_lock(&scope->pool->lock);
+	lock_take(&scope->pool->lock);
 	if (pool_await(scope->pool, has_news, waiter, deadline))
 		error = is_halted(waiter) ? VIX_ERROR_STOPPED : VIX_OK;
-	pthread_mutex_unlock(&scope->pool->lock);
+	lock_drop(&scope->pool->lock);
 
-	pthread_mutex_lock(&scope->lock);
+	lock_take(&scope->lock);
 	scope->waiters--;
 	scope->waiting_workers -= waiter->worker != NULL;
 	return error;
@@ -242,13 +241,13 @@ static enum vix_error await_members(struct vix_scope *scope, int64_t deadline, b
 
 enum vix_error vix_scope_wait(struct vix_scope *scope, int64_t timeout)
 {
-	pthread_mutex_lock(&scope->lock);
+	lock_take(&scope->lock);
 
 	enum vix_error error = await_members(scope, deadline_after(timeout), false);
 
 	if (!error)
 		error = scope->first_error;
-	pthread_mutex_unlock(&scope->lock);
+	lock_drop(&scope->lock);
 	return error;
 }
 
@@ -256,20 +255,19 @@ void vix_scope_destroy(struct vix_scope *scope)
 {
 	if (!scope)
 		return;
-	pthread_mutex_lock(&scope->lock);
+	lock_take(&scope->lock);
 	scope->closed = true;
 	if (await_members(scope, FOREVER, false) == VIX_ERROR_STOPPED) {
-		pthread_mutex_unlock(&scope->lock);
+		lock_drop(&scope->lock);
 		vix_scope_cancel(scope);
-		pthread_mutex_lock(&scope->lock);
+		lock_take(&scope->lock);
 		await_members(scope, FOREVER, true);
 	}
-	pthread_mutex_unlock(&scope->lock);
+	lock_drop(&scope->lock);
 	for (struct member *member = LIST_FIRST(&scope->spare), *next; member; member = next) {
 		next = LIST_NEXT(member, link);
 		free(member);
 	}
-	pthread_mutex_destroy(&scope->lock);
 	pool_unref(scope->pool);
 	free(scope);
 }

@@ -25,7 +25,7 @@ static void unlock_inlet(struct vix_pool *pool, bool added)
 {
 	bool wake = added && workers_call_one(pool);
 
-	pthread_mutex_unlock(&pool->inlet_lock);
+	lock_drop(&pool->inlet_lock);
 	if (wake)
 		sem_post(&pool->wakeups);
 }
@@ -33,9 +33,9 @@ static void unlock_inlet(struct vix_pool *pool, bool added)
 enum vix_error pool_refuse(struct vix_pool *pool, void *argument,
 			   const struct vix_task_options *options, enum vix_error error)
 {
-	pthread_mutex_lock(&pool->inlet_lock);
+	lock_take(&pool->inlet_lock);
 	pool->refused[status_of(error, VIX_STATUS_REJECTED)]++;
-	pthread_mutex_unlock(&pool->inlet_lock);
+	lock_drop(&pool->inlet_lock);
 	options_release(options, argument);
 	return error;
 }
@@ -79,7 +79,7 @@ static void end_refused(struct pool_task *task)
 enum vix_error pool_admit(struct vix_pool *pool, struct pool_task *task)
 {
 	prepare(pool, task);
-	pthread_mutex_lock(&pool->inlet_lock);
+	lock_take(&pool->inlet_lock);
 
 	enum vix_error error = enqueue(pool, task);
 
@@ -102,7 +102,7 @@ void pool_submit_batch(struct vix_pool *pool, struct pool_task **tasks, size_t c
 
 	for (size_t i = 0; i < count; i++)
 		prepare(pool, tasks[i]);
-	pthread_mutex_lock(&pool->inlet_lock);
+	lock_take(&pool->inlet_lock);
 	for (size_t i = 0; i < count; i++)
 		if (enqueue(pool, tasks[i]))
 			tasks[refused++] = tasks[i];
@@ -153,7 +153,7 @@ enum vix_error vix_pool_post(struct vix_pool *pool, vix_task_function *function,
 	options = options_or_defaults(options);
 	if (options->token || options->timeout || options->deadline)
 		return post_watched(pool, function, argument, options);
-	pthread_mutex_lock(&pool->inlet_lock);
+	lock_take(&pool->inlet_lock);
 
 	enum vix_error error = enqueue_plain(pool, function, argument, options);
 

@@ -29,7 +29,7 @@ void pool_publish(struct pool_task *task, enum vix_error error, enum vix_status 
 	task->error = error;
 	atomic_store_explicit(&task->status, status, memory_order_release);
 	if (task->awaited)
-		pthread_cond_broadcast(&task->pool->changed);
+		condition_broadcast(&task->pool->changed);
 }
 
 bool pool_claim(struct pool_task *task)
@@ -53,15 +53,15 @@ bool pool_claim(struct pool_task *task)
 static void drop_claim_and_unlock(struct vix_pool *pool)
 {
 	if (--pool->claimed == 0)
-		pthread_cond_broadcast(&pool->changed);
-	pthread_mutex_unlock(&pool->lock);
+		condition_broadcast(&pool->changed);
+	lock_drop(&pool->lock);
 }
 
 void pool_end_claimed(struct pool_task *task, enum vix_error error)
 {
 	vix_token_unsubscribe(&task->subscription);
 	entry_release_argument(&task->entry);
-	pthread_mutex_lock(&task->pool->lock);
+	lock_take(&task->pool->lock);
 	pool_publish(task, error, status_of(error, VIX_STATUS_CANCELLED));
 	drop_claim_and_unlock(task->pool);
 	task->end(task);
@@ -97,7 +97,7 @@ void pool_watch_token(struct pool_task *task)
 static void end_claimed_post(struct vix_pool *pool, struct pool_entry *entry)
 {
 	entry_release_argument(entry);
-	pthread_mutex_lock(&pool->lock);
+	lock_take(&pool->lock);
 	queue_free_entry(entry);
 	pool->ended[VIX_STATUS_CANCELLED]++;
 	drop_claim_and_unlock(pool);
@@ -110,11 +110,11 @@ static size_t claim_all(struct vix_pool *pool, struct entry_list *entries)
 	size_t count = queue_length(&pool->queue);
 
 	queue_transfer(&pool->queue);
-	pthread_mutex_unlock(&pool->inlet_lock);
+	lock_drop(&pool->inlet_lock);
 	for (struct pool_entry *entry; (entry = queue_take(&pool->queue));)
 		TAILQ_INSERT_TAIL(entries, entry, link);
 	pool->claimed += count;
-	pthread_mutex_unlock(&pool->lock);
+	lock_drop(&pool->lock);
 	return count;
 }
 

@@ -4,32 +4,12 @@
  * subscriber takes. Unlocking is the last that a cancellation touches of a token, so that its
  * subscribers may free it as they finish.
  */
-#include <sched.h>
 #include <semaphore.h>
 #include <vix/token.h>
 
 #include "base/clock.h"
 #include "base/macros.h"
-
-enum {
-	YIELDS_BEFORE_SLEEP = 32
-};
-
-/* Yielding alone would never let a holder of lower real-time priority run. */
-static void lock(struct vix_token *token)
-{
-	for (int tries = 0; __atomic_exchange_n(&token->locked, true, __ATOMIC_ACQUIRE);) {
-		if (tries++ < YIELDS_BEFORE_SLEEP)
-			sched_yield();
-		else
-			nanosleep(&(struct timespec){.tv_nsec = 50 * MICROSECOND}, NULL);
-	}
-}
-
-static void unlock(struct vix_token *token)
-{
-	__atomic_store_n(&token->locked, false, __ATOMIC_RELEASE);
-}
+#include "pool/lock.h"
 
 int64_t vix_now(void)
 {
@@ -83,7 +63,7 @@ static void unlink_subscription(struct vix_subscription *subscription)
 static void notify_all(struct vix_token *token, enum vix_error reason,
 		       struct vix_subscription **unfinished)
 {
-	lock(token);
+	lock_take(&token->locked);
 
 	enum vix_error earlier = vix_token_check(token);
 
@@ -99,7 +79,7 @@ static void notify_all(struct vix_token *token, enum vix_error reason,
 			*unfinished = subscription;
 		}
 	}
-	unlock(token);
+	lock_drop(&token->locked);
 }
 
 static void cancel(struct vix_token *token, enum vix_error reason)
@@ -134,13 +114,13 @@ enum vix_error vix_token_subscribe(struct vix_token *token, struct vix_subscript
 {
 	if (!token)
 		return VIX_OK;
-	lock(token);
+	lock_take(&token->locked);
 
 	enum vix_error reason = vix_token_check(token);
 
 	if (!reason)
 		link_subscription(token, subscription);
-	unlock(token);
+	lock_drop(&token->locked);
 	return reason;
 }
 
@@ -163,11 +143,11 @@ void vix_token_unsubscribe(struct vix_subscription *subscription)
 
 	if (!token)
 		return;
-	lock(token);
+	lock_take(&token->locked);
 	if (subscription->previous)
 		unlink_subscription(subscription);
 	subscription->token = NULL;
-	unlock(token);
+	lock_drop(&token->locked);
 }
 
 struct sleeper {

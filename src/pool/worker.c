@@ -97,7 +97,7 @@ static void rest(struct vix_pool *pool)
 
 	while (pool->state < POOL_STOPPING && queue_is_empty(&pool->queue)) {
 		if (pool->busy_workers == 0)
-			pthread_cond_broadcast(&pool->changed);
+			condition_broadcast(&pool->changed);
 		if (pool->state == POOL_DRAINING && pool->busy_workers == 0) {
 			workers_set_state(pool, POOL_STOPPING);
 		} else if (may_spin && !pool->idlers.spinning && !pool->idlers.on_their_way) {
@@ -114,14 +114,14 @@ static bool wait_for_work(struct worker *worker)
 {
 	struct vix_pool *pool = worker->pool;
 
-	pthread_mutex_lock(&pool->inlet_lock);
+	lock_take(&pool->inlet_lock);
 	rest(pool);
 
 	bool has_work = pool->state < POOL_STOPPING;
 
 	queue_transfer(&pool->queue);
 	worker->owes_wakeup = has_work && queue_length(&pool->queue) > 1 && workers_call_one(pool);
-	pthread_mutex_unlock(&pool->inlet_lock);
+	lock_drop(&pool->inlet_lock);
 	worker->now = 0;
 	worker->streak = 0;
 	return has_work;
@@ -132,9 +132,9 @@ static struct pool_entry *next_entry(struct vix_pool *pool)
 	if (pool->state >= POOL_STOPPING)
 		return NULL;
 	if (queue_needs_transfer(&pool->queue)) {
-		pthread_mutex_lock(&pool->inlet_lock);
+		lock_take(&pool->inlet_lock);
 		queue_transfer(&pool->queue);
-		pthread_mutex_unlock(&pool->inlet_lock);
+		lock_drop(&pool->inlet_lock);
 	}
 	return queue_take(&pool->queue);
 }
@@ -144,11 +144,11 @@ static bool retire(struct vix_pool *pool)
 {
 	if (--pool->live_workers > 0)
 		return false;
-	pthread_mutex_lock(&pool->inlet_lock);
+	lock_take(&pool->inlet_lock);
 	pool->state = POOL_STOPPED;
-	pthread_mutex_unlock(&pool->inlet_lock);
+	lock_drop(&pool->inlet_lock);
 	pool->stops++;
-	pthread_cond_broadcast(&pool->changed);
+	condition_broadcast(&pool->changed);
 	return pool->abandoned;
 }
 
@@ -167,7 +167,7 @@ void *worker_main(void *argument)
 
 	name_thread(worker);
 	this_worker = worker;
-	pthread_mutex_lock(&pool->lock);
+	lock_take(&pool->lock);
 	while (wait_for_work(worker)) {
 		pool->busy_workers++;
 		for (struct pool_entry *entry; (entry = next_entry(pool));)
@@ -177,7 +177,7 @@ void *worker_main(void *argument)
 
 	bool abandoned = retire(pool);
 
-	pthread_mutex_unlock(&pool->lock);
+	lock_drop(&pool->lock);
 	this_worker = NULL;
 	if (abandoned)
 		pool_dispose(pool);
