@@ -1,25 +1,7 @@
 #include "jobs/verdict.h"
 
 #include "jobs/scheduler.h"
-
-#define USUAL_BACKOFF SECOND
-#define LONGEST_GROWN_BACKOFF HOUR
-
-int64_t verdict_backoff(int64_t first, uint32_t retry, double chance)
-{
-	int64_t wait = first > 0 ? first : USUAL_BACKOFF;
-
-	for (uint32_t i = 1; i < retry && wait < LONGEST_GROWN_BACKOFF; i++)
-		wait = MIN(wait * 2, LONGEST_GROWN_BACKOFF);
-	return wait + (int64_t)((double)wait * chance / 4);
-}
-
-int64_t verdict_next_tick(int64_t last, int64_t every, int64_t now)
-{
-	if (now < last) /* the clock was set back */
-		return now + every;
-	return last + MAX((now - last) / every, 1) * every;
-}
+#include "jobs/timing.h"
 
 static bool has_retry_left(const struct job *job, Vix__State state)
 {
@@ -37,7 +19,7 @@ static Vix__State plan_next(struct jobs *jobs, struct job *job, const Vix__Attem
 	if (attempt->state == STATE(INTERRUPTED) && job_is_repeatable(jobs, job))
 		return STATE(QUEUED);
 	if (extra && extra->every) {
-		extra->due_at = verdict_next_tick(extra->due_at, extra->every, clock_wall());
+		extra->due_at = timing_next_tick(extra->due_at, extra->every, clock_wall());
 		return STATE(WAITING);
 	}
 	if (!has_retry_left(job, attempt->state))
@@ -47,7 +29,7 @@ static Vix__State plan_next(struct jobs *jobs, struct job *job, const Vix__Attem
 
 	extra->retries_used++;
 	extra->due_at = clock_add(attempt->finished_at,
-				  verdict_backoff(extra->backoff, extra->retries_used, chance));
+				  timing_backoff(extra->backoff, extra->retries_used, chance));
 	return STATE(WAITING);
 }
 
