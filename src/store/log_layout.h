@@ -38,4 +38,10 @@ struct log_path log_file(const struct log_name *name, const char *suffix);
 /* The directory so many levels above the job's own. */
 struct log_path log_ancestor(const char *state_directory, uint64_t id, int levels);
 
+/* Head and tail may overlap. */
+static inline uint64_t log_stored_size(uint64_t head_size, uint64_t tail_start, uint64_t tail_end)
+{
+	return head_size + MAX(tail_end, head_size) - MAX(tail_start, head_size);
+}
+
 #endif

@@ -145,15 +145,15 @@ static bool write_tail(const struct log_writer *writer)
 		      log_file(&writer->name, LOG_TAIL).text) == 0;
 }
 
-bool log_writer_is_behind(const struct log_writer *writer)
+uint64_t log_writer_visible(const struct log_writer *writer)
 {
-	return MAX(writer->head_size, writer->tail_end) < writer->length;
+	return MAX(writer->head_size, writer->tail_end);
 }
 
 void log_writer_flush(struct log_writer *writer)
 {
 	catch_up(writer);
-	if (!writer->ring || !log_writer_is_behind(writer))
+	if (!writer->ring || log_writer_visible(writer) == writer->length)
 		return;
 	if (write_tail(writer)) {
 		writer->tail_start = writer->ring_start;
@@ -177,7 +177,7 @@ static void record_length(struct log_writer *writer)
 void log_writer_close(struct log_writer *writer)
 {
 	log_writer_flush(writer);
-	if (log_writer_is_behind(writer))
+	if (log_writer_visible(writer) < writer->length)
 		record_length(writer);
 	close_scoped(&writer->head);
 	free(TAKE(writer->ring));
@@ -185,7 +185,5 @@ void log_writer_close(struct log_writer *writer)
 
 uint64_t log_writer_stored(const struct log_writer *writer)
 {
-	uint64_t head = writer->head_size;
-
-	return head + MAX(writer->tail_end, head) - MAX(writer->tail_start, head);
+	return log_stored_size(writer->head_size, writer->tail_start, writer->tail_end);
 }

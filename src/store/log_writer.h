@@ -30,8 +30,8 @@ void log_writer_init(struct log_writer *writer, const struct log_name *name, uin
 
 void log_writer_append(struct log_writer *writer, const void *data, size_t size);
 
-/* Whether readers cannot see the latest bytes until a flush. */
-bool log_writer_is_behind(const struct log_writer *writer);
+/* The offset up to which readers can follow. If it is less than the length, a flush is due. */
+uint64_t log_writer_visible(const struct log_writer *writer);
 void log_writer_flush(struct log_writer *writer);
 
 /* Flushes and frees. The counts stay valid. */

@@ -164,6 +164,23 @@ bool log_find_tail(const struct log_name *name, uint64_t lines, uint64_t *offset
 	return search_back(&log.head, offset, &lines) || cannot_read(name, problem);
 }
 
+void log_measure(const char *state_directory, uint64_t id, uint32_t attempt, uint64_t *stored,
+		 uint64_t *missing)
+{
+	*stored = *missing = 0;
+	for (enum log_stream stream = 0; stream < LOG_STREAM_COUNT; stream++) {
+		CLEANUP(snapshot_close) struct snapshot log = EMPTY_SNAPSHOT;
+
+		if (!snapshot_open(&log, &(struct log_name){state_directory, id, attempt, stream}))
+			continue;
+
+		uint64_t size = log_stored_size(log.head.end, log.tail.start, log.tail.end);
+
+		*stored += size;
+		*missing += log.length - size;
+	}
+}
+
 void log_remove(const char *state_directory, uint64_t id, uint32_t attempt)
 {
 	DIR *directory = opendir(log_directory(state_directory, id).text);

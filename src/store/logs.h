@@ -39,6 +39,10 @@ bool log_read(const struct log_name *name, uint64_t offset, size_t limit, struct
 bool log_find_tail(const struct log_name *name, uint64_t lines, uint64_t *offset,
 		   struct problem *problem);
 
+/* Adds up both streams of an attempt, as far as its files tell. */
+void log_measure(const char *state_directory, uint64_t id, uint32_t attempt, uint64_t *stored,
+		 uint64_t *missing);
+
 /* Removes both streams of one attempt, or with attempt zero of all the job's attempts. */
 void log_remove(const char *state_directory, uint64_t id, uint32_t attempt);
 

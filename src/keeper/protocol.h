@@ -1,0 +1,17 @@
+/* What both sides of a keeper's connection agree on, besides the messages. */
+#ifndef KEEPER_PROTOCOL_H
+#define KEEPER_PROTOCOL_H
+
+#include "base/clock.h"
+#include "src/keeper/keeper.pb-c.h"
+
+enum {
+	KEEPER_VERSION = 1,  /* raised only by a change that an older daemon would misread */
+	KEEPER_LISTENER = 3, /* the descriptor that a keeper is started with */
+	KEEPER_UNPACK_BUDGET = 256 << 20, /* enough for a command of empty arguments */
+};
+
+/* How long processes get to go after SIGKILL, before it is reported that they may survive. */
+#define KILL_BOUND (10 * SECOND)
+
+#endif
