@@ -300,7 +300,7 @@ struct vixc_reply {
 	uint64_t id; /* after an error too, if the job is known to have been accepted */
 	enum vixc_state state;
 	bool existing;		   /* the id is that of an unfinished job with the same key */
-	struct vixc_bytes payload; /* followed by a NUL, as is output */
+	struct vixc_bytes payload; /* followed by a NUL, as is the output in a last reply */
 	const struct vixc_status *status;
 	const struct vixc_output *output;
 	const struct vixc_tally *tally;
@@ -350,7 +350,10 @@ int vixc_descriptor(struct vixc_client *client);
 
 /* Futures */
 
-/* A callback may make requests, but may not wait or close the client. */
+/*
+ * A callback may make requests, but may not wait or close the client. With thousands of futures
+ * pending, a request may run the callbacks of earlier ones.
+ */
 typedef void vixc_callback(void *context, const struct vixc_reply *reply);
 
 /*
@@ -359,7 +362,7 @@ typedef void vixc_callback(void *context, const struct vixc_reply *reply);
  */
 struct vixc_reply *vixc_await(struct vixc_future *future, int64_t timeout);
 
-/* Has the reply shown to a callback, exactly once, and never from within this call. */
+/* Has the reply shown to a callback, once, by a later call that waits, processes or closes. */
 void vixc_then(struct vixc_future *future, vixc_callback *callback, void *context);
 
 /* The request goes on, and its reply is dropped. */

@@ -1,0 +1,59 @@
+#ifndef CLIENT_LIB_CLIENT_H
+#define CLIENT_LIB_CLIENT_H
+
+#include "base/spin.h"
+#include "client/lib/future.h"
+#include "client/lib/tags.h"
+#include "client/lib/watch.h"
+#include "client/lib/wire.h"
+
+enum socket_kind {
+	SOCKET_NAMED,
+	SOCKET_OF_USER,
+	SOCKET_OF_SYSTEM,
+};
+
+/* Times are on the monotonic clock. */
+struct vixc_client {
+	char *path; /* NULL for the user's socket until it is first needed */
+	enum socket_kind socket_kind;
+	int64_t patience;
+
+	struct wire wire;
+	struct tags tags;
+	bool greeted; /* the daemon's Hello has come on this connection */
+	bool has_met; /* on this or an earlier one, so `daemon` is set */
+	bool store_changed;
+	struct vixc_daemon daemon;
+	char software[64];
+	int64_t alarm; /* when session_tick is due; 0 for never */
+	int64_t greet_by;
+	int64_t give_up_at; /* on a daemon that has gone; 0 while there is none such */
+
+	struct future_list held;
+	struct future_list sent;
+	struct future_list due;
+	struct future_list spare;
+	size_t held_size; /* roughly, in bytes */
+	size_t spare_count;
+	size_t pending_count; /* not ended, or due */
+	size_t durable_count; /* with TRAIT_DURABLE */
+	size_t live_count;    /* not spare */
+	size_t made_since_read;
+	struct vixc_future out_of_memory;
+
+	struct arena incoming; /* the reply that is being handled */
+	struct arena outgoing; /* the request that is being made */
+	struct spin spin;
+	struct watch watch;
+	bool in_callback;
+	bool closed;
+};
+
+/* A NEW future, once the daemon is not too far behind; or one that has ended with an error. */
+struct vixc_future *client_begin(struct vixc_client *client, unsigned traits);
+
+/* Sends a NEW future's request, which it tags, and returns that future. */
+struct vixc_future *client_send(struct vixc_future *future, Vix__Request *request);
+
+#endif

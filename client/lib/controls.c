@@ -1,0 +1,249 @@
+/* Every request that makes no job. */
+#include "client/lib/client.h"
+#include "proto/bytes.h"
+
+/* The message is of the type that goes with the kind. */
+static struct vixc_future *send_control(struct vixc_client *client, unsigned traits,
+					Vix__Control__KindCase kind, void *message)
+{
+	struct vixc_future *future = client_begin(client, traits);
+	Vix__Request request = VIX__REQUEST__INIT;
+	Vix__Control control = VIX__CONTROL__INIT;
+
+	if (future->stage != STAGE_NEW)
+		return future;
+	control.kind_case = kind;
+	control.wait = message; /* one union holds it for every kind */
+	request.kind_case = VIX__REQUEST__KIND_CONTROL;
+	request.control = &control;
+	if (kind == VIX__CONTROL__KIND_WAIT && control.wait->timeout > 0)
+		future->deadline = clock_add(clock_monotonic(), control.wait->timeout);
+	return client_send(future, &request);
+}
+
+static struct vixc_future *send_empty(struct vixc_client *client, unsigned traits,
+				      Vix__Control__KindCase kind)
+{
+	Vix__Empty empty = VIX__EMPTY__INIT;
+
+	return send_control(client, traits, kind, &empty);
+}
+
+static struct vixc_future *send_wait(struct vixc_client *client, const uint64_t *ids, size_t count,
+				     bool idle, int64_t timeout)
+{
+	Vix__Wait wait = VIX__WAIT__INIT;
+
+	wait.ids = (uint64_t *)ids;
+	wait.n_ids = count;
+	wait.idle = idle;
+	wait.timeout = timeout == VIXC_FOREVER ? 0 : timeout;
+	return send_control(client, TRAIT_RESUMES | (idle ? 0 : WANTS_OUTCOME | WANTS_STATUS),
+			    VIX__CONTROL__KIND_WAIT, &wait);
+}
+
+struct vixc_future *vixc_wait(struct vixc_client *client, const uint64_t *ids, size_t count,
+			      int64_t timeout)
+{
+	return send_wait(client, ids, count, false, timeout);
+}
+
+struct vixc_future *vixc_wait_idle(struct vixc_client *client, int64_t timeout)
+{
+	return send_wait(client, NULL, 0, true, timeout);
+}
+
+struct vixc_future *vixc_result(struct vixc_client *client, uint64_t id)
+{
+	Vix__Result result = VIX__RESULT__INIT;
+
+	result.id = id;
+	return send_control(client, TRAIT_RESUMES | WANTS_OUTCOME, VIX__CONTROL__KIND_RESULT,
+			    &result);
+}
+
+struct vixc_future *vixc_logs(struct vixc_client *client, const struct vixc_log_query *query)
+{
+	Vix__Logs logs = VIX__LOGS__INIT;
+
+	logs.id = query->id;
+	logs.attempt = query->attempt;
+	logs.follow = query->follow;
+	logs.start_case = query->tail ? VIX__LOGS__START_TAIL : VIX__LOGS__START__NOT_SET;
+	logs.tail = query->lines;
+	return send_control(client, TRAIT_RESUMES | WANTS_OUTPUT | WANTS_STATUS,
+			    VIX__CONTROL__KIND_LOGS, &logs);
+}
+
+struct vixc_future *vixc_cancel(struct vixc_client *client, const uint64_t *ids, size_t count,
+				bool force)
+{
+	Vix__Cancel cancel = VIX__CANCEL__INIT;
+
+	cancel.ids = (uint64_t *)ids;
+	cancel.n_ids = count;
+	cancel.force = force;
+	return send_control(client, TRAIT_CHANGES | WANTS_TALLY, VIX__CONTROL__KIND_CANCEL,
+			    &cancel);
+}
+
+static struct vixc_future *send_retry(struct vixc_client *client, const uint64_t *ids, size_t count,
+				      bool failed)
+{
+	Vix__Retry retry = VIX__RETRY__INIT;
+
+	retry.ids = (uint64_t *)ids;
+	retry.n_ids = count;
+	retry.failed = failed;
+	return send_control(client, TRAIT_CHANGES | WANTS_TALLY, VIX__CONTROL__KIND_RETRY, &retry);
+}
+
+struct vixc_future *vixc_retry(struct vixc_client *client, const uint64_t *ids, size_t count)
+{
+	return send_retry(client, ids, count, false);
+}
+
+struct vixc_future *vixc_retry_failed(struct vixc_client *client)
+{
+	return send_retry(client, NULL, 0, true);
+}
+
+static struct vixc_future *send_forget(struct vixc_client *client, const uint64_t *ids,
+				       size_t count, bool finished)
+{
+	Vix__Forget forget = VIX__FORGET__INIT;
+
+	forget.ids = (uint64_t *)ids;
+	forget.n_ids = count;
+	forget.finished = finished;
+	return send_control(client, TRAIT_CHANGES | WANTS_TALLY, VIX__CONTROL__KIND_FORGET,
+			    &forget);
+}
+
+struct vixc_future *vixc_forget(struct vixc_client *client, const uint64_t *ids, size_t count)
+{
+	return send_forget(client, ids, count, false);
+}
+
+struct vixc_future *vixc_forget_finished(struct vixc_client *client)
+{
+	return send_forget(client, NULL, 0, true);
+}
+
+struct vixc_future *vixc_clear(struct vixc_client *client, const char *queue, bool waiting)
+{
+	Vix__Clear clear = VIX__CLEAR__INIT;
+
+	clear.queue = bytes_of_text(queue);
+	clear.waiting = waiting;
+	return send_control(client, TRAIT_CHANGES | WANTS_TALLY, VIX__CONTROL__KIND_CLEAR, &clear);
+}
+
+struct vixc_future *vixc_list(struct vixc_client *client, const struct vixc_filter *filter)
+{
+	static const struct vixc_filter everything;
+	Vix__State states[VIXC_STATE_INTERRUPTED];
+	Vix__List list = VIX__LIST__INIT;
+
+	if (!filter)
+		filter = &everything;
+	for (unsigned state = VIXC_STATE_WAITING; state <= VIXC_STATE_INTERRUPTED; state++)
+		if (filter->states & 1U << state)
+			states[list.n_states++] = state;
+	list.states = states;
+	list.queue = bytes_of_text(filter->queue);
+	list.label = bytes_of_text(filter->label);
+	list.limit = filter->limit;
+	list.cursor = filter->cursor;
+	list.latest = filter->latest;
+	return send_control(client, WANTS_PAGE, VIX__CONTROL__KIND_LIST, &list);
+}
+
+struct vixc_future *vixc_show(struct vixc_client *client, uint64_t id)
+{
+	Vix__Show show = VIX__SHOW__INIT;
+
+	show.id = id;
+	return send_control(client, WANTS_STATUS, VIX__CONTROL__KIND_SHOW, &show);
+}
+
+struct vixc_future *vixc_get_queues(struct vixc_client *client)
+{
+	return send_empty(client, WANTS_QUEUES, VIX__CONTROL__KIND_QUEUES);
+}
+
+struct vixc_future *vixc_get_handlers(struct vixc_client *client)
+{
+	return send_empty(client, WANTS_HANDLERS, VIX__CONTROL__KIND_HANDLERS);
+}
+
+struct vixc_future *vixc_get_metrics(struct vixc_client *client)
+{
+	return send_empty(client, WANTS_METRICS, VIX__CONTROL__KIND_METRICS);
+}
+
+/* The facts are in the daemon's Hello. Any reply shows that they still hold. */
+struct vixc_future *vixc_get_daemon(struct vixc_client *client)
+{
+	return send_empty(client, WANTS_DAEMON, VIX__CONTROL__KIND_HANDLERS);
+}
+
+static struct vixc_future *change_queue(struct vixc_client *client, const char *queue,
+					Vix__ChangeQueue *change)
+{
+	change->name = bytes_of_text(queue);
+	return send_control(client, TRAIT_CHANGES | WANTS_QUEUES, VIX__CONTROL__KIND_CHANGE_QUEUE,
+			    change);
+}
+
+struct vixc_future *vixc_set_slots(struct vixc_client *client, const char *queue, uint32_t slots)
+{
+	Vix__ChangeQueue change = VIX__CHANGE_QUEUE__INIT;
+
+	change.change_case = VIX__CHANGE_QUEUE__CHANGE_SLOTS;
+	change.slots = slots;
+	return change_queue(client, queue, &change);
+}
+
+struct vixc_future *vixc_set_paused(struct vixc_client *client, const char *queue, bool paused)
+{
+	Vix__ChangeQueue change = VIX__CHANGE_QUEUE__INIT;
+
+	change.change_case = VIX__CHANGE_QUEUE__CHANGE_PAUSED;
+	change.paused = paused;
+	return change_queue(client, queue, &change);
+}
+
+static struct vixc_future *send_stop(struct vixc_client *client, Vix__Control__KindCase kind,
+				     const struct vixc_drain *drain)
+{
+	Vix__Stop stop = VIX__STOP__INIT;
+
+	if (drain) {
+		stop.policy = (Vix__Policy)drain->policy;
+		stop.bound_case =
+			drain->has_timeout ? VIX__STOP__BOUND_TIMEOUT : VIX__STOP__BOUND__NOT_SET;
+		stop.timeout = drain->timeout;
+		stop.no_wait = drain->no_wait;
+	}
+
+	bool awaits_exit = kind == VIX__CONTROL__KIND_SHUTDOWN && !stop.no_wait;
+
+	return send_control(client, TRAIT_CHANGES | (awaits_exit ? TRAIT_AWAITS_EXIT : 0), kind,
+			    &stop);
+}
+
+struct vixc_future *vixc_shutdown(struct vixc_client *client, const struct vixc_drain *drain)
+{
+	return send_stop(client, VIX__CONTROL__KIND_SHUTDOWN, drain);
+}
+
+struct vixc_future *vixc_stop(struct vixc_client *client, const struct vixc_drain *drain)
+{
+	return send_stop(client, VIX__CONTROL__KIND_STOP, drain);
+}
+
+struct vixc_future *vixc_start(struct vixc_client *client)
+{
+	return send_empty(client, TRAIT_CHANGES, VIX__CONTROL__KIND_START);
+}

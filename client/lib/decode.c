@@ -1,0 +1,245 @@
+#include "client/lib/decode.h"
+
+#include "proto/bytes.h"
+
+#define SAME_VALUE(public, generated) _Static_assert((int)(public) == (int)(generated), #public)
+
+SAME_VALUE(VIXC_ERROR_NO_MEMORY, VIX__ERROR_CODE__ERROR_CODE_NO_MEMORY);
+SAME_VALUE(VIXC_STATE_INTERRUPTED, VIX__STATE__STATE_INTERRUPTED);
+SAME_VALUE(VIXC_VERB_HANDLE, VIX__VERB__VERB_HANDLE);
+SAME_VALUE(VIXC_POLICY_INTERRUPT, VIX__POLICY__POLICY_INTERRUPT);
+SAME_VALUE(VIXC_PHASE_STOPPED, VIX__PHASE__PHASE_STOPPED);
+
+/* A copy in the arena of the structure that the remaining arguments initialise. */
+#define KEEP(arena, type, ...) arena_copy(arena, &(type){__VA_ARGS__}, sizeof(type))
+
+/* An array in the arena that holds `convert` of each message. */
+#define CONVERT_EACH(arena, messages, count, convert)                                      \
+	({                                                                                 \
+		__typeof__(convert(arena, (messages)[0])) *items =                         \
+			arena_zeroed(arena, count, sizeof(convert(arena, (messages)[0]))); \
+		for (size_t i = 0; items && i < (count); i++)                              \
+			items[i] = convert(arena, (messages)[i]);                          \
+		items;                                                                     \
+	})
+
+static const char *text(struct arena *arena, ProtobufCBinaryData bytes)
+{
+	return bytes.len > 0 ? arena_copy(arena, bytes.data, bytes.len) : "";
+}
+
+static const char *const *texts(struct arena *arena, const ProtobufCBinaryData *list, size_t count)
+{
+	const char **copies = arena_zeroed(arena, count + 1, sizeof(*copies));
+
+	for (size_t i = 0; copies && i < count; i++)
+		copies[i] = text(arena, list[i]);
+	return copies;
+}
+
+enum vixc_code decode_code(const Vix__Error *error)
+{
+	unsigned code = error->code;
+
+	return code > VIXC_OK && code <= VIXC_ERROR_NO_MEMORY ? code : VIXC_ERROR_PROTOCOL;
+}
+
+static struct vixc_error error_of(struct arena *arena, const Vix__Error *error)
+{
+	return (struct vixc_error){decode_code(error), text(arena, error->message), error->id};
+}
+
+static struct vixc_options options_of(struct arena *arena, const Vix__Options *options)
+{
+	return (struct vixc_options){
+		.queue = text(arena, options->queue),
+		.label = text(arena, options->label),
+		.key = text(arena, options->key),
+		.priority = options->priority,
+		.timeout = options->timeout,
+		.deadline = options->deadline,
+		.delay = options->delay,
+		.at = options->at,
+		.every = options->every,
+		.retries = options->retries,
+		.backoff = options->backoff,
+		.after = arena_copy(arena, options->after, options->n_after * sizeof(uint64_t)),
+		.after_count = options->n_after,
+		.allow_after_stop = options->allow_after_stop,
+		.report = options->report,
+	};
+}
+
+static struct vixc_attempt attempt_of(struct arena *arena, const Vix__Attempt *attempt)
+{
+	bool exited = attempt->ending_case == VIX__ATTEMPT__ENDING_EXIT_CODE;
+	bool killed = attempt->ending_case == VIX__ATTEMPT__ENDING_SIGNAL;
+
+	return (struct vixc_attempt){
+		.number = attempt->number,
+		.state = decode_state(attempt->state),
+		.started_at = attempt->started_at,
+		.finished_at = attempt->finished_at,
+		.exit_code = exited ? (int)(attempt->exit_code & 0xff) : -1,
+		.signal = killed ? (int)(attempt->signal & 0x7f) : 0,
+		.error = text(arena, attempt->error),
+		.note = text(arena, attempt->note),
+		.unconfirmed = attempt->unconfirmed,
+		.user_time = attempt->user_time,
+		.system_time = attempt->system_time,
+		.peak_memory = attempt->peak_memory,
+		.stored_bytes = attempt->stored_bytes,
+		.missing_bytes = attempt->missing_bytes,
+	};
+}
+
+static struct vixc_status status_of(struct arena *arena, const Vix__Status *status)
+{
+	static const Vix__Job no_job = VIX__JOB__INIT;
+	static const Vix__Command no_command = VIX__COMMAND__INIT;
+	static const Vix__Options no_options = VIX__OPTIONS__INIT;
+	const Vix__Job *job = status->job ? status->job : &no_job;
+	const Vix__Command *command = job->command ? job->command : &no_command;
+	size_t listed = status->n_attempts;
+	const struct vixc_attempt *attempts =
+		CONVERT_EACH(arena, status->attempts, listed, attempt_of);
+
+	return (struct vixc_status){
+		.id = status->id,
+		.state = decode_state(status->state),
+		.verb = (enum vixc_verb)status->verb,
+		.queue = text(arena, status->queue),
+		.handler = text(arena, job->handler),
+		.arguments = texts(arena, command->arguments, command->n_arguments),
+		.directory = text(arena, command->directory),
+		.options = options_of(arena, job->options ? job->options : &no_options),
+		.submitted_at = status->submitted_at,
+		.started_at = status->started_at,
+		.finished_at = status->finished_at,
+		.due_at = status->due_at,
+		.attempt_count = status->attempt_count,
+		.attempts = attempts,
+		.attempts_listed = listed,
+		.last_attempt = attempts && listed > 0 ? &attempts[listed - 1] : NULL,
+		.error = text(arena, status->error),
+		.reason = text(arena, status->reason),
+		.logs_removed = status->logs_removed,
+	};
+}
+
+const struct vixc_status *decode_status(struct arena *arena, const Vix__Status *status)
+{
+	struct vixc_status copy = status_of(arena, status);
+
+	return arena_copy(arena, &copy, sizeof(copy));
+}
+
+const struct vixc_tally *decode_tally(struct arena *arena, const Vix__Tally *tally)
+{
+	if (!tally)
+		return arena_zeroed(arena, 1, sizeof(struct vixc_tally));
+	return KEEP(arena, struct vixc_tally, tally->count,
+		    CONVERT_EACH(arena, tally->refusals, tally->n_refusals, error_of),
+		    tally->n_refusals);
+}
+
+const struct vixc_page *decode_page(struct arena *arena, const Vix__Page *page)
+{
+	if (!page)
+		return arena_zeroed(arena, 1, sizeof(struct vixc_page));
+	return KEEP(arena, struct vixc_page,
+		    CONVERT_EACH(arena, page->jobs, page->n_jobs, status_of), page->n_jobs,
+		    page->cursor);
+}
+
+static struct vixc_queue queue_of(struct arena *arena, const Vix__Queue *queue)
+{
+	return (struct vixc_queue){
+		.name = text(arena, queue->name),
+		.slots = queue->slots,
+		.paused = queue->paused,
+		.launcher = texts(arena, queue->launcher, queue->n_launcher),
+		.waiting = queue->waiting,
+		.queued = queue->queued,
+		.running = queue->running,
+	};
+}
+
+const struct vixc_queues *decode_queues(struct arena *arena, const Vix__Detail *detail)
+{
+	return KEEP(arena, struct vixc_queues,
+		    CONVERT_EACH(arena, detail->queues, detail->n_queues, queue_of),
+		    detail->n_queues);
+}
+
+static struct vixc_handler handler_of(struct arena *arena, const Vix__Handler *handler)
+{
+	return (struct vixc_handler){
+		.name = text(arena, handler->name),
+		.description = text(arena, handler->description),
+		.plugin = text(arena, handler->plugin),
+		.on_loop = handler->on_loop,
+		.idempotent = handler->idempotent,
+		.pure_wait = handler->pure_wait,
+	};
+}
+
+const struct vixc_handlers *decode_handlers(struct arena *arena, const Vix__Detail *detail)
+{
+	return KEEP(arena, struct vixc_handlers,
+		    CONVERT_EACH(arena, detail->handlers, detail->n_handlers, handler_of),
+		    detail->n_handlers);
+}
+
+/* One whose bounds and counts do not fit together has no buckets. */
+static struct vixc_histogram histogram_of(struct arena *arena, const Vix__Histogram *histogram)
+{
+	if (!histogram || histogram->n_counts != histogram->n_bounds + 1)
+		return (struct vixc_histogram){0};
+	return (struct vixc_histogram){
+		.bucket_count = histogram->n_counts,
+		.bounds =
+			arena_copy(arena, histogram->bounds, histogram->n_bounds * sizeof(int64_t)),
+		.counts = arena_copy(arena, histogram->counts,
+				     histogram->n_counts * sizeof(uint64_t)),
+		.total_seconds = histogram->total_seconds,
+	};
+}
+
+const struct vixc_metrics *decode_metrics(struct arena *arena, const Vix__Metrics *metrics)
+{
+	struct vixc_metrics copy = {
+		.worker_count = metrics->worker_count,
+		.idle_workers = metrics->idle_workers,
+		.busy_workers = metrics->busy_workers,
+		.waiting_tasks = metrics->waiting_tasks,
+		.pending_tasks = metrics->pending_tasks,
+		.active_tasks = metrics->active_tasks,
+		.submitted_tasks = metrics->submitted_tasks,
+		.rejected_tasks = metrics->rejected_tasks,
+		.completed_tasks = metrics->completed_tasks,
+		.failed_tasks = metrics->failed_tasks,
+		.timed_out_tasks = metrics->timed_out_tasks,
+		.cancelled_tasks = metrics->cancelled_tasks,
+		.skipped_tasks = metrics->skipped_tasks,
+		.interrupted_tasks = metrics->interrupted_tasks,
+		.wait_time = histogram_of(arena, metrics->wait_time),
+		.run_time = histogram_of(arena, metrics->run_time),
+		.queues = CONVERT_EACH(arena, metrics->queues, metrics->n_queues, queue_of),
+		.queue_count = metrics->n_queues,
+		.phase = (enum vixc_phase)metrics->phase,
+		.started_at = metrics->started_at,
+		.storage_error = text(arena, metrics->storage_error),
+	};
+
+	return arena_copy(arena, &copy, sizeof(copy));
+}
+
+const struct vixc_daemon *decode_daemon(struct arena *arena, const struct vixc_daemon *daemon)
+{
+	struct vixc_daemon copy = *daemon;
+
+	copy.software = text(arena, bytes_of_text(daemon->software));
+	copy.socket = text(arena, bytes_of_text(daemon->socket));
+	return arena_copy(arena, &copy, sizeof(copy));
+}

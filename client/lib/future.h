@@ -1,0 +1,109 @@
+/*
+ * One request, from the call that makes it until its reply is freed.
+ *
+ *	NEW --> HELD <--> SENT          HELD: until there is a daemon, or until it has said who it
+ *is |       |         |            SENT: the connection's, whether or not it has been written
+ *	 +-------+---------+--> ENDED --> DUE, if it has a callback --> a spare
+ */
+#ifndef CLIENT_LIB_FUTURE_H
+#define CLIENT_LIB_FUTURE_H
+
+#include <sys/queue.h>
+#include <vix/client.h>
+
+#include "base/macros.h"
+#include "proto/arena.h"
+#include "proto/vix.pb-c.h"
+
+enum stage {
+	STAGE_NEW,
+	STAGE_HELD,
+	STAGE_SENT,
+	STAGE_ENDED,
+	STAGE_DUE,
+};
+
+enum trait {
+	/* What kind of request it is. */
+	TRAIT_CHANGES = 1 << 0,	    /* once it is written, only its reply tells what happened */
+	TRAIT_RESUMES = 1 << 1,	    /* the next daemon may be asked the same */
+	TRAIT_DURABLE = 1 << 2,	    /* a job that the daemon has yet to acknowledge */
+	TRAIT_INHERITS = 1 << 3,    /* it has the caller's environment, which is not for others */
+	TRAIT_HAS_RESULT = 1 << 4,  /* a call whose payload the daemon keeps */
+	TRAIT_AWAITS_EXIT = 1 << 5, /* it ends with the connection, not with its reply */
+	TRAIT_ANSWERED = 1 << 6,    /* its outcome has come, and what follows leaves that alone */
+
+	/* What its reply holds. */
+	WANTS_ID = 1 << 7,
+	WANTS_OUTCOME = 1 << 8,
+	WANTS_STATUS = 1 << 9,
+	WANTS_OUTPUT = 1 << 10,
+	WANTS_TALLY = 1 << 11,
+	WANTS_PAGE = 1 << 12,
+	WANTS_QUEUES = 1 << 13,
+	WANTS_HANDLERS = 1 << 14,
+	WANTS_METRICS = 1 << 15,
+	WANTS_DAEMON = 1 << 16,
+};
+
+struct callback {
+	vixc_callback *function;
+	void *context;
+};
+
+struct vixc_future {
+	struct vixc_reply reply;
+	struct vixc_client *client;
+	TAILQ_ENTRY(vixc_future) link;
+	enum stage stage;
+	unsigned traits;
+	uint32_t tag;	  /* zero unless the daemon owes it a reply */
+	bool handed_over; /* by vixc_then or vixc_discard, so the library frees it */
+	uint64_t offset;  /* of its frame in the connection's stream */
+	int64_t deadline; /* of a wait with a timeout, on the monotonic clock */
+	struct callback on_end;
+	struct callback on_progress;
+	Vix__Request *request; /* in the arena, if it may have to be sent later */
+	size_t request_size;
+	struct parcel *parcel; /* until the wire takes it */
+	struct transcript *transcript;
+	struct arena arena; /* for the reply */
+	char small[96];	    /* so that a small payload needs no allocation */
+};
+
+TAILQ_HEAD(future_list, vixc_future);
+
+/* Without memory, the client's one future that has ended with that error. */
+struct vixc_future *future_create(struct vixc_client *client, unsigned traits);
+
+/* Among NEW, HELD and SENT. A future that leaves SENT lets go of its tag. */
+void future_move(struct vixc_future *future, enum stage stage);
+
+/* Replaces the traits of a future that has not ended. */
+void future_set_traits(struct vixc_future *future, unsigned traits);
+
+/* These keep a copy of the request. False without memory. */
+bool future_keep_request(struct vixc_future *future, const Vix__Request *request);
+bool future_keep_control(struct vixc_future *future, Vix__Control *control);
+
+/* After these the future may be gone, unless it is NEW. */
+void future_end(struct vixc_future *future);
+void future_fail(struct vixc_future *future, enum vixc_code code, const char *format, ...)
+	PRINTF_LIKE(3);
+void future_fail_for_memory(struct vixc_future *future);
+
+/* Calls the progress callback, if there is one. */
+void future_show_progress(struct vixc_future *future, const struct vixc_reply *reply);
+
+static inline bool future_is_discarded(const struct vixc_future *future)
+{
+	return future->handed_over && !future->on_end.function;
+}
+
+/* Runs the callbacks that are due now; those that become due meanwhile wait for the next turn. */
+void futures_run_callbacks(struct vixc_client *client);
+
+/* For a closed client: runs every callback, and frees the client if no future is left. */
+void futures_wind_up(struct vixc_client *client);
+
+#endif

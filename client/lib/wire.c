@@ -1,0 +1,194 @@
+#include "client/lib/wire.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/cleanup.h"
+#include "proto/address.h"
+
+static int copy_descriptor(int descriptor, bool is_input)
+{
+	if (descriptor < 0 || (is_input && isatty(descriptor)))
+		return open("/dev/null", O_RDWR | O_CLOEXEC);
+	return fcntl(descriptor, F_DUPFD_CLOEXEC, PASSED_DESCRIPTORS);
+}
+
+struct parcel *parcel_create(const int descriptors[PASSED_DESCRIPTORS], struct problem *problem)
+{
+	struct parcel *parcel = malloc(sizeof(*parcel));
+
+	if (!parcel) {
+		problem_no_memory(problem);
+		return NULL;
+	}
+	*parcel = (struct parcel){.descriptors = {-1, -1, -1}};
+	for (int i = 0; i < PASSED_DESCRIPTORS; i++) {
+		parcel->descriptors[i] = copy_descriptor(descriptors[i], i == STDIN_FILENO);
+		if (parcel->descriptors[i] < 0) {
+			problem_system(problem, "cannot pass descriptor %d", descriptors[i]);
+			parcel_destroy(parcel);
+			return NULL;
+		}
+	}
+	return parcel;
+}
+
+void parcel_destroy(struct parcel *parcel)
+{
+	if (!parcel)
+		return;
+	for (int i = 0; i < PASSED_DESCRIPTORS; i++)
+		close_scoped(&parcel->descriptors[i]);
+	free(parcel);
+}
+
+void wire_init(struct wire *wire)
+{
+	*wire = (struct wire){.descriptor = -1};
+	STAILQ_INIT(&wire->parcels);
+}
+
+static bool check_listener(int descriptor, const char *path, struct problem *problem)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	if (getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+		return problem_system(problem, "cannot tell who listens on %s", path);
+	if (peer.uid == geteuid())
+		return true;
+	problem_set(problem, "%s belongs to user %u, not to you; to use it, name it in %s", path,
+		    peer.uid, SOCKET_VARIABLE);
+	problem->number = EPERM;
+	return false;
+}
+
+bool wire_open(struct wire *wire, const char *path, bool must_be_own, struct problem *problem)
+{
+	CLEANUP(close_scoped)
+	int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	if (descriptor < 0)
+		return problem_system(problem, "cannot make a socket");
+	if (!address_connect(descriptor, path, problem) ||
+	    (must_be_own && !check_listener(descriptor, path, problem)))
+		return false;
+	wire->descriptor = take_descriptor(&descriptor);
+	return true;
+}
+
+struct parcel *wire_take_parcel(struct wire *wire)
+{
+	struct parcel *parcel = STAILQ_FIRST(&wire->parcels);
+
+	if (parcel) {
+		STAILQ_REMOVE_HEAD(&wire->parcels, link);
+		wire->parcel_count--;
+	}
+	return parcel;
+}
+
+void wire_close(struct wire *wire)
+{
+	close_scoped(&wire->descriptor);
+	frame_input_release(&wire->input);
+	frame_output_release(&wire->output);
+	while (wire->parcel_count > 0)
+		parcel_destroy(wire_take_parcel(wire));
+	wire_init(wire);
+}
+
+bool wire_append(struct wire *wire, const ProtobufCMessage *message, struct parcel *parcel)
+{
+	uint64_t start = wire_position(wire);
+
+	if (!frame_output_append(&wire->output, message))
+		return false;
+	wire->unflushed += wire_position(wire) - start;
+	if (parcel) {
+		parcel->start = start;
+		parcel->end = wire_position(wire);
+		STAILQ_INSERT_TAIL(&wire->parcels, parcel, link);
+		wire->parcel_count++;
+	}
+	return true;
+}
+
+/* The frame goes in a write of its own, so that the receiver can tell whose descriptors they are.
+ */
+static ssize_t send_parcel(struct wire *wire, const struct parcel *parcel, size_t size)
+{
+	union {
+		struct cmsghdr header;
+		char space[CMSG_SPACE(sizeof(parcel->descriptors))];
+	} control = {.space = {0}};
+	struct iovec frame = {(void *)frame_output_data(&wire->output), size};
+	struct msghdr message = {
+		.msg_iov = &frame,
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = sizeof(control),
+	};
+
+	control.header.cmsg_level = SOL_SOCKET;
+	control.header.cmsg_type = SCM_RIGHTS;
+	control.header.cmsg_len = CMSG_LEN(sizeof(parcel->descriptors));
+	memcpy(CMSG_DATA(&control.header), parcel->descriptors, sizeof(parcel->descriptors));
+
+	ssize_t sent = sendmsg(wire->descriptor, &message, MSG_NOSIGNAL);
+
+	if (sent > 0)
+		parcel_destroy(wire_take_parcel(wire));
+	return sent;
+}
+
+/* Writes up to the next parcel, or that parcel's frame. True if all of that was taken. */
+static bool send_stretch(struct wire *wire)
+{
+	const struct parcel *parcel = STAILQ_FIRST(&wire->parcels);
+	uint64_t offset = frame_output_sent(&wire->output);
+	bool at_parcel = parcel && parcel->start == offset;
+	uint64_t end = at_parcel ? parcel->end : parcel ? parcel->start : wire_position(wire);
+	size_t size = end - offset;
+	ssize_t sent = at_parcel ? send_parcel(wire, parcel, size)
+				 : send(wire->descriptor, frame_output_data(&wire->output), size,
+					MSG_NOSIGNAL);
+
+	if (sent < 0) {
+		wire->write_error = errno == EAGAIN ? 0 : errno;
+		return false;
+	}
+	frame_output_consume(&wire->output, (size_t)sent);
+	return (size_t)sent == size;
+}
+
+void wire_flush(struct wire *wire)
+{
+	wire->unflushed = 0;
+	while (frame_output_pending(&wire->output) > 0 && !wire->write_error && send_stretch(wire))
+		continue;
+}
+
+enum wire_event wire_read(struct wire *wire, struct problem *problem)
+{
+	size_t size;
+	void *space = frame_input_space(&wire->input, &size);
+	ssize_t received = space ? recv(wire->descriptor, space, size, 0) : -1;
+
+	if (received > 0) {
+		frame_input_commit(&wire->input, (size_t)received);
+		return WIRE_RECEIVED;
+	}
+	if (received < 0 && errno == EAGAIN) {
+		if (!wire->write_error)
+			return WIRE_QUIET;
+		errno = wire->write_error;
+	}
+	if (received == 0 || errno == ECONNRESET || errno == EPIPE)
+		problem_set(problem, "vixd closed the connection");
+	else
+		problem_system(problem, "the connection to vixd failed");
+	return WIRE_ENDED;
+}
