@@ -55,8 +55,9 @@ __attribute__((destructor)) static void root_remove(void)
 
 static void set_environment(void)
 {
-	const char *path = text("%s:%s/tests/system/harness:%s", BUILD_DIRECTORY, SOURCE_DIRECTORY,
-				getenv("PATH"));
+	const char *programs = getenv("PROGRAM_DIRECTORY") ?: BUILD_DIRECTORY;
+	const char *path =
+		text("%s:%s/tests/system/harness:%s", programs, SOURCE_DIRECTORY, getenv("PATH"));
 	const char *reports = text("log_path=%s/sanitizer", home);
 
 	clearenv();

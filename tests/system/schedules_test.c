@@ -1,0 +1,161 @@
+/* Jobs that are bound to a time. */
+#include "tests/system/harness.h"
+
+/* Shell text for a time so far from now, in RFC 3339. */
+#define IN(offset) "$(date -u +%%FT%%TZ -d '" offset "')"
+
+static void start_with_movable_clock(void)
+{
+	daemon_start_under("env CLOCK_STEP_LINK=$HOME/clock LD_PRELOAD=" BUILD_DIRECTORY
+			   "/tests/system/.libs/clock_shim.so",
+			   "");
+}
+
+static void set_clock_ahead(int64_t step)
+{
+	run("ln -sfn -- %d clock", (int)(step / SECOND));
+}
+
+static void await_runs(int id, uint32_t count)
+{
+	AWAIT(job_status(id)->attempt_count >= count);
+}
+
+TEST(a_delayed_job_waits_for_its_time)
+{
+	daemon_start("");
+	int id = run_number("vixctl handle --delay 0.2s -- true");
+
+	run("vixctl wait %d", id);
+	const Vix__Status *status = job_status(id);
+
+	ck_assert_int_ge(status->started_at - status->submitted_at, 199 * MILLISECOND);
+}
+
+TEST(a_job_whose_time_came_while_no_daemon_ran_starts_with_the_next)
+{
+	start_with_movable_clock();
+	int id = run_number("vixctl handle --at " IN("1 hour") " -- true");
+
+	daemon_stop();
+	set_clock_ahead(2 * HOUR);
+	daemon_start_again();
+	run("vixctl wait %d", id);
+}
+
+TEST(a_job_starts_at_the_wall_time_asked_for_when_the_clock_steps)
+{
+	start_with_movable_clock();
+	int sooner = run_number("vixctl handle --at " IN("1 hour") " -- true");
+	int later = run_number("vixctl handle --at " IN("3 hours") " -- true");
+	int delayed = run_number("vixctl handle --delay 1h -- true");
+
+	expect_state(sooner, "waiting");
+	set_clock_ahead(2 * HOUR);
+	run("vixctl wait %d", sooner);
+	expect_state(later, "waiting");
+	expect_state(delayed, "waiting");
+}
+
+TEST(a_job_does_not_start_early_when_the_clock_steps_back)
+{
+	start_with_movable_clock();
+	set_clock_ahead(-HOUR);
+	int id = run_number("vixctl handle --at " IN("now") " -- true");
+
+	expect_status(120, "vixctl wait --timeout 0.1 %d", id);
+	set_clock_ahead(0);
+	run("vixctl wait %d", id);
+}
+
+/* The job steps the clock itself, and its output then wakes the keeper. */
+TEST(a_timeout_keeps_its_length_when_the_clock_steps, .rounds = 2)
+{
+	start_with_movable_clock();
+	int first = run_number("vixctl handle -- ln -s 7200 clock");
+
+	run("vixctl wait %d", first);
+	const Vix__Attempt *stepped = job_status(first)->attempts[0];
+	int64_t start = clock_monotonic();
+
+	ck_assert_int_gt(stepped->finished_at - stepped->started_at, HOUR);
+	expect_status(124,
+		      "vixctl wait $(vixctl handle --timeout 0.5 --shell "
+		      "'ln -sfn %d clock; echo; hold a')",
+		      _i == 0 ? 0 : 14400);
+	ck_assert_int_ge(clock_monotonic() - start, 500 * MILLISECOND);
+}
+
+TEST(a_job_that_misses_its_deadline_times_out_unstarted_and_is_not_retried)
+{
+	start_with_movable_clock();
+	run("vixctl pause");
+	int id = run_number("vixctl handle --retries 3 --deadline " IN("1 hour") " -- true");
+
+	set_clock_ahead(2 * HOUR);
+	expect_refusal(124, "deadline", "vixctl wait %d", id);
+	run("vixctl resume && vixctl wait --idle");
+	ck_assert_uint_eq(job_status(id)->attempt_count, 0);
+}
+
+TEST(a_deadline_does_not_touch_a_job_that_has_started)
+{
+	start_with_movable_clock();
+	int id = run_number("vixctl handle --deadline " IN("1 hour") " -- hold a");
+	int witness = run_number("vixctl handle --at " IN("90 minutes") " --call echo");
+
+	await_arrival("a", 1);
+	set_clock_ahead(2 * HOUR);
+	run("vixctl wait %d", witness);
+	gate_open("a");
+	run("vixctl wait %d", id);
+}
+
+TEST(a_periodic_job_keeps_its_id_and_goes_on_until_it_is_cancelled)
+{
+	daemon_start("");
+	int id = run_number("vixctl post --every 0.02 --shell 'echo $VIX_JOB_ID >>runs; false'");
+
+	await_runs(id, 3);
+	daemon_stop();
+	daemon_start_again();
+	await_runs(id, job_status(id)->attempt_count + 2);
+	expect_status(123, "vixctl cancel %d && vixctl wait %d", id, id);
+	expect_output(text("%d", id), "sort -u runs");
+}
+
+TEST(a_periodic_job_keeps_its_last_ten_logs)
+{
+	daemon_start("");
+	int id = run_number("vixctl post --every 0.01 --shell "
+			    "'echo run $VIX_ATTEMPT; test $VIX_ATTEMPT -lt 15 || hold a'");
+
+	await_arrival("a", 1);
+	expect_output("run 6", "vixctl logs --attempt 6 %d", id);
+	expect_refusal(125, "", "vixctl logs --attempt 3 %d", id);
+}
+
+TEST(missed_ticks_become_one_run)
+{
+	start_with_movable_clock();
+	gate_open("a");
+	int id = run_number("vixctl post --every 1h -- hold a");
+
+	run("vixctl wait --idle");
+	int before = gate_arrivals("a");
+
+	daemon_stop();
+	set_clock_ahead(10 * HOUR + 30 * MINUTE);
+	daemon_start_again();
+	run("vixctl wait --idle");
+	ck_assert_int_eq(gate_arrivals("a"), before + 1);
+	expect_state(id, "waiting");
+}
+
+TEST(no_job_may_depend_on_a_periodic_one)
+{
+	daemon_start("");
+	int id = run_number("vixctl post --every 1h -- true");
+
+	expect_refusal(125, text("%d", id), "vixctl post --after %d -- true", id);
+}
