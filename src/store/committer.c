@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "store/space.h"
 #include "store/transaction.h"
 
 #define FIRST_BACKOFF (10 * MILLISECOND)
@@ -215,7 +216,7 @@ static void retry(struct committer *committer, int64_t now)
 	struct task_list writes = STAILQ_HEAD_INITIALIZER(writes);
 
 	STAILQ_CONCAT(&writes, &committer->kept);
-	database_make_room(committer->database);
+	space_reuse_log(committer->database);
 	commit_all(committer, &writes, now);
 }
 
@@ -232,7 +233,7 @@ bool committer_step(struct committer *committer, int64_t now)
 		serve_writes(committer, now);
 	else if (now >= committer->shrink_at && !committer->written && !committer->troubled &&
 		 !committer->abandoned)
-		committer->shrink_at = database_shrink(committer->database) ? now : FOREVER;
+		committer->shrink_at = space_give_back(committer->database) ? now : FOREVER;
 	else
 		return false;
 	return true;
@@ -243,7 +244,7 @@ int64_t committer_rest(struct committer *committer, int64_t now)
 	if (committer->troubled)
 		return committer->retry_at;
 	if (committer->written)
-		committer->shrink_at = database_is_bloated(committer->database)
+		committer->shrink_at = space_is_wasted(committer->database)
 					       ? now + QUIET_BEFORE_SHRINKING
 					       : FOREVER;
 	committer->written = false;

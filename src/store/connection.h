@@ -6,7 +6,10 @@
 
 #include "store/database.h"
 
-#define PAGE_BYTES 4096
+enum {
+	PAGE_BYTES = 4096,
+	CHECKPOINT_PAGES = 500, /* the write-ahead log starts over when it holds so many */
+};
 
 struct database {
 	sqlite3 *handle;
@@ -14,6 +17,7 @@ struct database {
 	char *path;
 	uint64_t identity;
 	struct statement *statements;
+	uint64_t commits; /* since the opening, or since the log was cut */
 
 	unsigned depth; /* of nested transactions */
 	bool accepted;	/* it was opened in full */

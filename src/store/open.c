@@ -18,7 +18,6 @@ static const char before_creating[] = "PRAGMA page_size = 4096;"
  */
 static const char before_writing[] = "PRAGMA synchronous = FULL;"
 				     "PRAGMA journal_mode = WAL;"
-				     "PRAGMA wal_autocheckpoint = 500;"
 				     "PRAGMA journal_size_limit = 4194304;"
 				     "PRAGMA cache_size = -2000;"
 				     "PRAGMA temp_store = MEMORY;"
@@ -81,11 +80,8 @@ static void keep_log_on_close(struct database *database, bool keep)
 /* A daemon that was killed may have left a commit that is whole, but not yet on disk. */
 static bool sync_log(struct database *database, struct problem *problem)
 {
-	sqlite3_file *log = NULL;
-
-	sqlite3_file_control(database->handle, NULL, SQLITE_FCNTL_JOURNAL_POINTER, &log);
-
-	int code = log && log->pMethods ? log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) : SQLITE_OK;
+	sqlite3_file *log = sql_log_file(database);
+	int code = log ? log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) : SQLITE_OK;
 
 	return code == SQLITE_OK || sql_fail(database, code, problem);
 }
@@ -103,6 +99,7 @@ static bool open_file(struct database *database, bool has_log, struct problem *p
 	if (code != SQLITE_OK)
 		return sql_fail(database, code, problem);
 	sqlite3_extended_result_codes(database->handle, true);
+	sqlite3_wal_autocheckpoint(database->handle, CHECKPOINT_PAGES);
 	keep_log_on_close(database, has_log);
 	return sql_script(database, before_reading, problem) &&
 	       schema_check(database, &empty, problem) &&

@@ -221,3 +221,11 @@ bool sql_changed(const struct database *database)
 {
 	return sqlite3_changes(database->handle) > 0;
 }
+
+sqlite3_file *sql_log_file(struct database *database)
+{
+	sqlite3_file *log = NULL;
+
+	sqlite3_file_control(database->handle, NULL, SQLITE_FCNTL_JOURNAL_POINTER, &log);
+	return log && log->pMethods ? log : NULL;
+}

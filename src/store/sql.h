@@ -65,6 +65,9 @@ bool sql_changed(const struct database *database);
 bool sql_fail(struct database *database, int code, struct problem *problem);
 bool sql_damaged(struct database *database, struct problem *problem);
 
+/* The write-ahead log, or NULL if it is not open. */
+sqlite3_file *sql_log_file(struct database *database);
+
 void sql_free_statements(struct database *database);
 
 /* False at the end and after a failure. What a row holds lasts until the next. */

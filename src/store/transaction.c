@@ -8,14 +8,9 @@
  */
 #include "store/transaction.h"
 
-#include <errno.h>
-
 #include "store/logs.h"
+#include "store/space.h"
 #include "store/sql.h"
-
-enum {
-	SPARE_BYTES = 1 << 20, /* so much unused space is not worth a shrink */
-};
 
 bool transaction_begin(struct database *database, struct problem *problem)
 {
@@ -100,46 +95,9 @@ bool transaction_end(struct database *database, bool good, struct problem *probl
 			settle_doubt(database);
 		return false;
 	}
+	space_note_commit(database);
 	database->logs_removed = false;
 	if (database->logs_to_remove)
 		remove_discarded_logs(database);
 	return true;
-}
-
-void database_make_room(struct database *database)
-{
-	if (!database->damaged)
-		sqlite3_wal_checkpoint(database->handle, NULL);
-}
-
-/* Whether more than `share` percent of the file, and more than is spare, is unused. */
-static bool has_unused_space(struct database *database, int64_t share)
-{
-	struct problem ignored;
-	int64_t unused;
-	int64_t all;
-
-	return !database->damaged &&
-	       sql_number(database, "PRAGMA freelist_count", VALUES(), &unused, &ignored) &&
-	       unused * PAGE_BYTES > SPARE_BYTES &&
-	       sql_number(database, "PRAGMA page_count", VALUES(), &all, &ignored) &&
-	       unused * 100 > all * share;
-}
-
-bool database_is_bloated(struct database *database)
-{
-	return has_unused_space(database, 25);
-}
-
-bool database_shrink(struct database *database)
-{
-	struct problem ignored;
-
-	if (!ATOMICALLY(database, &ignored,
-			EXECUTE(database, &ignored, "PRAGMA incremental_vacuum(256)")))
-		return false;
-	if (has_unused_space(database, 0))
-		return true;
-	sqlite3_wal_checkpoint_v2(database->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
-	return false;
 }

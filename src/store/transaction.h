@@ -1,4 +1,3 @@
-/* Transactions, and the upkeep of the file between them. */
 #ifndef STORE_TRANSACTION_H
 #define STORE_TRANSACTION_H
 
@@ -20,14 +19,5 @@ bool transaction_in_doubt(const struct database *database);
 
 /* Makes a change that means nothing, so that the commit has to reach the disk. */
 bool transaction_probe(struct database *database, struct problem *problem);
-
-/* Lets the write-ahead log start over if it can, so that commits need no new space. */
-void database_make_room(struct database *database);
-
-/* Whether so much of the file is unused that it is worth giving back. */
-bool database_is_bloated(struct database *database);
-
-/* Gives back a bounded amount, and returns whether to go on. */
-bool database_shrink(struct database *database);
 
 #endif

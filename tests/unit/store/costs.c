@@ -1,6 +1,6 @@
 /* Costs are counted in bytes and syncs, never timed. */
 #include "proto/limits.h"
-#include "store/transaction.h"
+#include "store/space.h"
 #include "tests/unit/store/support.h"
 
 enum {
@@ -42,6 +42,20 @@ TEST(a_small_call_costs_one_page_and_one_sync)
 	commit();
 	ck_assert_int_eq(faults->sync.seen, 1);
 	ck_assert_int_lt(faults->bytes_written, 2 * ask("PRAGMA page_size"));
+}
+
+TEST(a_busy_database_does_not_grow_its_log_with_each_commit)
+{
+	int growths = 0;
+
+	open_with_faults();
+	for (uint64_t id = 1; id <= 1500; id++) {
+		int64_t before = size_of("jobs.db-wal");
+
+		add(call_job(id));
+		growths += size_of("jobs.db-wal") > before;
+	}
+	ck_assert_int_lt(growths, 40);
 }
 
 TEST(pruning_with_nothing_to_do_writes_nothing)
@@ -139,11 +153,11 @@ TEST(the_last_job_of_a_flood_costs_what_the_first_did_and_the_space_comes_back)
 	start_counting();
 	pass_calls(90001, 100000, true, false);
 	ck_assert_int_lt(faults->bytes_written, 2 * first);
-	ck_assert(!database_is_bloated(database));
+	ck_assert(!space_is_wasted(database));
 
 	pass_calls(1, 99999, false, true);
-	ck_assert(database_is_bloated(database));
-	while (database_shrink(database))
+	ck_assert(space_is_wasted(database));
+	while (space_give_back(database))
 		continue;
 	ck_assert_int_lt(disk_use(), 2 * MIB);
 	ck_assert_str_eq(unfinished_ids(), "100000");
