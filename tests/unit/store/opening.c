@@ -48,6 +48,15 @@ static void make_database_with_a_job(void)
 	close_database();
 }
 
+static void make_database_by_script(const char *script)
+{
+	sqlite3 *other;
+
+	ck_assert_int_eq(sqlite3_open(path_of("jobs.db").text, &other), SQLITE_OK);
+	ck_assert_int_eq(sqlite3_exec(other, script, NULL, NULL, NULL), SQLITE_OK);
+	sqlite3_close(other);
+}
+
 TEST(a_new_database_is_private_and_durable)
 {
 	struct stat status;
@@ -114,6 +123,40 @@ TEST(queues_come_back_as_they_were_last_set)
 	ck_assert_str_eq(text, "007 -1 -1 1;b' 3 4 1;");
 }
 
+static bool print_job(void *stream, const struct stored_job *job,
+		      const struct stored_ending *ending)
+{
+	fprintf(stream, "%d %zu %zu", job->verb, job->work.environment.len, job->work.payload.len);
+	if (ending)
+		fprintf(stream, " %d %s %.*s", ending->state, ending->queue,
+			(int)ending->result.len, (const char *)ending->result.data);
+	fputc(';', stream);
+	return true;
+}
+
+TEST(a_store_of_version_1_is_read_and_written)
+{
+	char script[8192] = "";
+	char text[100] = "";
+	CLEANUP(fclose_scoped)
+	FILE *file = fopen(SOURCE_DIRECTORY "/tests/unit/store/version-1.sql", "r");
+	CLEANUP(fclose_scoped) FILE *stream = fmemopen(text, sizeof(text), "w");
+
+	ck_assert(file && fread(script, 1, sizeof(script) - 1, file) > 0 && feof(file));
+	make_database_by_script(script);
+	open_database();
+	for (uint64_t id = 1; id <= 2; id++)
+		MUST(database_visit_job(database, id, WITH_INPUT | WITH_RESULT, print_job, stream,
+					&problem));
+	MUST(database_visit_queues(database, print_queue, stream, &problem));
+	fflush(stream);
+	ck_assert_str_eq(text, "3 0 513 5 slow result;1 4 5;slow 1 -1 1;");
+	finish(2, ending_at(40));
+	MUST(database_reopen_job(database, 1, bytes_of(""), &problem));
+	ck_assert_str_eq(unfinished_ids(), "1");
+	ck_assert_str_eq(record_ids(), "2");
+}
+
 TEST(a_newer_schema_is_refused_untouched_after_an_exit_and_after_a_crash, .rounds = 2)
 {
 	open_database();
@@ -139,19 +182,16 @@ TEST(a_foreign_database_is_refused_untouched, .rounds = 3)
 		"PRAGMA journal_mode = WAL; CREATE TABLE jobs (name)",
 		"PRAGMA application_id = 7; PRAGMA user_version = 1",
 	};
-	sqlite3 *other;
 
-	ck_assert_int_eq(sqlite3_open(path_of("jobs.db").text, &other), SQLITE_OK);
-	ck_assert_int_eq(sqlite3_exec(other, scripts[_i], NULL, NULL, NULL), SQLITE_OK);
-	sqlite3_close(other);
+	make_database_by_script(scripts[_i]);
 	assert_refused("another program's database", "move it away");
 }
 
 TEST(a_database_with_a_damaged_page_is_refused_untouched)
 {
-	make_database_with_a_job();
+	open_database();
 
-	int64_t page_size = (open_database(), ask("PRAGMA page_size"));
+	int64_t page_size = ask("PRAGMA page_size");
 	int64_t page = ask("SELECT rootpage FROM sqlite_schema WHERE name = 'jobs'");
 
 	close_database();
