@@ -10,7 +10,7 @@ static void start_flow(struct vix_post *post)
 
 	if (reason)
 		vix_flow_finish(flow, reason);
-	else
+	else if (flow->op.internal.phase == OP_PENDING)
 		flow->internal.start(flow, &flow->internal.token);
 }
 

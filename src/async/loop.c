@@ -1,10 +1,22 @@
 #include "async/loop.h"
 
+#include <fcntl.h>
 #include <utlist.h>
 
 #include "async/context.h"
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/macros.h"
+
+/* libevent ends the process if it cannot get its descriptors: one for epoll, and a pipe. */
+static enum vix_error check_spare_descriptors(int any)
+{
+	CLEANUP(close_scoped) int first = fcntl(any, F_DUPFD_CLOEXEC, 0);
+	CLEANUP(close_scoped) int second = fcntl(any, F_DUPFD_CLOEXEC, 0);
+	CLEANUP(close_scoped) int third = fcntl(any, F_DUPFD_CLOEXEC, 0);
+
+	return first < 0 || second < 0 || third < 0 ? last_system_error() : VIX_OK;
+}
 
 /* Without EVENT_BASE_FLAG_PRECISE_TIMER, which costs a system call for each poll. */
 static struct event_base *make_base(void)
@@ -30,12 +42,14 @@ enum vix_error loop_open(struct loop *loop, int64_t spin)
 {
 	enum vix_error error = inbox_open(&loop->inbox);
 
+	if (!error)
+		error = check_spare_descriptors(loop->inbox.bell);
 	if (error)
 		return error;
 	loop->spin.limit = spin;
 	loop->base = make_base();
 	if (!loop->base)
-		return last_system_error();
+		return VIX_ERROR_NO_MEMORY;
 	loop->bell = event_new(loop->base, loop->inbox.bell, EV_READ | EV_ET | EV_PERSIST,
 			       only_wake, NULL);
 	loop->alarm = evtimer_new(loop->base, only_wake, NULL);

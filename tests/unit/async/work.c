@@ -1,0 +1,204 @@
+#include "support.h"
+
+struct job {
+	struct vix_work work;
+	char letter;
+	pthread_t thread;
+};
+
+static enum vix_error trace_job(struct vix_work *work, struct vix_token *token UNUSED)
+{
+	struct job *job = CONTAINER_OF(work, struct job, work);
+
+	job->thread = pthread_self();
+	add_to_trace(job->letter);
+	return job->letter == '!' ? VIX_ERROR_FAILED : VIX_OK;
+}
+
+static enum vix_error submit(struct job *job, struct vix_token *token)
+{
+	return vix_work_submit(context, &job->work, trace_job, VIX_PRIORITY_NORMAL, token, note);
+}
+
+static struct vix_pool_metrics metrics(void)
+{
+	return vix_pool_get_metrics(vix_context_pool(context));
+}
+
+TEST(work_runs_on_the_contexts_pool_and_its_outcome_comes_back_to_the_loop)
+{
+	struct job job = {.letter = '!'};
+
+	OK(submit(&job, NULL));
+	ENDS(&job.work.op, VIX_ERROR_FAILED);
+	ck_assert(!pthread_equal(job.thread, pthread_self()));
+	ck_assert(vix_work_has_begun(&job.work));
+	ck_assert_uint_eq(metrics().failed_tasks, 1);
+}
+
+TEST(work_gathers_until_a_flush_and_comes_back_in_one_turn)
+{
+	struct job jobs[10];
+
+	for (int i = 0; i < 10; i++) {
+		jobs[i] = (struct job){.letter = (char)('0' + i)};
+		OK(submit(&jobs[i], NULL));
+	}
+	ck_assert_uint_eq(metrics().submitted_tasks, 0);
+	vix_work_flush(context);
+	OK(vix_pool_wait_idle(vix_context_pool(context), VIX_FOREVER));
+	ENDS(&jobs[9].work.op, VIX_OK);
+	ck_assert_str_eq(trace, "0123456789");
+	ck_assert_int_le(calls.epoll_wait, 2);
+}
+
+TEST(work_runs_by_priority)
+{
+	struct job low = {.letter = 'l'}, high = {.letter = 'h'};
+	struct gate gate;
+
+	gate_enter(&gate, NULL);
+	OK(vix_work_submit(context, &low.work, trace_job, VIX_PRIORITY_LOW, NULL, note));
+	OK(vix_work_submit(context, &high.work, trace_job, VIX_PRIORITY_HIGH, NULL, note));
+	vix_work_flush(context);
+	gate_open(&gate);
+	ENDS(&low.work.op, VIX_OK);
+	ck_assert_str_eq(trace, "hl");
+	FAILS(vix_work_submit(context, &low.work, trace_job, 9, NULL, note), INVALID_ARGUMENT);
+}
+
+static enum vix_error wait_for_cancel(struct vix_work *work UNUSED, struct vix_token *token)
+{
+	return vix_token_sleep(token, VIX_FOREVER);
+}
+
+TEST(quick_work_is_not_held_back_by_slow_work_of_the_same_batch, .rounds = 2)
+{
+	struct vix_work slow = {0};
+	struct job quick = {.letter = 'q'};
+	struct vix_token token = {0};
+
+	replace_context((struct vix_context_options){.threads = _i + 1});
+	ck_assert_uint_eq(metrics().worker_count, _i + 1);
+	if (_i == 0)
+		OK(submit(&quick, NULL));
+	OK(vix_work_submit(context, &slow, wait_for_cancel, VIX_PRIORITY_NORMAL, &token, note));
+	if (_i == 1)
+		OK(submit(&quick, NULL));
+	ENDS(&quick.work.op, VIX_OK);
+	ck_assert(vix_op_is_pending(&slow.op));
+	vix_token_cancel(&token);
+	ENDS(&slow.op, VIX_ERROR_CANCELLED);
+}
+
+TEST(work_that_has_not_begun_can_be_withdrawn_before_and_after_a_flush, .rounds = 2)
+{
+	struct job jobs[] = {{.letter = 'a'}, {.letter = 'x'}, {.letter = 'b'}};
+	struct gate gate;
+
+	gate_enter(&gate, NULL);
+	for (int i = 0; i < 3; i++)
+		OK(submit(&jobs[i], NULL));
+	if (_i)
+		vix_work_flush(context);
+	ck_assert(vix_work_withdraw(&jobs[1].work));
+	ck_assert(vix_work_withdraw(&jobs[1].work));
+	ENDS(&jobs[1].work.op, VIX_ERROR_CANCELLED);
+	ck_assert(!vix_work_has_begun(&jobs[1].work));
+	gate_open(&gate);
+	ENDS(&jobs[2].work.op, VIX_OK);
+	ck_assert_str_eq(trace, "ab");
+}
+
+TEST(work_that_has_begun_cannot_be_withdrawn)
+{
+	struct gate gate;
+
+	gate_enter(&gate, NULL);
+	ck_assert(vix_work_has_begun(&gate.work));
+	ck_assert(!vix_work_withdraw(&gate.work));
+	vix_op_cancel(&gate.work.op);
+	gate_open(&gate);
+	ENDS(&gate.work.op, VIX_OK);
+}
+
+TEST(a_token_ends_queued_work_at_once_and_running_work_when_it_looks)
+{
+	struct vix_token token = {0};
+	struct job job = {.letter = 'x'};
+	struct gate gate;
+
+	gate_enter(&gate, &token);
+	OK(submit(&job, &token));
+	vix_work_flush(context);
+	vix_token_cancel(&token);
+	ENDS(&job.work.op, VIX_ERROR_CANCELLED);
+	ck_assert(vix_op_is_pending(&gate.work.op));
+	gate_open(&gate);
+	ENDS(&gate.work.op, VIX_ERROR_CANCELLED);
+	ck_assert_str_eq(trace, "");
+}
+
+TEST(a_stopped_cpu_service_rejects_new_work_and_drains_the_rest)
+{
+	struct job jobs[] = {{.letter = 'B'}, {.letter = 'C'}, {.letter = 'x'}};
+	struct gate gate;
+
+	gate_enter(&gate, NULL);
+	OK(submit(&jobs[0], NULL));
+	OK(submit(&jobs[1], NULL));
+	vix_context_stop_service(context, VIX_SERVICE_CPU);
+	FAILS(submit(&jobs[2], NULL), REJECTED);
+	gate_open(&gate);
+	ENDS(&jobs[1].work.op, VIX_OK);
+	ENDS(&gate.work.op, VIX_OK);
+	ck_assert_str_eq(trace, "BC");
+}
+
+TEST(shutdown_ends_work_that_a_stopped_pool_was_keeping)
+{
+	struct job job = {.letter = 'x'};
+	struct gate gate;
+
+	gate_enter(&gate, NULL);
+	OK(submit(&job, NULL));
+	vix_work_flush(context);
+	FAILS(vix_pool_shutdown(vix_context_pool(context), VIX_SHUTDOWN_KEEP, 0), NOT_READY);
+	gate_open(&gate);
+	OK(vix_pool_shutdown(vix_context_pool(context), VIX_SHUTDOWN_KEEP, VIX_FOREVER));
+	OK(vix_context_shutdown(context, VIX_FOREVER, NULL));
+	ENDS(&job.work.op, VIX_ERROR_STOPPED);
+}
+
+static int completions;
+
+static void count_and_free(struct vix_op *op, enum vix_error error)
+{
+	completions += error == VIX_OK;
+	free(CONTAINER_OF(op, struct vix_work, op));
+}
+
+static void trace_exit(void *value UNUSED)
+{
+	add_to_trace('e');
+}
+
+static enum vix_error watch_thread_exit(void *key, struct vix_token *token UNUSED)
+{
+	pthread_key_create(key, trace_exit);
+	pthread_setspecific(*(pthread_key_t *)key, key);
+	return VIX_OK;
+}
+
+TEST(shutdown_drains_thousands_of_jobs_and_joins_the_workers)
+{
+	pthread_key_t key;
+
+	OK(vix_pool_post(vix_context_pool(context), watch_thread_exit, &key, NULL));
+	for (int i = 0; i < 3000; i++)
+		OK(vix_work_submit(context, calloc(1, sizeof(struct vix_work)), do_nothing,
+				   VIX_PRIORITY_NORMAL, NULL, count_and_free));
+	OK(vix_context_shutdown(context, VIX_FOREVER, NULL));
+	ck_assert_int_eq(completions, 3000);
+	ck_assert_str_eq(trace, "e");
+}
