@@ -59,6 +59,8 @@ libbase_la_SOURCES = \
 	src/base/macros.h \
 	src/base/problem.c \
 	src/base/problem.h \
+	src/base/spelling.c \
+	src/base/spelling.h \
 	src/base/spin.h \
 	src/base/text.c \
 	src/base/text.h \
