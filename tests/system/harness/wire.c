@@ -64,8 +64,7 @@ void wire_send_frame(int connection, const void *body, size_t size)
 
 void wire_send(int connection, const ProtobufCMessage *message)
 {
-	CLEANUP(free_scoped)
-	uint8_t *body = malloc(protobuf_c_message_get_packed_size(message) + 1);
+	uint8_t *body = allocate(protobuf_c_message_get_packed_size(message));
 
 	wire_send_frame(connection, body, protobuf_c_message_pack(message, body));
 }
@@ -93,7 +92,7 @@ static void *receive(int connection, const ProtobufCMessageDescriptor *type)
 		return NULL;
 
 	size_t size = ntohl(prefix);
-	CLEANUP(free_scoped) uint8_t *body = malloc(size + 1);
+	uint8_t *body = allocate(size);
 	ProtobufCMessage *message = NULL;
 
 	if (receive_bytes(connection, body, size))
