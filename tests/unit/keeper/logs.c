@@ -1,0 +1,188 @@
+/* The log files, from the writer to the reader. */
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "store/log_layout.h"
+#include "store/log_writer.h"
+#include "tests/unit/keeper/support.h"
+
+#define NAME(id, attempt) (&(struct log_name){state_directory, id, attempt, LOG_STDOUT})
+
+/* How far a reader has come. */
+struct reading {
+	uint64_t offset, stored, missing;
+};
+
+/* Each byte tells of its offset, so one that is out of place shows. */
+static uint8_t byte_at(uint64_t offset)
+{
+	return (uint8_t)(offset % 251);
+}
+
+static void append_pattern(struct log_writer *writer, size_t size)
+{
+	CLEANUP(free_scoped) uint8_t *data = malloc(size + 1);
+
+	ck_assert_ptr_nonnull(data);
+	for (size_t i = 0; i < size; i++)
+		data[i] = byte_at(writer->length + i);
+	log_writer_append(writer, data, size);
+}
+
+static void read_on(struct reading *reading, size_t limit)
+{
+	struct log_piece piece;
+	struct problem problem;
+
+	do {
+		size_t right = 0;
+
+		ck_assert(log_read(NAME(1, 1), reading->offset, limit, &piece, &problem));
+		reading->offset += piece.missing;
+		while (right < piece.size && piece.data[right] == byte_at(reading->offset + right))
+			right++;
+		free(piece.data);
+		reading->offset += piece.size;
+		reading->stored += piece.size;
+		reading->missing += piece.missing;
+		ck_assert(right == piece.size && right <= limit &&
+			  piece.next_offset == reading->offset);
+	} while (!piece.end);
+}
+
+static void store_text(const struct log_name *name, const char *text, uint64_t limit)
+{
+	struct log_writer writer;
+
+	log_writer_init(&writer, name, limit);
+	log_writer_append(&writer, text, strlen(text));
+	log_writer_close(&writer);
+}
+
+static uint64_t tail_offset(uint64_t id, uint64_t lines)
+{
+	struct problem problem;
+	uint64_t offset;
+
+	ck_assert(log_find_tail(NAME(id, 1), lines, &offset, &problem));
+	return offset;
+}
+
+/* Check's own file is small enough to stay below every limit that is set here. */
+static void limit_files(rlim_t size)
+{
+	struct rlimit limit;
+
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &limit);
+	limit.rlim_cur = MIN(size, limit.rlim_max);
+	setrlimit(RLIMIT_FSIZE, &limit);
+}
+
+TEST(a_silent_stream_has_no_file_and_reads_as_empty)
+{
+	struct reading reading = {0};
+
+	store_text(NAME(1, 1), "", 100);
+	read_on(&reading, 100);
+	ck_assert_uint_eq(reading.offset, 0);
+	ck_assert_uint_eq(tail_offset(1, 5), 0);
+	ck_assert_uint_eq(count_entries(state_directory), 1);
+}
+
+TEST(only_the_owner_can_read_a_log)
+{
+	struct stat status;
+
+	umask(0);
+	store_text(NAME(1, 1), "secret", 3);
+	ck_assert(stat(log_file(NAME(1, 1), LOG_HEAD).text, &status) == 0);
+	ck_assert_int_eq(status.st_mode & 0777, 0600);
+	ck_assert(stat(log_file(NAME(1, 1), LOG_TAIL).text, &status) == 0);
+	ck_assert_int_eq(status.st_mode & 0777, 0600);
+}
+
+TEST(a_follower_sees_each_byte_in_its_place_or_is_told_that_it_is_missing, .rounds = 8)
+{
+	uint64_t random = test_setting("SEED", 1) + (uint64_t)_i;
+	uint64_t limit = test_random(&random, 2 << 20);
+	struct reading follower = {0}, latecomer = {0};
+	struct log_writer writer;
+
+	log_writer_init(&writer, NAME(1, 1), limit);
+	for (int i = 0; i <= 2 * _i; i++) {
+		append_pattern(&writer, test_random(&random, 3U << test_random(&random, 21)));
+		if (test_random(&random, 3) == 0)
+			log_writer_flush(&writer);
+		read_on(&follower, 20000 + test_random(&random, 1 << 20));
+	}
+	log_writer_close(&writer);
+	read_on(&follower, 1 << 20);
+	read_on(&latecomer, 1 << 20);
+	ck_assert_uint_eq(follower.offset, writer.length);
+	ck_assert_uint_eq(latecomer.offset, writer.length);
+	ck_assert_uint_eq(latecomer.stored, MIN(writer.length, limit + LOG_TAIL_SIZE));
+	ck_assert_uint_eq(latecomer.stored, log_writer_stored(&writer));
+}
+
+TEST(a_disk_that_is_full_for_a_moment_loses_nothing)
+{
+	struct reading reading = {0};
+	struct log_writer writer;
+
+	log_writer_init(&writer, NAME(1, 1), UINT64_MAX);
+	limit_files(100000);
+	append_pattern(&writer, 150000);
+	log_writer_flush(&writer);
+	append_pattern(&writer, 700000);
+	log_writer_flush(&writer);
+	limit_files(RLIM_INFINITY);
+	append_pattern(&writer, 3000000);
+	log_writer_close(&writer);
+	read_on(&reading, 1 << 20);
+	ck_assert_uint_eq(reading.stored, 3850000);
+	ck_assert_uint_eq(log_writer_stored(&writer), 3850000);
+}
+
+TEST(a_disk_that_stays_full_still_tells_how_much_is_missing)
+{
+	struct reading reading = {0};
+	struct log_writer writer;
+	uint64_t stored, missing;
+
+	log_writer_init(&writer, NAME(1, 1), UINT64_MAX);
+	limit_files(100000);
+	append_pattern(&writer, 3000000);
+	log_writer_close(&writer);
+	limit_files(RLIM_INFINITY);
+	read_on(&reading, 1 << 20);
+	log_measure(state_directory, 1, 1, &stored, &missing);
+	ck_assert(reading.stored == 100000 && reading.missing == 2900000);
+	ck_assert(stored == 100000 && missing == 2900000);
+}
+
+/* The limit puts the border between head and tail at each place in turn. */
+TEST(the_last_lines_are_found_with_or_without_a_final_newline, .rounds = 9)
+{
+	store_text(NAME(1, 1), "a\nbb\n\nc\n", (uint64_t)_i);
+	store_text(NAME(2, 1), "a\nbb", (uint64_t)_i);
+	ck_assert_uint_eq(tail_offset(1, 0), 8);
+	ck_assert_uint_eq(tail_offset(1, 1), 6);
+	ck_assert_uint_eq(tail_offset(1, 2), 5);
+	ck_assert_uint_eq(tail_offset(1, 3), 2);
+	ck_assert_uint_eq(tail_offset(1, 4), 0);
+	ck_assert_uint_eq(tail_offset(1, 5), 0);
+	ck_assert_uint_eq(tail_offset(2, 1), 2);
+}
+
+TEST(removing_takes_one_attempt_or_all_and_then_the_empty_directories)
+{
+	store_text(NAME(1234567, 1), "first", 2);
+	store_text(NAME(1234567, 10), "tenth", 100);
+	store_text(NAME(1234567, 11), "eleventh", 100);
+	log_remove(state_directory, 1234567, 1);
+	log_remove(state_directory, 1234568, 0);
+	ck_assert_uint_eq(count_entries(log_directory(state_directory, 1234567).text), 2);
+	log_remove(state_directory, 1234567, 0);
+	ck_assert_uint_eq(count_entries(log_ancestor(state_directory, 1234567, 3).text), 0);
+}
