@@ -4,7 +4,7 @@
  * Every function blocks, and one thread at a time may call them: the main thread during start-up,
  * then the store thread. Outside a transaction each write commits by itself. Bytes that are passed
  * in are only borrowed, and those given to a visitor last until it returns. A visitor returns false
- * to stop the visit early, which is not a failure.
+ * to stop the visit early, which is not a failure. It is one to change a job that is not there.
  */
 #ifndef STORE_DATABASE_H
 #define STORE_DATABASE_H

@@ -115,11 +115,16 @@ bool database_visit_records(struct database *database, const struct record_filte
 	if (shelves == 0 || filter->above_id >= INT64_MAX)
 		return true;
 
-	CLEANUP(free_scoped) struct cursor *cursors = calloc((size_t)shelves, sizeof(*cursors));
-	struct listing listing = {database, filter, cursors, 0};
+	struct listing listing = {database, filter, calloc((size_t)shelves, sizeof(struct cursor)),
+				  0};
 
-	if (!cursors)
+	if (!listing.cursors)
 		return problem_no_memory(problem);
-	return open_cursors(&listing, (size_t)shelves, problem) &&
-	       merge(&listing, &(struct visit){visit, data, WITH_DESCRIPTION, false}, problem);
+
+	bool listed =
+		open_cursors(&listing, (size_t)shelves, problem) &&
+		merge(&listing, &(struct visit){visit, data, WITH_DESCRIPTION, false}, problem);
+
+	free(listing.cursors);
+	return listed;
 }

@@ -6,7 +6,8 @@
  * every write given before it and none given after.
  *
  * While writes fail, each insisting write is kept, in order, and tried again by itself; reads go
- * on, and see what is on disk.
+ * on, and see what is on disk. But a write whose `run` fails with a problem that has no errno is
+ * itself at fault: it is undone and fails alone, whatever its mode.
  */
 #ifndef STORE_STORE_H
 #define STORE_STORE_H
