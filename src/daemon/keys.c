@@ -1,0 +1,253 @@
+#include "daemon/keys.h"
+
+#include <ctype.h>
+#include <grp.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/spelling.h"
+#include "base/units.h"
+#include "daemon/path.h"
+#include "proto/limits.h"
+#include "proto/names.h"
+#include "rpc/server.h"
+
+enum {
+	MAX_THREADS = 4096,
+	MAX_RECORDS = 1000000000,
+};
+
+static bool is_none(const struct assignment *assignment)
+{
+	return strcasecmp(assignment->text, "none") == 0;
+}
+
+static bool parse_path(const struct assignment *assignment, struct problem *problem)
+{
+	char **path = assignment->field;
+
+	free(*path);
+	*path = path_resolve(assignment->text, assignment->directory, problem);
+	return *path != NULL;
+}
+
+static bool parse_plugin(const struct assignment *assignment, struct problem *problem)
+{
+	CLEANUP(free_scoped)
+	char *path = path_resolve(assignment->text, assignment->directory, problem);
+
+	return path && words_add(assignment->field, path, problem);
+}
+
+static bool parse_positive(const struct assignment *assignment, uint32_t highest,
+			   struct problem *problem)
+{
+	uint64_t count;
+
+	if (!count_parse(assignment->text, 1, highest, &count, problem))
+		return false;
+	*(uint32_t *)assignment->field = (uint32_t)count;
+	return true;
+}
+
+static bool parse_threads(const struct assignment *assignment, struct problem *problem)
+{
+	return parse_positive(assignment, MAX_THREADS, problem);
+}
+
+static bool parse_slots(const struct assignment *assignment, struct problem *problem)
+{
+	return parse_positive(assignment, MAX_SLOTS, problem);
+}
+
+static bool parse_queue_slots(const struct assignment *assignment, struct problem *problem)
+{
+	bool unlimited = is_none(assignment) || strcasecmp(assignment->text, "unlimited") == 0;
+	uint64_t slots = 0;
+
+	if (!unlimited && !count_parse(assignment->text, 1, MAX_SLOTS, &slots, problem))
+		return problem_advise(problem, "for no limit, write 'none'");
+	*(int64_t *)assignment->field = (int64_t)slots;
+	return true;
+}
+
+static bool parse_max_queued(const struct assignment *assignment, struct problem *problem)
+{
+	return count_parse(assignment->text, 1, MAX_RECORDS, assignment->field, problem);
+}
+
+static bool parse_history(const struct assignment *assignment, struct problem *problem)
+{
+	return count_parse(assignment->text, 0, MAX_RECORDS, assignment->field, problem);
+}
+
+static bool parse_size(const struct assignment *assignment, struct problem *problem)
+{
+	return size_parse(assignment->text, assignment->field, problem);
+}
+
+static bool parse_duration(const struct assignment *assignment, struct problem *problem)
+{
+	return duration_parse(assignment->text, assignment->field, problem);
+}
+
+static bool parse_bound(const struct assignment *assignment, struct problem *problem)
+{
+	*(int64_t *)assignment->field = FOREVER;
+	return is_none(assignment) || parse_duration(assignment, problem);
+}
+
+static bool parse_policy(const struct assignment *assignment, struct problem *problem)
+{
+	int policy;
+
+	if (!enum_parse(&vix__policy__descriptor, assignment->text, &policy, problem))
+		return false;
+	*(Vix__Policy *)assignment->field = (Vix__Policy)policy;
+	return true;
+}
+
+static bool parse_last_policy(const struct assignment *assignment, struct problem *problem)
+{
+	if (parse_policy(assignment, problem) &&
+	    *(Vix__Policy *)assignment->field >= VIX__POLICY__POLICY_DETACH)
+		return true;
+	return problem_set(problem, "'%s' cannot end a drain; use detach or interrupt",
+			   assignment->text);
+}
+
+static bool parse_group(const struct assignment *assignment, struct problem *problem)
+{
+	const struct group *group = getgrnam(assignment->text);
+	uint64_t number = group ? group->gr_gid : NO_GROUP;
+
+	if (!group && !is_none(assignment) &&
+	    !count_parse(assignment->text, 0, NO_GROUP - 1, &number, problem))
+		return problem_set(problem, "there is no group '%s'; make it with groupadd",
+				   assignment->text);
+	*(gid_t *)assignment->field = (gid_t)number;
+	return true;
+}
+
+static bool parse_level(const struct assignment *assignment, struct problem *problem)
+{
+	return log_level_parse(assignment->text, assignment->field, problem);
+}
+
+static bool parse_launcher(const struct assignment *assignment, struct problem *problem)
+{
+	CLEANUP(words_clear) struct words words = {0};
+
+	if (!words_split(&words, assignment->text, problem))
+		return false;
+	if (words.count == 0 || !words.list[0][0])
+		return problem_set(problem, "it names no program; give one, or remove the key");
+	*(char ***)assignment->field = TAKE(words.list);
+	return true;
+}
+
+static bool same_text(const void *one, const void *other)
+{
+	return strcmp(*(char *const *)one, *(char *const *)other) == 0;
+}
+
+static bool same_number(const void *one, const void *other)
+{
+	_Static_assert(sizeof(gid_t) == sizeof(uint32_t), "a group compares as a number");
+	return *(const uint32_t *)one == *(const uint32_t *)other;
+}
+
+static bool same_words(const void *one, const void *other)
+{
+	return words_equal(one, other);
+}
+
+#define FIELD(member) offsetof(struct config, member)
+
+/* clang-format off */
+const struct key daemon_keys[] = {
+	{"socket", "PATH", "where to listen ($VIX_SOCKET, or ~/.local/state/vixd/socket)", NULL,
+	 parse_path, .offset = FIELD(socket), .same = same_text},
+	{"state-dir", "DIR", "where jobs and logs are kept (~/.local/state/vixd)", NULL,
+	 parse_path, .offset = FIELD(state_directory), .same = same_text},
+	{"allow-group", "GROUP", "let this group's members connect too", NULL,
+	 parse_group, .offset = FIELD(allowed_group), .same = same_number},
+	{"plugin", "FILE", "load handlers from a shared object; may be repeated", NULL,
+	 parse_plugin, .offset = FIELD(plugins), .same = same_words, .repeats = true},
+	{"threads", "N", "threads that run calls (one for each core)", NULL,
+	 parse_threads, .offset = FIELD(threads), .same = same_number},
+	{"slots", "N", "commands run at once in the default queue (one for each core)", NULL,
+	 parse_slots, .offset = FIELD(jobs.slots)},
+	{"drain", "POLICY", "how to stop: drain, finish, detach or interrupt", "drain",
+	 parse_policy, .offset = FIELD(jobs.drain)},
+	{"drain-timeout", "DURATION", "the longest wait for jobs when stopping, or none", "30s",
+	 parse_bound, .offset = FIELD(jobs.drain_timeout)},
+	{"drain-then", "POLICY", "after that wait: detach or interrupt", "detach",
+	 parse_last_policy, .offset = FIELD(jobs.drain_then)},
+	{"kill-grace", "DURATION", "between TERM and KILL when a command is ended", "10s",
+	 parse_duration, .offset = FIELD(jobs.kill_grace)},
+	{"max-queued", "N", "unfinished jobs at most", "2000000",
+	 parse_max_queued, .offset = FIELD(jobs.max_queued)},
+	{"max-log", "SIZE", "stored output of one attempt at most", "1G",
+	 parse_size, .offset = FIELD(jobs.max_log)},
+	{"max-log-total", "SIZE", "stored output of all finished jobs at most", "20G",
+	 parse_size, .offset = FIELD(jobs.retention.max_log_total)},
+	{"history", "N", "completed post and submit jobs to remember", "10000",
+	 parse_history, .offset = FIELD(jobs.retention.history)},
+	{"keep-for", "DURATION", "how long to keep other finished jobs, or none", "30d",
+	 parse_bound, .offset = FIELD(jobs.retention.keep_for)},
+	{"log-level", "LEVEL", "error, warning, info or debug", "info",
+	 parse_level, .offset = FIELD(log_level)},
+	{0},
+};
+
+const struct key queue_keys[] = {
+	{"slots", .parse = parse_queue_slots, .offset = offsetof(struct queue_settings, slots)},
+	{"launcher", .parse = parse_launcher, .offset = offsetof(struct queue_settings, launcher),
+	 .is_words = true},
+	{0},
+};
+/* clang-format on */
+
+static bool is_spelling_of(const char *name, const char *typed)
+{
+	for (; *name; name++, typed++)
+		if (*name != (*typed == '_' ? '-' : tolower((unsigned char)*typed)))
+			return false;
+	return !*typed;
+}
+
+const struct key *key_find(const struct key *keys, const char *name)
+{
+	for (const struct key *key = keys; key->name; key++)
+		if (is_spelling_of(key->name, name))
+			return key;
+	return NULL;
+}
+
+const char *key_nearest(const struct key *keys, const char *name)
+{
+	struct spelling spelling = {.typed = name};
+
+	for (const struct key *key = keys; key->name; key++)
+		spelling_consider(&spelling, key->name);
+	return spelling.nearest;
+}
+
+bool key_set(const struct key *key, void *target, const char *text, const char *directory,
+	     struct problem *problem)
+{
+	const struct assignment assignment = {text, directory, (char *)target + key->offset};
+
+	if (!text[0])
+		return problem_set(problem, "the value is missing; give one, or leave the key out");
+	return key->parse(&assignment, problem);
+}
+
+bool key_needs_restart(const struct key *key, const struct config *running,
+		       const struct config *wanted)
+{
+	return key->same &&
+	       !key->same((const char *)running + key->offset, (const char *)wanted + key->offset);
+}

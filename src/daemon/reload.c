@@ -1,0 +1,33 @@
+#include "daemon/reload.h"
+
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "daemon/keys.h"
+
+/* A pipe has nothing to say a second time, or would hold up the loop. */
+static bool can_reread(const char *path, struct problem *problem)
+{
+	struct stat status;
+
+	return !path || stat(path, &status) < 0 || S_ISREG(status.st_mode) ||
+	       problem_set(problem, "%s is not a regular file, so it can be read only once", path);
+}
+
+void reload_config(const struct config *at_start, const struct config_source *source,
+		   struct jobs *jobs)
+{
+	CLEANUP(config_clear) struct config wanted = {0};
+	struct problem problem;
+
+	if (!can_reread(at_start->file, &problem) || !config_load(&wanted, source, &problem) ||
+	    !jobs_reload(jobs, &wanted.jobs, &problem)) {
+		log_error("not reloaded, so nothing has changed: %s", problem.text);
+		return;
+	}
+	log_set_level(wanted.log_level);
+	for (const struct key *key = daemon_keys; key->name; key++)
+		if (key_needs_restart(key, at_start, &wanted))
+			log_warning("the change to '%s' needs a restart", key->name);
+	log_info("reloaded %s", wanted.file ? wanted.file : "the defaults: there is no file");
+}

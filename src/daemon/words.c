@@ -1,0 +1,95 @@
+#include "daemon/words.h"
+
+#include <string.h>
+
+#include "base/cleanup.h"
+
+enum {
+	MAX_WORDS = 1000,
+};
+
+bool words_add(struct words *words, const char *word, struct problem *problem)
+{
+	if (words->count == MAX_WORDS)
+		return problem_set(problem, "there are more than %d words", MAX_WORDS);
+
+	CLEANUP(free_scoped) char *copy = strdup(word);
+	char **list = copy ? reallocarray(words->list, words->count + 2, sizeof(*list)) : NULL;
+
+	if (!list)
+		return problem_no_memory(problem);
+	list[words->count++] = TAKE(copy);
+	list[words->count] = NULL;
+	words->list = list;
+	return true;
+}
+
+static bool escapes(const char *at, char quote)
+{
+	if (at[0] != '\\' || !at[1] || quote == '\'')
+		return false;
+	return !quote || strchr("\"\\$`", at[1]);
+}
+
+/* Returns what follows the word, or NULL if a quote is left open. */
+static const char *scan_word(const char *at, char *word)
+{
+	char quote = '\0';
+
+	for (; *at && (quote || !strchr(BLANKS, *at)); at++) {
+		if (escapes(at, quote))
+			*word++ = *++at;
+		else if (*at == quote)
+			quote = '\0';
+		else if (!quote && (*at == '\'' || *at == '"'))
+			quote = *at;
+		else
+			*word++ = *at;
+	}
+	*word = '\0';
+	return quote ? NULL : at;
+}
+
+bool words_split(struct words *words, const char *line, struct problem *problem)
+{
+	CLEANUP(free_scoped) char *word = malloc(strlen(line) + 1);
+
+	if (!word)
+		return problem_no_memory(problem);
+	for (const char *at = line;;) {
+		at += strspn(at, BLANKS);
+		if (!*at || strchr(COMMENT_MARKS, *at))
+			return true;
+		if (strcmp(at, "\\") == 0)
+			return problem_set(problem,
+					   "a value cannot go on to the next line; join them");
+		at = scan_word(at, word);
+		if (!at)
+			return problem_set(problem, "a quote is not closed");
+		if (!words_add(words, word, problem))
+			return false;
+	}
+}
+
+bool words_equal(const struct words *one, const struct words *other)
+{
+	if (one->count != other->count)
+		return false;
+	for (size_t i = 0; i < one->count; i++)
+		if (strcmp(one->list[i], other->list[i]) != 0)
+			return false;
+	return true;
+}
+
+void words_free_list(char **list)
+{
+	for (char **word = list; word && *word; word++)
+		free(*word);
+	free(list);
+}
+
+void words_clear(struct words *words)
+{
+	words_free_list(words->list);
+	*words = (struct words){0};
+}
