@@ -19,8 +19,10 @@ static void leave(struct vix_op *member)
 
 static void disband(struct vix_op *group)
 {
-	while (group->internal.of.group.members)
-		leave(group->internal.of.group.members);
+	for (struct vix_op *member = group->internal.of.group.members; member;
+	     member = member->internal.next_member)
+		member->internal.group = NULL;
+	group->internal.of.group.members = NULL;
 }
 
 void group_member_ended(struct vix_op *member)
