@@ -77,6 +77,7 @@ librunner_la_CFLAGS = $(TEST_CFLAGS)
 librunner_la_LIBADD = $(CHECK_LIBS)
 
 include src/log/log.am
+include tests/unit/base/base.am
 include src/pool/pool.am
 include src/async/async.am
 include proto/proto.am
