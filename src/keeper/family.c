@@ -46,30 +46,29 @@ static void find_descendants(struct process_table *table)
 	process_table_mark_descendants(table, getpid());
 }
 
-/*
- * The leader's group is signalled as one, which no fork can outrun. Its id is safe to use only
- * while the leader is not reaped.
- */
-static void signal_table(const struct family *family, const struct process_table *table, int number)
+bool family_signal_group(const struct family *family, int number)
 {
-	bool as_group = !family->leader_reaped && killpg(family->leader, number) == 0;
-
-	for (size_t i = 0; i < table->count; i++) {
-		const struct process *process = &table->processes[i];
-
-		if (process->marked && !(as_group && process->group == family->leader))
-			process_signal(process->name, number);
-	}
+	if (family->leader_reaped || killpg(family->leader, number) < 0)
+		return false;
+	if (number == SIGTERM)
+		killpg(family->leader, SIGCONT);
+	return true;
 }
 
-void family_signal(const struct family *family, int number)
+void family_signal_each(pid_t spared, int number)
 {
 	CLEANUP(process_table_free) struct process_table table = {0};
 
 	find_descendants(&table);
-	signal_table(family, &table, number);
-	if (number != SIGKILL)
-		signal_table(family, &table, SIGCONT);
+	for (size_t i = 0; i < table.count; i++) {
+		const struct process *process = &table.processes[i];
+
+		if (!process->marked || process->group == spared)
+			continue;
+		process_signal(process->name, number);
+		if (number == SIGTERM)
+			process_signal(process->name, SIGCONT);
+	}
 }
 
 static void print_survivor(FILE *stream, const struct process *process, size_t index)

@@ -30,8 +30,16 @@ struct family_survivors {
 /* Reaps every child that has exited. */
 void family_reap(struct family *family);
 
-/* A signal other than SIGKILL is followed by SIGCONT, so that a stopped process sees it. */
-void family_signal(const struct family *family, int number);
+/*
+ * Signals the leader's process group, which no fork can outrun and which needs no search. False if
+ * it cannot: the group's id is safe to use only until the leader is reaped.
+ *
+ * Here and below, SIGTERM is followed by SIGCONT, so that a stopped process sees it.
+ */
+bool family_signal_group(const struct family *family, int number);
+
+/* Searches /proc, and signals each descendant that is not in the process group `spared`. */
+void family_signal_each(pid_t spared, int number);
 
 /* Those that are not on their way out. */
 struct family_survivors family_survivors(void);

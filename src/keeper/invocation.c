@@ -64,8 +64,10 @@ PRINTF_LIKE(2) static char *format_text(struct builder *builder, const char *for
 /* A user without an entry, as in some containers, is known by number. */
 static const struct passwd *own_user(struct builder *builder, struct passwd *nameless)
 {
-	const struct passwd *user = getpwuid(geteuid());
+	static const struct passwd *user; /* nothing else in a keeper looks one up */
 
+	if (!user)
+		user = getpwuid(geteuid());
 	if (user)
 		return user;
 	if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)

@@ -1,13 +1,14 @@
 /*
- *	RUNNING --the command has exited and its output is closed--> SETTLING ------> ENDED
- *	   |                                                            |               ^
- *	   | timeout, cancel, interrupt        the job is to run again, |               |
- *	   v                                   and processes remain     |               |
- *	TERMINATING <---------------------------------------------------+               |
- *	   +--kill-grace, or by force--> KILLING --all are gone, or KILL_BOUND passes---+
+ *	RUNNING --the command has exited and its output is closed--> SETTLING --> ENDED
+ *	   | timeout, cancel, interrupt                                 |
+ *	   v                                                            |
+ *	TERMINATING <--processes remain, and the job is to run again----+
+ *	   +--> GRACE --kill-grace, or by force--> KILLING --KILL_BOUND--> ENDED, unconfirmed
  *
  * Any phase but RUNNING ends as soon as no descendant is left. SETTLING is a moment's patience,
- * since a process closes its output just before it exits and is no leftover for that.
+ * since a process closes its output just before it exits and is no leftover for that. TERMINATING
+ * and KILLING begin with the command's process group, and search the machine for other descendants
+ * only if some process is still there a moment later.
  *
  * A command that cannot be executed ends with 126 or 127. If the machine lacks what it takes to
  * start one, the run is UNSTARTED instead, and the slot is emptied to say that nothing ran.
@@ -26,7 +27,7 @@
 #include "proto/limits.h"
 
 #define SETTLE_TIME (100 * MILLISECOND)
-#define KILL_INTERVAL (50 * MILLISECOND)
+#define SEARCH_DELAY (30 * MILLISECOND)
 
 PRINTF_LIKE(2) static void add_note(struct run *run, const char *format, ...)
 {
@@ -66,11 +67,11 @@ static void record_ending(struct run *run)
 
 	if (WIFEXITED(status)) {
 		run->result.ending_case = VIX__ATTEMPT__ENDING_EXIT_CODE;
-		run->result.exit_code = WEXITSTATUS(status);
+		run->result.exit_code = (uint32_t)WEXITSTATUS(status);
 		return;
 	}
 	run->result.ending_case = VIX__ATTEMPT__ENDING_SIGNAL;
-	run->result.signal = WTERMSIG(status);
+	run->result.signal = (uint32_t)WTERMSIG(status);
 	if (!run->imposed)
 		problem_set(&run->error, "the command was killed by signal %d (%s)%s",
 			    WTERMSIG(status), strsignal(WTERMSIG(status)),
@@ -212,15 +213,24 @@ static void reap(struct run *run)
 
 static void start_killing(struct run *run)
 {
-	run->give_up_at = clock_monotonic() + KILL_BOUND;
-	enter(run, RUN_KILLING, 0);
+	run->bound = clock_monotonic() + KILL_BOUND;
+	enter(run, RUN_KILLING, family_signal_group(&run->family, SIGKILL) ? SEARCH_DELAY : 0);
 }
 
 static void start_terminating(struct run *run)
 {
-	if (!run->family.gone)
-		family_signal(&run->family, SIGTERM);
-	enter(run, RUN_TERMINATING, run->kill_grace);
+	bool as_group = family_signal_group(&run->family, SIGTERM);
+
+	run->terminated_group = as_group ? run->family.leader : 0;
+	run->bound = clock_add(clock_monotonic(), run->kill_grace);
+	enter(run, RUN_TERMINATING, as_group ? MIN(SEARCH_DELAY, run->kill_grace / 2) : 0);
+}
+
+static void terminate_the_rest(struct run *run)
+{
+	family_signal_each(run->terminated_group, SIGTERM);
+	run->phase = RUN_GRACE;
+	run->step_at = run->bound;
 }
 
 static void time_out(struct run *run)
@@ -249,9 +259,9 @@ static void deal_with_leftovers(struct run *run)
 /* Each round finds what was forked during the last. */
 static void kill_or_give_up(struct run *run)
 {
-	if (clock_monotonic() < run->give_up_at) {
-		family_signal(&run->family, SIGKILL);
-		enter(run, RUN_KILLING, KILL_INTERVAL);
+	if (clock_monotonic() < run->bound) {
+		family_signal_each(0, SIGKILL);
+		enter(run, RUN_KILLING, SEARCH_DELAY);
 		return;
 	}
 	add_note(run, "some process could not be killed and may survive: %s",
@@ -267,6 +277,8 @@ static void step(struct run *run)
 	} else if (run->phase == RUN_SETTLING) {
 		deal_with_leftovers(run);
 	} else if (run->phase == RUN_TERMINATING) {
+		terminate_the_rest(run);
+	} else if (run->phase == RUN_GRACE) {
 		add_note(run, "SIGKILL was needed, %s after SIGTERM",
 			 duration_format(run->kill_grace).text);
 		start_killing(run);
@@ -305,10 +317,21 @@ void run_advance(struct run *run, const struct pollfd *polls, bool child_exited)
 		step(run);
 }
 
+/* When a machine goes down, the SIGTERM that interrupts a keeper may reach its command first. */
+static bool ended_by_itself(const struct run *run, Vix__State state)
+{
+	int status = run->family.status;
+
+	if (state == VIX__STATE__STATE_INTERRUPTED && WIFSIGNALED(status) &&
+	    WTERMSIG(status) == SIGTERM)
+		return false;
+	return run->finished || (run->family.gone && !run->imposed);
+}
+
 /* Only a cancel replaces an earlier reason: the other states may let the job run again. */
 static void impose(struct run *run, Vix__State state)
 {
-	if (run->finished || (run->imposed && state != VIX__STATE__STATE_CANCELLED))
+	if (ended_by_itself(run, state) || (run->imposed && state != VIX__STATE__STATE_CANCELLED))
 		return;
 	run->imposed = state;
 	if (run->workplace->report->step == LAUNCH_SUCCEEDED)
@@ -322,7 +345,6 @@ void run_end(struct run *run, Vix__State state, bool force)
 	if (!run_is_active(run))
 		return;
 	check_command(run);
-	run->finished = run->finished || (run->family.gone && !run->imposed);
 	impose(run, state);
 	if (force && run->phase != RUN_KILLING)
 		start_killing(run);

@@ -20,6 +20,7 @@ enum run_phase {
 	RUN_RUNNING,
 	RUN_SETTLING,
 	RUN_TERMINATING,
+	RUN_GRACE,
 	RUN_KILLING,
 	RUN_ENDED,     /* `result` is complete */
 	RUN_UNSTARTED, /* `error` says why */
@@ -29,7 +30,8 @@ struct run {
 	const struct workplace *workplace;
 	enum run_phase phase;
 	int64_t step_at; /* when the phase has something to do, or FOREVER */
-	int64_t give_up_at;
+	int64_t bound;	 /* the end of the grace, and then of killing */
+	pid_t terminated_group;
 
 	int64_t timeout, kill_grace;
 	bool attached, repeats, retries;

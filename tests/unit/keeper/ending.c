@@ -168,3 +168,28 @@ TEST(a_job_whose_keeper_is_stopped_can_still_be_cancelled)
 	cancel(job, false);
 	assert_state(finish(job), CANCELLED);
 }
+
+TEST(a_term_for_everyone_interrupts_the_job_even_if_the_command_dies_first)
+{
+	struct job *job = start(shell_job("echo $PPID; echo $$; exec sleep 1000"));
+	struct process_name names[2];
+
+	await_processes(job, names, 2);
+	process_signal(names[0], SIGSTOP);
+	process_signal(names[0], SIGTERM);
+	process_signal(names[1], SIGTERM);
+	TURN_UNTIL(!is_alive(names[1]));
+	process_signal(names[0], SIGCONT);
+	assert_state(finish(job), INTERRUPTED);
+}
+
+TEST(a_job_that_keeps_forking_into_new_sessions_is_killed_to_the_last)
+{
+	struct job *job = start(shell_job("trap '' TERM; i=0; while [ $((i += 1)) -le 200 ]; do "
+					  "(setsid sleep 1000 &); echo; done; exec sleep 1000"));
+
+	await_lines(job, 10);
+	cancel(job, true);
+	assert_state(finish(job), CANCELLED);
+	ck_assert(!job->result.unconfirmed);
+}

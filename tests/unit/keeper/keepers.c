@@ -66,9 +66,13 @@ TEST(an_order_for_a_keeper_that_died_idle_is_unstarted)
 TEST(a_keeper_without_descriptors_gives_the_job_back)
 {
 	struct job *job = COMMAND("true");
+	pid_t keeper = idle_keeper().pid;
 
-	set_limit(idle_keeper().pid, RLIMIT_NOFILE, 8);
-	ck_assert(run(job)->unstarted);
+	set_limit(keeper, RLIMIT_NOFILE, count_descriptors(keeper));
+	await_event(start(job));
+	set_limit(keeper, RLIMIT_NOFILE, RLIM_INFINITY); /* sanitizers open files at exit */
+	release(job);
+	ck_assert(job->unstarted);
 	assert_state(run(job), COMPLETED);
 }
 
