@@ -1,0 +1,115 @@
+#include "client/vixctl/describe.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "client/vixctl/output.h"
+
+char *describe_words(const char *const *words)
+{
+	struct string_builder builder;
+	FILE *stream = string_begin(&builder);
+
+	for (const char *const *word = words; *word; word++) {
+		if (word != words)
+			fputc(' ', stream);
+		text_print_quoted(stream, *word, strlen(*word));
+	}
+	return string_end(&builder);
+}
+
+char *describe_work(const struct vixc_status *status)
+{
+	if (*status->handler)
+		return string_format("call %s", status->handler);
+	return describe_words(status->arguments);
+}
+
+static const char *outcome_verb(enum vixc_state state)
+{
+	switch (state) {
+	case VIXC_STATE_COMPLETED:
+		return "completed";
+	case VIXC_STATE_TIMED_OUT:
+		return "timed out";
+	case VIXC_STATE_CANCELLED:
+		return "was cancelled";
+	case VIXC_STATE_SKIPPED:
+		return "was skipped";
+	case VIXC_STATE_INTERRUPTED:
+		return "was interrupted";
+	default:
+		return "failed";
+	}
+}
+
+char *describe_outcome(const struct vixc_status *status)
+{
+	const struct vixc_attempt *attempt = status->last_attempt;
+
+	if (status->state == VIXC_STATE_FAILED && attempt && !*attempt->error) {
+		if (attempt->signal)
+			return string_format("was killed by %s", describe_ending(attempt).text);
+		if (attempt->exit_code > 0)
+			return string_format("failed with exit code %d", attempt->exit_code);
+	}
+	return string_format("%s%s%s", outcome_verb(status->state), *status->error ? ": " : "",
+			     status->error);
+}
+
+char *describe_dependencies(const struct vixc_options *options)
+{
+	struct string_builder builder;
+	FILE *stream = string_begin(&builder);
+	const uint64_t *ids = options->after;
+
+	for (size_t first = 0, last; first < options->after_count; first = last + 1) {
+		for (last = first;
+		     last + 1 < options->after_count && ids[last + 1] == ids[last] + 1;)
+			last++;
+		fprintf(stream, "%s%" PRIu64, first > 0 ? "," : "", ids[first]);
+		if (last > first)
+			fprintf(stream, "-%" PRIu64, ids[last]);
+	}
+	return string_end(&builder);
+}
+
+struct vixc_name describe_ending(const struct vixc_attempt *attempt)
+{
+	struct vixc_name ending = {""};
+	const char *name = attempt ? sigabbrev_np(attempt->signal) : NULL;
+
+	if (attempt && attempt->signal && name)
+		snprintf(ending.text, sizeof(ending.text), "SIG%s", name);
+	else if (attempt && attempt->signal)
+		snprintf(ending.text, sizeof(ending.text), "SIG%d", attempt->signal);
+	else if (attempt && attempt->exit_code >= 0)
+		snprintf(ending.text, sizeof(ending.text), "%d", attempt->exit_code);
+	return ending;
+}
+
+int64_t attempt_duration(const struct vixc_attempt *attempt, int64_t now)
+{
+	return (attempt->state == VIXC_STATE_RUNNING ? now : attempt->finished_at) -
+	       attempt->started_at;
+}
+
+const char *state_colour(enum vixc_state state)
+{
+	switch (state) {
+	case VIXC_STATE_RUNNING:
+		return "\033[1;36m";
+	case VIXC_STATE_COMPLETED:
+		return "\033[32m";
+	case VIXC_STATE_FAILED:
+	case VIXC_STATE_TIMED_OUT:
+	case VIXC_STATE_INTERRUPTED:
+		return "\033[31m";
+	case VIXC_STATE_CANCELLED:
+	case VIXC_STATE_SKIPPED:
+		return "\033[33m";
+	default:
+		return NULL;
+	}
+}

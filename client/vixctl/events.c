@@ -1,0 +1,51 @@
+/* Caught signals are blocked except in ppoll, so none slips in between a look and a sleep. */
+#include "client/vixctl/events.h"
+
+#include <poll.h>
+#include <signal.h>
+
+#include "base/clock.h"
+
+static volatile sig_atomic_t signal_count;
+static sigset_t no_signals;
+
+static void count_signal(int signal UNUSED)
+{
+	signal_count++;
+}
+
+bool events_open(struct events *events, struct vixc_client *client, struct problem *problem)
+{
+	*events = (struct events){.client = client, .client_descriptor = vixc_descriptor(client)};
+	return events->client_descriptor >= 0 ||
+	       problem_system(problem, "cannot watch the connection");
+}
+
+void events_catch(int signal)
+{
+	struct sigaction action = {.sa_handler = count_signal}, previous;
+
+	if (sigaction(signal, NULL, &previous) < 0 || previous.sa_handler == SIG_IGN)
+		return;
+	sigaddset(&action.sa_mask, signal);
+	sigprocmask(SIG_BLOCK, &action.sa_mask, NULL);
+	sigaction(signal, &action, NULL);
+}
+
+bool events_wait(struct events *events, int input, int64_t timeout)
+{
+	struct pollfd watched[] = {
+		{.fd = events->client_descriptor, .events = POLLIN},
+		{.fd = input, .events = POLLIN},
+	};
+	struct timespec limit = clock_timespec(timeout);
+
+	vixc_flush(events->client);
+	/* While descriptors are ready, ppoll lets no signal in. */
+	if (ppoll(watched, ARRAY_LENGTH(watched), timeout == FOREVER ? NULL : &limit, &no_signals) >
+	    0)
+		ppoll(NULL, 0, &(struct timespec){0}, &no_signals);
+	events->urgency = (enum urgency)MIN(signal_count, URGENCY_LEAVE);
+	vixc_process(events->client, 0);
+	return watched[1].revents != 0;
+}

@@ -1,0 +1,34 @@
+/* Waiting for the daemon, for Ctrl-C and for input at once. */
+#ifndef VIXCTL_EVENTS_H
+#define VIXCTL_EVENTS_H
+
+#include <vix/client.h>
+
+#include "base/problem.h"
+
+/* How much the user has asked for, by pressing Ctrl-C so many times. */
+enum urgency {
+	URGENCY_NONE,
+	URGENCY_CANCEL,
+	URGENCY_KILL,
+	URGENCY_LEAVE
+};
+
+struct events {
+	struct vixc_client *client;
+	int client_descriptor;
+	enum urgency urgency;
+};
+
+bool events_open(struct events *events, struct vixc_client *client, struct problem *problem);
+
+/* From now on the signal raises the urgency, unless vixctl was started with it ignored. */
+void events_catch(int signal);
+
+/*
+ * Waits at most so long for something to happen, and runs the client's callbacks. The input is a
+ * descriptor or -1; returns whether it can be read.
+ */
+bool events_wait(struct events *events, int input, int64_t timeout);
+
+#endif

@@ -1,0 +1,39 @@
+#include "client/vixctl/figures.h"
+
+#define GAUGE(member, text) .name = #member, offsetof(struct vixc_metrics, member), .help = (text)
+#define COUNTER(member, text) GAUGE(member, text), .is_counter = true
+#define LOAD(member, text) .name = #member, offsetof(struct vixc_queue, member), .help = (text)
+
+const struct figure daemon_figures[] = {
+	{GAUGE(worker_count, "Threads in the pool"), .prometheus_name = "workers"},
+	{GAUGE(idle_workers, "Threads with nothing to do")},
+	{GAUGE(busy_workers, "Threads that run a call")},
+	{GAUGE(waiting_tasks, "Jobs that wait for a time, a retry or another job")},
+	{GAUGE(pending_tasks, "Jobs that are queued")},
+	{GAUGE(active_tasks, "Jobs that are running")},
+	{COUNTER(submitted_tasks, "Jobs that were offered, recovered or retried")},
+	{COUNTER(rejected_tasks, "Jobs that were refused")},
+	{COUNTER(completed_tasks, "Jobs that completed")},
+	{COUNTER(failed_tasks, "Jobs that failed")},
+	{COUNTER(timed_out_tasks, "Jobs that timed out or missed their deadline")},
+	{COUNTER(cancelled_tasks, "Jobs that were cancelled")},
+	{COUNTER(skipped_tasks, "Jobs whose dependency did not complete")},
+	{COUNTER(interrupted_tasks, "Jobs that a shutdown or a crash cut short")},
+	{0},
+};
+
+const struct figure queue_figures[] = {
+	{LOAD(waiting, "Jobs of the queue that wait for a time, a retry or another job")},
+	{LOAD(queued, "Jobs of the queue that wait for a slot")},
+	{LOAD(running, "Jobs of the queue that are running")},
+	{0},
+};
+
+uint64_t histogram_count(const struct vixc_histogram *histogram)
+{
+	uint64_t count = 0;
+
+	for (size_t bucket = 0; bucket < histogram->bucket_count; bucket++)
+		count += histogram->counts[bucket];
+	return count;
+}

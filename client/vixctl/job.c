@@ -1,0 +1,153 @@
+#include "client/vixctl/job.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "client/vixctl/output.h"
+#include "client/vixctl/reply.h"
+#include "proto/limits.h"
+
+struct job_request job_request;
+
+#define TARGET(member) (&job_request.member)
+
+const struct verb_option job_options[] = {
+	{"shell", 0, &value_text, TARGET(shell_text), "run this text with /bin/sh"},
+	{"call", 0, &value_handler, TARGET(handler), "call a handler; see 'vixctl handlers'"},
+	{"queue", 'q', &value_queue, TARGET(options.queue), "put the job in this queue"},
+	{"priority", 'p', &value_priority, TARGET(options.priority),
+	 "lowest, low, normal, high or highest"},
+	{"label", 'l', &value_text, TARGET(options.label), "a name to show and to select by"},
+	{"env", 'e', &value_variable, TARGET(variables), "set a variable for the command"},
+	{"cwd", 'C', &value_directory, TARGET(directory), "run the command there"},
+	{"stdin", 0, NULL, TARGET(reads_input), "read standard input now, as the job's input"},
+	{"timeout", 't', &value_period, TARGET(options.timeout),
+	 "end an attempt after 90, 1.5s, 2m, 1h30m..."},
+	{"deadline", 0, &value_time, TARGET(options.deadline), "give up unless started by then"},
+	{"delay", 0, &value_duration, TARGET(options.delay), "start no sooner than this from now"},
+	{"at", 0, &value_time, TARGET(options.at), "start at 17:30, '2027-03-01 09:00'..."},
+	{"every", 0, &value_period, TARGET(options.every), "run again and again, until cancelled"},
+	{"retries", 'r', &value_count, TARGET(retries), "run again after a failure or a timeout"},
+	{"backoff", 0, &value_duration, TARGET(options.backoff),
+	 "pause before the first retry; then doubled"},
+	{"after", 'a', &value_ids, TARGET(after), "start when these jobs have completed: 7,9-12"},
+	{"key", 'k', &value_text, TARGET(options.key),
+	 "make no second unfinished job with this key"},
+	{"allow-after-stop", 0, NULL, TARGET(options.allow_after_stop),
+	 "get in even while the daemon drains"},
+	{0},
+};
+
+bool job_takes_command(void)
+{
+	return !job_request.shell_text && !job_request.handler;
+}
+
+static bool check_options(const struct job_request *request, struct problem *problem)
+{
+	const struct vixc_options *options = &request->options;
+
+	if (request->shell_text && request->handler)
+		return problem_set(problem, "--shell and --call each name the work; give one");
+	if (request->handler && (request->directory || request->variables.count > 0))
+		return problem_set(problem, "a call has no --cwd or --env; leave them out");
+	if (options->delay && options->at)
+		return problem_set(problem, "--delay and --at each say when to start; give one");
+	if (options->backoff && !request->retries.given)
+		return problem_set(problem, "--backoff is the pause before a retry; add --retries");
+	if (options->key && !*options->key)
+		return problem_set(problem, "--key is empty; give some text");
+	return true;
+}
+
+static bool check_words(const struct job_request *request, char **words, struct problem *problem)
+{
+	if (job_takes_command() && !words[0])
+		return problem_set(problem, "there is nothing to run; give a command, "
+					    "--shell TEXT or --call NAME");
+	if (request->shell_text && words[0])
+		return problem_set(problem,
+				   "'%.80s' follows the text of --shell; quote it all as one",
+				   words[0]);
+	if (request->handler && words[0] && words[1])
+		return problem_set(problem, "'%.80s' follows the payload; quote it all as one",
+				   words[1]);
+	if (request->handler && words[0] && request->reads_input)
+		return problem_set(problem, "--stdin and '%.80s' are each a payload; give one",
+				   words[0]);
+	return true;
+}
+
+/* Other queues hand their commands to a shell, so people will try it here. */
+static void hint_at_shell(char **words)
+{
+	if (!words[1] && strchr(words[0], ' ') && access(words[0], F_OK) < 0 &&
+	    isatty(STDERR_FILENO))
+		say("'%.80s' is taken as the name of a program; for shell text use --shell",
+		    words[0]);
+}
+
+/* Pages of the buffer that are never touched cost nothing. */
+static bool read_payload(struct vixc_bytes *payload, struct problem *problem)
+{
+	job_request.input = must(malloc(MAX_PAYLOAD_SIZE + 1));
+	payload->data = job_request.input;
+	payload->size = fread(job_request.input, 1, MAX_PAYLOAD_SIZE + 1, stdin);
+	if (ferror(stdin))
+		return problem_system(problem, "cannot read standard input");
+	if (payload->size > MAX_PAYLOAD_SIZE)
+		return problem_set(problem, "--stdin takes at most %s; have the job read a file",
+				   size_format(MAX_PAYLOAD_SIZE).text);
+	return true;
+}
+
+bool job_build(struct vixc_job *job, char **words, struct problem *problem)
+{
+	static const char *shell[] = {"/bin/sh", "-c", NULL, NULL};
+	struct job_request *request = &job_request;
+
+	if (!check_options(request, problem) || !check_words(request, words, problem))
+		return false;
+	request->options.retries = (uint32_t)request->retries.value;
+	request->options.after = request->after.ids;
+	request->options.after_count = request->after.count;
+	*job = (struct vixc_job){
+		.handler = request->handler,
+		.directory = request->directory,
+		.variables = request->variables.items,
+		.options = &request->options,
+	};
+	if (request->shell_text) {
+		shell[2] = request->shell_text;
+		job->arguments = shell;
+	} else if (!request->handler) {
+		hint_at_shell(words);
+		job->arguments = (const char *const *)words;
+	} else if (words[0]) {
+		job->payload = (struct vixc_bytes){words[0], strlen(words[0])};
+	}
+	return !request->reads_input || read_payload(&job->payload, problem);
+}
+
+int job_enqueue(struct vixc_client *client, char **words,
+		struct vixc_future *request(struct vixc_client *, const struct vixc_job *))
+{
+	struct problem problem;
+	struct vixc_job job;
+
+	if (!job_build(&job, words, &problem))
+		return fail("%s", problem.text);
+
+	SCOPED_REPLY *reply = ask(request(client, &job));
+
+	if (reply->error.code != VIXC_OK)
+		return report_error(reply);
+	if (reply->existing && isatty(STDERR_FILENO))
+		say("job %" PRIu64 " has this key and is unfinished, so no other was made",
+		    reply->id);
+	printf("%" PRIu64 "\n", reply->id);
+	if (!output_flush(&problem))
+		return fail("job %" PRIu64 " was accepted, but: %s", reply->id, problem.text);
+	return 0;
+}

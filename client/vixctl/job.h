@@ -1,0 +1,37 @@
+/* The job that a command line describes, for the verbs that start jobs. */
+#ifndef VIXCTL_JOB_H
+#define VIXCTL_JOB_H
+
+#include "client/vixctl/verb.h"
+
+#define JOB_USAGE                                  \
+	"[OPTION]... [--] COMMAND [ARGUMENT]...\n" \
+	"[OPTION]... --shell TEXT\n"               \
+	"[OPTION]... --call NAME [PAYLOAD]"
+
+/* What the job options said. */
+extern struct job_request {
+	struct vixc_options options;
+	const char *shell_text;
+	const char *handler;
+	const char *directory;
+	struct text_list variables;
+	struct id_list after;
+	struct optional_count retries;
+	bool reads_input;
+	char *input;
+} job_request;
+
+extern const struct verb_option job_options[];
+
+/* Whether the options so far leave the work to be named by a command. */
+bool job_takes_command(void);
+
+/* The job borrows from job_request and from the words, which are those after the options. */
+bool job_build(struct vixc_job *job, char **words, struct problem *problem);
+
+/* Gives the job to vixc_post or vixc_handle and prints its id. Returns an exit code. */
+int job_enqueue(struct vixc_client *client, char **words,
+		struct vixc_future *request(struct vixc_client *, const struct vixc_job *));
+
+#endif

@@ -1,0 +1,72 @@
+#include "client/vixctl/job_table.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "client/vixctl/describe.h"
+#include "client/vixctl/times.h"
+
+enum {
+	ID,
+	STATE,
+	EXIT,
+	TRY,
+	QUEUE,
+	START,
+	TIME,
+	LABEL,
+	COMMAND
+};
+
+static const struct column columns[] = {
+	[ID] = {"ID", .flags = SCOLS_FL_RIGHT},	      [STATE] = {.heading = "STATE"},
+	[EXIT] = {"EXIT", .flags = SCOLS_FL_RIGHT},   [TRY] = {"TRY", .flags = SCOLS_FL_RIGHT},
+	[QUEUE] = {"QUEUE", SCOLS_FL_TRUNC, 0.1},     [START] = {.heading = "START"},
+	[TIME] = {"TIME", .flags = SCOLS_FL_RIGHT},   [LABEL] = {"LABEL", SCOLS_FL_TRUNC, 0.15},
+	[COMMAND] = {"COMMAND", SCOLS_FL_TRUNC, 0.2},
+};
+
+struct libscols_table *job_table_new(void)
+{
+	return table_new(columns, ARRAY_LENGTH(columns));
+}
+
+bool job_chose_queue(const struct vixc_status *job)
+{
+	return strcmp(job->queue, *job->handler ? "calls" : "default") != 0;
+}
+
+static void set_times(struct libscols_line *row, const struct vixc_status *job)
+{
+	int64_t now = clock_wall();
+
+	if (job->state == VIXC_STATE_WAITING && job->due_at > now)
+		row_set(row, START, "in %s", duration_format(job->due_at - now).text);
+	if (job->state < VIXC_STATE_RUNNING || !job->started_at)
+		return;
+	row_set(row, START, "%s", time_format_brief(job->started_at, now).text);
+	row_set(row, TIME, "%s",
+		duration_format((job->finished_at ? job->finished_at : now) - job->started_at)
+			.text);
+}
+
+void job_table_add(struct libscols_table *table, const struct vixc_status *job, bool with_queue)
+{
+	struct libscols_line *row = table_add_row(table);
+	CLEANUP(free_scoped) char *work = describe_work(job);
+
+	row_set(row, ID, "%" PRIu64, job->id);
+	row_set(row, STATE, "%s", vixc_state_name(job->state).text);
+	row_colour(row, STATE, state_colour(job->state));
+	if (job->state == VIXC_STATE_FAILED)
+		row_set(row, EXIT, "%s", describe_ending(job->last_attempt).text);
+	if (job->attempt_count > 1)
+		row_set(row, TRY, "%" PRIu32, job->attempt_count);
+	if (with_queue)
+		row_set(row, QUEUE, "%s", job->queue);
+	set_times(row, job);
+	row_set(row, LABEL, "%s", job->options.label);
+	row_set(row, COMMAND, "%s", work);
+}

@@ -1,0 +1,107 @@
+#include "client/vixctl/json.h"
+
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "client/vixctl/describe.h"
+#include "client/vixctl/output.h"
+#include "client/vixctl/times.h"
+#include "client/vixctl/values.h"
+
+json_t *json_text(const char *text)
+{
+	json_t *string = *text ? json_string(text) : json_null();
+
+	if (string)
+		return string;
+
+	CLEANUP(free_scoped) char *escaped = string_escape(text);
+
+	return json_string(escaped);
+}
+
+json_t *json_time(int64_t time)
+{
+	return time ? json_string(time_format_rfc3339(time).text) : json_null();
+}
+
+json_t *json_count(uint64_t count)
+{
+	return count ? json_integer((json_int_t)count) : json_null();
+}
+
+json_t *json_seconds(int64_t duration)
+{
+	return duration ? json_real((double)duration / (double)SECOND) : json_null();
+}
+
+void json_set(json_t *object, const char *key, json_t *value)
+{
+	if (json_object_set_new_nocheck(object, key, value) < 0)
+		must(NULL);
+}
+
+void json_append(json_t *array, json_t *value)
+{
+	if (json_array_append_new(array, value) < 0)
+		must(NULL);
+}
+
+static void set_attempt(json_t *job, const struct vixc_attempt *attempt)
+{
+	static const struct vixc_attempt none = {.exit_code = -1, .note = ""};
+
+	if (!attempt)
+		attempt = &none;
+	json_set(job, "exit_code",
+		 attempt->exit_code < 0 ? json_null() : json_integer(attempt->exit_code));
+	json_set(job, "signal", json_count((uint64_t)attempt->signal));
+	json_set(job, "cpu_seconds", json_seconds(attempt->user_time + attempt->system_time));
+	json_set(job, "peak_memory_bytes", json_count(attempt->peak_memory));
+	json_set(job, "missing_output_bytes", json_count(attempt->missing_bytes));
+	json_set(job, "note", json_text(attempt->note));
+}
+
+json_t *json_job(const struct vixc_status *status)
+{
+	CLEANUP(free_scoped) char *command = describe_words(status->arguments);
+	CLEANUP(free_scoped) char *after = describe_dependencies(&status->options);
+	json_t *job = must(json_object());
+
+	json_set(job, "id", json_count(status->id));
+	json_set(job, "state", json_text(vixc_state_name(status->state).text));
+	json_set(job, "verb", json_text(vixc_verb_name(status->verb).text));
+	json_set(job, "queue", json_text(status->queue));
+	json_set(job, "priority", json_text(priority_name(status->options.priority)));
+	json_set(job, "label", json_text(status->options.label));
+	json_set(job, "key", json_text(status->options.key));
+	json_set(job, "command", json_text(command));
+	json_set(job, "directory", json_text(status->directory));
+	json_set(job, "handler", json_text(status->handler));
+	json_set(job, "after", json_text(after));
+	json_set(job, "attempts", json_integer(status->attempt_count));
+	set_attempt(job, status->last_attempt);
+	json_set(job, "error", json_text(status->error));
+	json_set(job, "reason", json_text(status->reason));
+	json_set(job, "submitted_at", json_time(status->submitted_at));
+	json_set(job, "due_at", json_time(status->due_at));
+	json_set(job, "started_at", json_time(status->started_at));
+	json_set(job, "finished_at", json_time(status->finished_at));
+	return job;
+}
+
+/* JSON itself escapes only the ASCII controls, and a terminal obeys others too. */
+void json_print_line(json_t *value)
+{
+	const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(12);
+	CLEANUP(free_scoped) char *line = must(json_dumps(value, flags));
+
+	if (text_is_printable(line, strlen(line)))
+		fputs(line, stdout);
+	else
+		json_dumpf(value, stdout, flags | JSON_ENSURE_ASCII);
+	putchar('\n');
+	json_decref(value);
+}

@@ -1,0 +1,195 @@
+#include "client/vixctl/options.h"
+
+#include <assert.h>
+#include <getopt.h>
+#include <string.h>
+
+#include "client/vixctl/job.h"
+#include "client/vixctl/spelling.h"
+
+/* What getopt_long returns, besides letters. */
+enum {
+	FOUND_OPERAND = 1,
+	FOUND_LONG_OPTION = 256 /* plus its index */
+};
+
+struct getopt_tables {
+	char letters[2 * MOST_OPTIONS + 3];
+	struct option names[MOST_OPTIONS + 1];
+};
+
+struct parser {
+	const struct verb *verb;
+	struct option_set options;
+	char **words;
+	size_t operand_count;
+	size_t kept_count;
+};
+
+struct common_options common_options;
+
+static const struct verb_option common[] = {
+	{"socket", 0, &value_file, &common_options.config.socket, "use the daemon on this socket"},
+	{"system", 0, NULL, &common_options.config.system, "use the system's daemon"},
+	{"help", 'h', NULL, &common_options.help, "print this help"},
+	{"version", 0, NULL, &common_options.version, "print the version"},
+	{0},
+};
+
+static void add_options(struct option_set *set, const struct verb_option *options)
+{
+	for (; options && options->name; options++) {
+		assert(set->count < MOST_OPTIONS);
+		set->items[set->count++] = options;
+	}
+}
+
+struct option_set options_of(const struct verb *verb)
+{
+	struct option_set set = {0};
+
+	add_options(&set, verb->options);
+	add_options(&set, verb->starts_jobs ? job_options : NULL);
+	add_options(&set, common);
+	return set;
+}
+
+int options_find_verb(char *const *words)
+{
+	for (int index = 0; words[index]; index++) {
+		const char *word = words[index];
+
+		if (*word != '-')
+			return index;
+		if (strcmp(word, "--socket") == 0 && words[index + 1])
+			index++;
+		else if (strncmp(word, "--socket=", strlen("--socket=")) != 0 &&
+			 strcmp(word, "--system") != 0 && strcmp(word, "--help") != 0)
+			break;
+	}
+	return -1;
+}
+
+static void fill_tables(struct getopt_tables *tables, const struct option_set *set)
+{
+	char *letters = stpcpy(tables->letters, "-:"); /* operands in order, and no messages */
+
+	for (size_t index = 0; index < set->count; index++) {
+		const struct verb_option *option = set->items[index];
+
+		tables->names[index] = (struct option){
+			option->name, option->type ? required_argument : no_argument, NULL,
+			FOUND_LONG_OPTION + (int)index};
+		if (option->letter)
+			*letters++ = option->letter;
+		if (option->letter && option->type)
+			*letters++ = ':';
+	}
+}
+
+static const struct verb_option *find_option(const struct option_set *set, int found)
+{
+	if (found >= FOUND_LONG_OPTION)
+		return set->items[found - FOUND_LONG_OPTION];
+	for (size_t index = 0; found && index < set->count; index++)
+		if (set->items[index]->letter == found)
+			return set->items[index];
+	return NULL;
+}
+
+static bool advise_help(const struct parser *parser, struct problem *problem)
+{
+	return problem_advise(problem, "see 'vixctl %s --help'", parser->verb->name);
+}
+
+static bool refuse_long_option(const struct parser *parser, char *word, struct problem *problem)
+{
+	struct suggestion suggestion = {.word = strsep(&word, "=") + strlen("--")};
+
+	for (size_t index = 0; index < parser->options.count; index++)
+		suggestion_consider(&suggestion, parser->options.items[index]->name);
+	problem_set(problem, "%s has no option '--%.80s'", parser->verb->name, suggestion.word);
+	if (suggestion.nearest)
+		return problem_advise(problem, "did you mean '--%s'?", suggestion.nearest);
+	return advise_help(parser, problem);
+}
+
+static bool refuse_option(const struct parser *parser, struct problem *problem)
+{
+	const struct verb_option *option = find_option(&parser->options, optopt);
+
+	if (optopt == 0)
+		return refuse_long_option(parser, parser->words[optind - 1], problem);
+	if (!option)
+		problem_set(problem, "%s has no option '-%c'", parser->verb->name, optopt);
+	else if (option->type)
+		problem_set(problem, "--%s needs its %s", option->name, option->type->placeholder);
+	else
+		problem_set(problem, "--%s takes no value", option->name);
+	return advise_help(parser, problem);
+}
+
+static bool take_option(const struct parser *parser, int found, struct problem *problem)
+{
+	const struct verb_option *option = find_option(&parser->options, found);
+
+	if (!option)
+		return refuse_option(parser, problem);
+	if (!option->type) {
+		*(bool *)option->target = true;
+		return true;
+	}
+	return option->type->parse(optarg, option->target, problem) ||
+	       problem_prefix(problem, "--%s", option->name);
+}
+
+static bool take_operand(struct parser *parser, char *word, struct problem *problem)
+{
+	const struct verb *verb = parser->verb;
+
+	if (verb->starts_jobs || !verb->summary) {
+		parser->words[parser->kept_count++] = word; /* into a place that has been read */
+		return true;
+	}
+	if (!verb->operand || (verb->one_operand && parser->operand_count++ > 0)) {
+		problem_set(problem, "%s has no use for '%.80s'", verb->name, word);
+		return advise_help(parser, problem);
+	}
+	return verb->operand->parse(word, verb->operand_target, problem);
+}
+
+/* Stops at the end, after "--", or after the first word of a command. */
+static bool read_options(struct parser *parser, struct problem *problem)
+{
+	struct getopt_tables tables = {0};
+	int count = 0, found;
+
+	fill_tables(&tables, &parser->options);
+	while (parser->words[count])
+		count++;
+	optind = 0;
+	while ((found = getopt_long(count, parser->words, tables.letters, tables.names, NULL)) !=
+	       -1) {
+		if (found != FOUND_OPERAND ? !take_option(parser, found, problem)
+					   : !take_operand(parser, optarg, problem))
+			return false;
+		if (found == FOUND_OPERAND && parser->verb->starts_jobs && job_takes_command())
+			break;
+	}
+	return true;
+}
+
+bool options_parse(const struct verb *verb, char **words, struct problem *problem)
+{
+	struct parser parser = {.verb = verb, .options = options_of(verb), .words = words};
+
+	if (!read_options(&parser, problem))
+		return false;
+	for (char **word = words + optind; *word; word++)
+		if (!take_operand(&parser, *word, problem))
+			return false;
+	words[parser.kept_count] = NULL;
+	if (common_options.config.socket && common_options.config.system)
+		return problem_set(problem, "--socket and --system each name a daemon; give one");
+	return true;
+}

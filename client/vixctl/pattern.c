@@ -1,0 +1,198 @@
+#include "client/vixctl/pattern.h"
+
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "client/vixctl/output.h"
+
+enum {
+	DEEPEST_NESTING = 64
+};
+
+/*
+ * Follows the quoting of shell text, as a stack of the characters that will close what is open.
+ * Text that misleads it, such as a here-document, gets quotes where none were wanted or none where
+ * some were; the item is a variable's value either way, and so is never run.
+ */
+struct quoting {
+	char closers[DEEPEST_NESTING];
+	size_t depth;
+};
+
+static char innermost(const struct quoting *quoting)
+{
+	return quoting->closers[quoting->depth];
+}
+
+static char closer_for(char inside, char previous, char letter)
+{
+	if (inside == '\'' || inside == '\n')
+		return '\0';
+	if (letter == '`')
+		return letter;
+	if (letter == '(' && (inside != '"' || previous == '$'))
+		return ')';
+	if (inside == '"')
+		return '\0';
+	if (letter == '#' && strchr(" \t\n;", previous))
+		return '\n';
+	if (letter == '"' || letter == '\'')
+		return letter;
+	return '\0';
+}
+
+static void follow_quoting(struct quoting *quoting, char previous, char letter)
+{
+	char closer = closer_for(innermost(quoting), previous, letter);
+
+	if (letter == innermost(quoting))
+		quoting->depth--;
+	else if (closer && quoting->depth + 1 < DEEPEST_NESTING)
+		quoting->closers[++quoting->depth] = closer;
+}
+
+static const char *item_reference(const struct quoting *quoting)
+{
+	switch (innermost(quoting)) {
+	case '"':
+		return "${1}";
+	case '\'':
+		return "'\"$1\"'";
+	default:
+		return "\"$1\"";
+	}
+}
+
+static void print_with_references(FILE *stream, const char *text)
+{
+	struct quoting quoting = {0};
+
+	for (char previous = '\n'; *text; previous = *text++) {
+		if (strncmp(text, PLACEHOLDER, strlen(PLACEHOLDER)) == 0) {
+			fputs(item_reference(&quoting), stream);
+			text++;
+			continue;
+		}
+		fputc(*text, stream);
+		if (*text == '\\' && text[1] && innermost(&quoting) != '\'')
+			fputc(*++text, stream);
+		else
+			follow_quoting(&quoting, previous, *text);
+	}
+}
+
+static bool mentions_item(const char *text)
+{
+	return strstr(text, PLACEHOLDER) || strstr(text, "$1") || strstr(text, "${1") ||
+	       strstr(text, "$@");
+}
+
+char *pattern_shell_text(const char *text)
+{
+	struct string_builder builder;
+	size_t length = strlen(text);
+
+	if (mentions_item(text)) {
+		print_with_references(string_begin(&builder), text);
+		return string_end(&builder);
+	}
+	/* After a separator, the item would be a command of its own. */
+	while (length > 0 && strchr(" \t\n;&|", text[length - 1]))
+		length--;
+	return string_format("%.*s \"$1\"", (int)length, length > 0 ? text : ":");
+}
+
+void pattern_open(struct pattern *pattern, const struct vixc_job *job, bool is_shell)
+{
+	*pattern = (struct pattern){.job = job, .appends_item = true};
+	if (is_shell) {
+		pattern->shell_text = pattern_shell_text(job->arguments[2]);
+		return;
+	}
+	for (const char *const *word = job->arguments; word && *word; word++) {
+		pattern->argument_count++;
+		if (strstr(*word, PLACEHOLDER))
+			pattern->appends_item = false;
+	}
+}
+
+void pattern_close(struct pattern *pattern)
+{
+	free(pattern->shell_text);
+}
+
+/* NULL stays NULL. */
+static char *substitute(const char *text, const char *item)
+{
+	size_t size = 1;
+
+	if (!text)
+		return NULL;
+	for (const char *mark = text; (mark = strstr(mark, PLACEHOLDER)); mark++)
+		size += strlen(item);
+
+	char *result = must(malloc(size + strlen(text))), *end = result;
+
+	for (const char *mark; (mark = strstr(text, PLACEHOLDER));
+	     text = mark + strlen(PLACEHOLDER))
+		end = stpcpy(mempcpy(end, text, (size_t)(mark - text)), item);
+	memcpy(end, text, strlen(text) + 1);
+	return result;
+}
+
+static struct vixc_future *post_call(struct vixc_client *client, struct vixc_job job,
+				     const char *item)
+{
+	CLEANUP(free_scoped) char *filled = substitute(job.payload.data, item);
+	const char *payload = filled ? filled : item;
+
+	job.payload = (struct vixc_bytes){payload, strlen(payload)};
+	return vixc_post(client, &job);
+}
+
+static struct vixc_future *post_shell(const struct pattern *pattern, struct vixc_client *client,
+				      struct vixc_job job, const char *item)
+{
+	const char *arguments[] = {job.arguments[0], "-c", pattern->shell_text, "sh", item, NULL};
+
+	job.arguments = arguments;
+	return vixc_post(client, &job);
+}
+
+static struct vixc_future *post_command(const struct pattern *pattern, struct vixc_client *client,
+					struct vixc_job job, const char *item)
+{
+	size_t count = pattern->argument_count;
+	CLEANUP(free_scoped) const char **arguments = must(calloc(count + 2, sizeof(*arguments)));
+
+	for (size_t index = 0; index < count; index++)
+		arguments[index] = substitute(job.arguments[index], item);
+	arguments[count] = pattern->appends_item ? item : NULL;
+	job.arguments = arguments;
+
+	struct vixc_future *future = vixc_post(client, &job);
+
+	for (size_t index = 0; index < count; index++)
+		free((char *)arguments[index]);
+	return future;
+}
+
+struct vixc_future *pattern_post(const struct pattern *pattern, struct vixc_client *client,
+				 const char *item)
+{
+	struct vixc_job job = *pattern->job;
+	struct vixc_options options = *job.options;
+	CLEANUP(free_scoped) char *label = substitute(options.label, item);
+	CLEANUP(free_scoped) char *key = substitute(options.key, item);
+	CLEANUP(free_scoped) char *directory = substitute(job.directory, item);
+
+	options.label = label;
+	options.key = key;
+	job.options = &options;
+	job.directory = directory;
+	if (job.handler)
+		return post_call(client, job, item);
+	if (pattern->shell_text)
+		return post_shell(pattern, client, job, item);
+	return post_command(pattern, client, job, item);
+}

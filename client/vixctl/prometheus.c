@@ -1,0 +1,93 @@
+#include "client/vixctl/prometheus.h"
+
+#include <inttypes.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "client/vixctl/figures.h"
+#include "client/vixctl/output.h"
+
+static void print_heading(const char *name, const char *type, const char *help)
+{
+	printf("# HELP vixd_%s %s.\n# TYPE vixd_%s %s\n", name, help, name, type);
+}
+
+static void print_single(const char *name, const char *type, const char *help, uint64_t value)
+{
+	print_heading(name, type, help);
+	printf("vixd_%s %" PRIu64 "\n", name, value);
+}
+
+static void print_figure(const struct figure *figure, const struct vixc_metrics *metrics)
+{
+	CLEANUP(free_scoped)
+	char *name = string_format("%s%s",
+				   figure->prometheus_name ? figure->prometheus_name : figure->name,
+				   figure->is_counter ? "_total" : "");
+
+	print_single(name, figure->is_counter ? "counter" : "gauge", figure->help,
+		     figure_value(figure, metrics));
+}
+
+static void print_histogram(const char *name, const char *help,
+			    const struct vixc_histogram *histogram)
+{
+	uint64_t so_far = 0, count = histogram_count(histogram);
+
+	print_heading(name, "histogram", help);
+	for (size_t bucket = 0; bucket + 1 < histogram->bucket_count; bucket++) {
+		so_far += histogram->counts[bucket];
+		printf("vixd_%s_bucket{le=\"%.12g\"} %" PRIu64 "\n", name,
+		       (double)histogram->bounds[bucket] / (double)SECOND, so_far);
+	}
+	printf("vixd_%s_bucket{le=\"+Inf\"} %" PRIu64 "\n", name, count);
+	printf("vixd_%s_sum %.12g\n", name, histogram->total_seconds);
+	printf("vixd_%s_count %" PRIu64 "\n", name, count);
+}
+
+static void print_of_queue(const char *name, const struct vixc_queue *queue, uint64_t value)
+{
+	CLEANUP(free_scoped) char *label = string_escape(queue->name);
+
+	printf("vixd_%s{queue=\"", name);
+	for (const char *letter = label; *letter; letter++) {
+		if (*letter == '"' || *letter == '\\')
+			putchar('\\');
+		putchar(*letter);
+	}
+	printf("\"} %" PRIu64 "\n", value);
+}
+
+static void print_queues(const struct vixc_queue *queues, size_t count)
+{
+	for (const struct figure *figure = queue_figures; figure->name; figure++) {
+		CLEANUP(free_scoped) char *name = string_format("queue_%s_tasks", figure->name);
+
+		print_heading(name, "gauge", figure->help);
+		for (size_t index = 0; index < count; index++)
+			print_of_queue(name, &queues[index], figure_value(figure, &queues[index]));
+	}
+	print_heading("queue_slots", "gauge",
+		      "Jobs of the queue that may run at once; 0 is no limit");
+	for (size_t index = 0; index < count; index++)
+		print_of_queue("queue_slots", &queues[index], queues[index].slots);
+	print_heading("queue_paused", "gauge", "Whether the queue is paused");
+	for (size_t index = 0; index < count; index++)
+		print_of_queue("queue_paused", &queues[index], queues[index].paused);
+}
+
+void prometheus_print(const struct vixc_metrics *metrics)
+{
+	for (const struct figure *figure = daemon_figures; figure->name; figure++)
+		print_figure(figure, metrics);
+	print_single("accepting", "gauge", "Whether the daemon is neither draining nor stopped",
+		     metrics->phase == VIXC_PHASE_RUNNING);
+	print_single("storage_failing", "gauge", "Whether writes to the store are failing",
+		     *metrics->storage_error != '\0');
+	print_single("start_time_seconds", "gauge", "When the daemon started, since the Unix epoch",
+		     (uint64_t)(metrics->started_at / SECOND));
+	print_histogram("wait_time_seconds", "From being queued to starting", &metrics->wait_time);
+	print_histogram("run_time_seconds", "From an attempt's start to its end",
+			&metrics->run_time);
+	print_queues(metrics->queues, metrics->queue_count);
+}

@@ -1,0 +1,73 @@
+#include "client/vixctl/queues.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "client/vixctl/describe.h"
+#include "client/vixctl/output.h"
+#include "client/vixctl/table.h"
+
+enum {
+	NAME,
+	SLOTS,
+	RUNNING,
+	QUEUED,
+	WAITING,
+	STATE,
+	LAUNCHER
+};
+
+static const struct column columns[] = {
+	[NAME] = {.heading = "QUEUE"},
+	[SLOTS] = {"SLOTS", .flags = SCOLS_FL_RIGHT},
+	[RUNNING] = {"RUNNING", .flags = SCOLS_FL_RIGHT},
+	[QUEUED] = {"QUEUED", .flags = SCOLS_FL_RIGHT},
+	[WAITING] = {"WAITING", .flags = SCOLS_FL_RIGHT},
+	[STATE] = {.heading = "STATE"},
+	[LAUNCHER] = {"LAUNCHER", .flags = SCOLS_FL_TRUNC},
+};
+
+static void fill_row(struct libscols_line *row, const struct vixc_queue *queue)
+{
+	CLEANUP(free_scoped) char *launcher = describe_words(queue->launcher);
+
+	row_set(row, NAME, "%s", queue->name);
+	if (queue->slots > 0)
+		row_set(row, SLOTS, "%" PRIu32, queue->slots);
+	else
+		row_set(row, SLOTS, "any");
+	row_set(row, RUNNING, "%" PRIu64, queue->running);
+	row_set(row, QUEUED, "%" PRIu64, queue->queued);
+	row_set(row, WAITING, "%" PRIu64, queue->waiting);
+	row_set(row, STATE, "%s", queue->paused ? "paused" : "");
+	row_set(row, LAUNCHER, "%s", launcher);
+}
+
+void queues_print(const struct vixc_queue *queues, size_t count)
+{
+	SCOPED_TABLE *table = table_new(columns, ARRAY_LENGTH(columns));
+
+	for (size_t index = 0; index < count; index++)
+		fill_row(table_add_row(table), &queues[index]);
+	table_print(table, stdout);
+}
+
+const struct vixc_queue *queues_find(const struct vixc_queue *queues, size_t count,
+				     const char *name, struct problem *problem)
+{
+	struct string_builder builder;
+
+	for (size_t index = 0; index < count; index++)
+		if (strcmp(queues[index].name, name) == 0)
+			return &queues[index];
+
+	FILE *stream = string_begin(&builder);
+
+	for (size_t index = 0; index < count; index++)
+		fprintf(stream, "%s%s", index > 0 ? ", " : "", queues[index].name);
+
+	CLEANUP(free_scoped) char *names = string_end(&builder);
+
+	problem_set(problem, "there is no queue '%.80s'; the queues are %.800s", name, names);
+	return NULL;
+}

@@ -1,0 +1,110 @@
+#include "client/vixctl/reply.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "client/vixctl/describe.h"
+#include "client/vixctl/output.h"
+
+struct vixc_reply *ask(struct vixc_future *future)
+{
+	return vixc_await(future, MINUTE);
+}
+
+int report_error(const struct vixc_reply *reply)
+{
+	if (reply->error.code == VIXC_OK)
+		return 0;
+	say("%s", reply->error.message);
+	return vixc_exit_code(reply);
+}
+
+int report_request(struct vixc_future *future)
+{
+	SCOPED_REPLY *reply = ask(future);
+
+	return report_error(reply);
+}
+
+int report_tally(struct vixc_future *future, bool print_count)
+{
+	SCOPED_REPLY *reply = ask(future);
+	int code = report_error(reply);
+
+	if (code != 0)
+		return code;
+	for (size_t index = 0; index < reply->tally->refusal_count; index++)
+		code = fail("%s", reply->tally->refusals[index].message);
+	if (print_count)
+		printf("%" PRIu64 "\n", reply->tally->count);
+	return code;
+}
+
+/* As in a shell, nothing is said of a plain exit or of a broken pipe. */
+static bool needs_explaining(const struct vixc_status *status, int code)
+{
+	const struct vixc_attempt *attempt = status->last_attempt;
+
+	if (status->state != VIXC_STATE_FAILED || *status->handler || !attempt)
+		return true;
+	if (attempt->signal)
+		return attempt->signal != SIGPIPE;
+	return code >= VIXC_EXIT_OUTCOME_UNKNOWN && code <= VIXC_EXIT_NOT_FOUND;
+}
+
+int report_outcome(const struct vixc_reply *reply)
+{
+	int code = vixc_exit_code(reply);
+
+	if (reply->error.code != VIXC_OK)
+		return report_error(reply);
+	if (code != 0 && needs_explaining(reply->status, code)) {
+		CLEANUP(free_scoped) char *outcome = describe_outcome(reply->status);
+
+		say("job %" PRIu64 " %s", reply->id, outcome);
+	}
+	return code;
+}
+
+int report_result(const struct vixc_reply *reply)
+{
+	struct problem problem;
+
+	if (!output_write(STDOUT_FILENO, reply->payload.data, reply->payload.size, &problem))
+		return fail("%s", problem.text);
+	return report_outcome(reply);
+}
+
+static bool relay_stream(int descriptor, const struct vixc_stream *stream, struct problem *problem)
+{
+	if (stream->missing > 0)
+		say("%s of standard %s is missing here: it passed max-log or met a full disk",
+		    size_format(stream->missing).text,
+		    descriptor == STDOUT_FILENO ? "output" : "error");
+	return output_write(descriptor, stream->bytes.data, stream->bytes.size, problem);
+}
+
+bool relay_output(const struct vixc_output *output, struct problem *problem)
+{
+	return relay_stream(STDOUT_FILENO, &output->out, problem) &&
+	       relay_stream(STDERR_FILENO, &output->err, problem);
+}
+
+int single_id(const struct id_list *list, uint64_t *id)
+{
+	*id = list->count > 0 ? list->ids[0] : 0;
+	return list->count > 1 ? fail("that is %zu jobs; give one id", list->count) : 0;
+}
+
+int single_id_or_newest(struct vixc_client *client, const struct id_list *list, uint64_t *id)
+{
+	if (list->count > 0)
+		return single_id(list, id);
+
+	SCOPED_REPLY *reply = ask(vixc_show(client, 0));
+
+	*id = reply->id;
+	return report_error(reply);
+}

@@ -1,0 +1,67 @@
+/* The kinds of value that options and operands take: how each is named, read and completed. */
+#ifndef VIXCTL_VALUES_H
+#define VIXCTL_VALUES_H
+
+#include <vix/client.h>
+
+#include "base/problem.h"
+
+#define STATE_BIT(state) (1u << (state))
+
+enum {
+	UNFINISHED_STATES = STATE_BIT(VIXC_STATE_COMPLETED) - STATE_BIT(VIXC_STATE_WAITING),
+	FINAL_STATES = STATE_BIT(VIXC_STATE_INTERRUPTED + 1) - STATE_BIT(VIXC_STATE_COMPLETED),
+};
+
+enum completion {
+	COMPLETE_NOTHING,
+	COMPLETE_CHOICES,
+	COMPLETE_FILES,
+	COMPLETE_DIRECTORIES,
+	COMPLETE_VERBS,
+	COMPLETE_QUEUES,
+	COMPLETE_HANDLERS,
+	COMPLETE_JOBS,
+};
+
+struct value_type {
+	const char *placeholder;
+	bool (*parse)(const char *text, void *target, struct problem *problem);
+	enum completion completion;
+	struct vixc_name (*choice)(int index); /* each word that it takes in turn, then "" */
+	unsigned job_states;		       /* of the jobs worth offering */
+};
+
+struct id_list {
+	uint64_t *ids;
+	size_t count, capacity;
+};
+
+struct text_list {
+	const char **items; /* NULL, or ends with NULL */
+	size_t count;
+};
+
+/* For a number that may be zero. */
+struct optional_count {
+	bool given;
+	uint64_t value;
+};
+
+/* By the type of their targets. Lists and sets are added to. */
+extern const struct value_type value_text, value_file, value_directory; /* const char * */
+extern const struct value_type value_verb, value_queue, value_handler;	/* const char * */
+extern const struct value_type value_variable;				/* struct text_list */
+extern const struct value_type value_ids, value_unfinished_ids, value_final_ids; /* id_list */
+extern const struct value_type value_count;	  /* struct optional_count, at most UINT32_MAX */
+extern const struct value_type value_duration;	  /* int64_t; never zero, which means "not given" */
+extern const struct value_type value_period;	  /* int64_t; the same, but "0" is refused */
+extern const struct value_type value_time;	  /* int64_t */
+extern const struct value_type value_priority;	  /* enum vixc_priority */
+extern const struct value_type value_states;	  /* unsigned, a sum of STATE_BIT */
+extern const struct value_type value_policy;	  /* enum vixc_policy */
+extern const struct value_type value_drain_bound; /* struct vixc_drain */
+
+const char *priority_name(enum vixc_priority priority);
+
+#endif
