@@ -4,7 +4,6 @@
  */
 #include <stdlib.h>
 
-#include "base/cleanup.h"
 #include "pool/core.h"
 
 enum {
@@ -124,7 +123,7 @@ static enum vix_error reduce(struct vix_pool *pool, struct vix_range range,
 		return VIX_ERROR_INVALID_ARGUMENT;
 
 	size_t chunk_count = cut(pool, &range);
-	CLEANUP(free_scoped) char *values = calloc(MAX(chunk_count, 1), reducer->value_size);
+	char *values = calloc(MAX(chunk_count, 1), reducer->value_size);
 
 	if (!values)
 		return VIX_ERROR_NO_MEMORY;
@@ -134,6 +133,7 @@ static enum vix_error reduce(struct vix_pool *pool, struct vix_range range,
 
 	for (size_t chunk = 0; !error && chunk < chunk_count; chunk++)
 		reducer->combine(argument, total, values + chunk * reducer->value_size);
+	free(values);
 	return error;
 }
 

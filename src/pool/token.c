@@ -7,6 +7,7 @@
 #include <semaphore.h>
 #include <vix/token.h>
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/macros.h"
 #include "pool/lock.h"
@@ -68,10 +69,11 @@ static void notify_all(struct vix_token *token, enum vix_error reason,
 	enum vix_error earlier = vix_token_check(token);
 
 	__atomic_store_n(&token->reason, earlier ? earlier : reason, __ATOMIC_RELEASE);
-	while (token->subscriptions) {
-		struct vix_subscription *subscription = token->subscriptions;
+	for (struct vix_subscription *next = TAKE(token->subscriptions); next;) {
+		struct vix_subscription *subscription = next;
 
-		unlink_subscription(subscription);
+		next = subscription->next;
+		subscription->previous = NULL;
 		if (subscription->follower) {
 			notify_all(subscription->follower, token->reason, unfinished);
 		} else if (subscription->notify(subscription)) {

@@ -42,7 +42,7 @@ struct probe {
 struct probe *new_probe(void);
 struct probe *new_gate(void);
 
-enum vix_error run_probe(void *probe, struct vix_token *token);
+enum vix_error run_probe(void *argument, struct vix_token *token);
 enum vix_error run_until_cancelled(void *probe, struct vix_token *token);
 void release_probe(void *probe);
 
@@ -73,8 +73,8 @@ enum vix_error run_on_pool(vix_task_function *function, void *argument);
 struct call {
 	enum vix_error (*function)(void *argument);
 	void *argument;
-	enum vix_error result;
 	pthread_t thread;
+	enum vix_error result;
 	_Atomic pid_t id;
 };
 
