@@ -212,17 +212,17 @@ static int open_input(ProtobufCBinaryData payload)
 	return take_descriptor(&file);
 }
 
-/* Returns an array for the caller to free. */
-static ProtobufCBinaryData *describe_launcher(char *const *launcher, size_t *count)
+/* The caller frees the message's array. */
+static bool describe_launcher(Keeper__Order *message, char *const *launcher)
 {
-	for (*count = 0; launcher && launcher[*count];)
-		++*count;
-
-	ProtobufCBinaryData *words = calloc(*count + 1, sizeof(*words));
-
-	for (size_t i = 0; words && i < *count; i++)
-		words[i] = bytes_of_text(launcher[i]);
-	return words;
+	while (launcher && launcher[message->n_launcher])
+		message->n_launcher++;
+	if (message->n_launcher == 0)
+		return true;
+	message->launcher = calloc(message->n_launcher, sizeof(*message->launcher));
+	for (size_t i = 0; message->launcher && i < message->n_launcher; i++)
+		message->launcher[i] = bytes_of_text(launcher[i]);
+	return message->launcher;
 }
 
 static int64_t timeout_of(const struct keeper_order *order)
@@ -230,23 +230,17 @@ static int64_t timeout_of(const struct keeper_order *order)
 	return order->job->options ? order->job->options->timeout : 0;
 }
 
-static bool send_order(struct remote *remote, const struct keeper_order *order)
+static bool send_order(struct remote *remote, const struct keeper_order *order,
+		       const int *descriptors, uint32_t descriptor_count)
 {
 	Keeper__Request request = KEEPER__REQUEST__INIT;
 	Keeper__Order message = KEEPER__ORDER__INIT;
-	bool has_input = !order->descriptors && order->job->payload.len > 0;
-	CLEANUP(close_scoped) int input = has_input ? open_input(order->job->payload) : -1;
-	CLEANUP(free_scoped)
-	ProtobufCBinaryData *launcher = describe_launcher(order->launcher, &message.n_launcher);
 
-	if (!launcher || (has_input && input < 0))
-		return false;
 	message.id = order->id;
 	message.attempt = order->attempt;
 	message.command = order->job->command;
-	message.launcher = launcher;
 	message.socket = bytes_of_text(remote->keepers->socket_path);
-	message.descriptors = order->descriptors ? PASSED_DESCRIPTORS : has_input;
+	message.descriptors = descriptor_count;
 	message.timeout = timeout_of(order);
 	message.kill_grace = order->kill_grace;
 	message.max_log = order->max_log;
@@ -255,8 +249,24 @@ static bool send_order(struct remote *remote, const struct keeper_order *order)
 	message.retries = order->retries;
 	request.kind_case = KEEPER__REQUEST__KIND_ORDER;
 	request.order = &message;
-	return channel_send_with(remote->channel, &request, has_input ? &input : order->descriptors,
-				 message.descriptors);
+
+	bool sent = describe_launcher(&message, order->launcher) &&
+		    channel_send_with(remote->channel, &request, descriptors, descriptor_count);
+
+	free(message.launcher);
+	return sent;
+}
+
+static bool hand_over(struct remote *remote, const struct keeper_order *order)
+{
+	if (order->descriptors)
+		return send_order(remote, order, order->descriptors, PASSED_DESCRIPTORS);
+	if (order->job->payload.len == 0)
+		return send_order(remote, order, NULL, 0);
+
+	CLEANUP(close_scoped) int input = open_input(order->job->payload);
+
+	return input >= 0 && send_order(remote, order, &input, 1);
 }
 
 /* It stays in the idle list until it has its order. */
@@ -279,7 +289,7 @@ struct keeper *keeper_run(struct keepers *keepers, const struct keeper_order *or
 
 	struct keeper *hold = hold_new(keepers, order->id, order->attempt, owner);
 
-	if (!hold || !send_order(remote, order)) {
+	if (!hold || !hand_over(remote, order)) {
 		problem_system(problem, "cannot hand the command to its keeper");
 		free(hold);
 		return NULL;
