@@ -19,7 +19,7 @@ bool job_cancel(struct jobs *jobs, struct job *job, enum job_cause cause, bool f
 	job->cause = cause;
 	if (!job->run)
 		return true;
-	run_end(job->run, STATE(CANCELLED), force);
+	run_ask_to_end(job->run, STATE(CANCELLED), force);
 	return !job_is_durable(job) || ending_write_wish(jobs, job);
 }
 

@@ -111,7 +111,7 @@ static void wind_down(struct jobs *jobs)
 		if (!job->run && !job_is_durable(job))
 			job_place(jobs, job);
 		else if (job->run && must_end(drain, job) && !run_take_back(job->run))
-			run_end(job->run, STATE(INTERRUPTED), false);
+			run_ask_to_end(job->run, STATE(INTERRUPTED), false);
 	}
 }
 

@@ -332,7 +332,7 @@ bool run_recover(struct jobs *jobs, struct job *job, const Vix__Attempt *attempt
 	}
 	run->keeper = keeper_adopt(jobs->keepers, job->id, attempt->number, run);
 	if (run->keeper && job->cancelled)
-		run_end(run, STATE(CANCELLED), false);
+		run_ask_to_end(run, STATE(CANCELLED), false);
 	return run->keeper != NULL;
 }
 
@@ -371,7 +371,7 @@ void runs_take_back(struct jobs *jobs, const struct queue *queue,
 	}
 }
 
-void run_end(struct run *run, Vix__State state, bool force)
+void run_ask_to_end(struct run *run, Vix__State state, bool force)
 {
 	if (!job_is_call(run->job))
 		keeper_end(run->keeper, state, force);

@@ -58,7 +58,7 @@ void runs_take_back(struct jobs *jobs, const struct queue *queue,
 		    void (*taken)(void *data, struct job *job), void *data);
 
 /* Asks a run that has begun to end, as cancelled or interrupted. */
-void run_end(struct run *run, Vix__State state, bool force);
+void run_ask_to_end(struct run *run, Vix__State state, bool force);
 
 /* Frees its keeper for other work, if it has one. Accepts NULL. */
 void run_free(struct run *run);

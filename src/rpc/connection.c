@@ -9,15 +9,15 @@
 #include "log/log.h"
 #include "proto/bytes.h"
 #include "proto/limits.h"
-#include "rpc/channel.h"
 #include "rpc/route.h"
+#include "rpc/wire.h"
 
 enum {
 	CREDIT = 64 << 20 /* of memory for unanswered requests; past it, no more are read */
 };
 
 struct connection {
-	struct channel channel;
+	struct wire wire;
 	struct connections *connections;
 	LIST_ENTRY(connection) link;
 	bool greeted;
@@ -44,15 +44,15 @@ struct request {
 	bool waiting;
 };
 
-static struct connection *connection_of(struct channel *channel)
+static struct connection *connection_of(struct wire *wire)
 {
-	return CONTAINER_OF(channel, struct connection, channel);
+	return CONTAINER_OF(wire, struct connection, wire);
 }
 
 static void close_if_done(struct connection *connection)
 {
 	if (connection->finished && connection->request_count == 0)
-		channel_close_when_sent(&connection->channel);
+		wire_close_when_sent(&connection->wire);
 }
 
 /* ---- Replies ---- */
@@ -65,7 +65,7 @@ static void send_error(struct connection *connection, uint64_t tag, struct refus
 	detail.error = &refusal->error;
 	reply.tag = tag;
 	reply.detail = &detail;
-	channel_send(&connection->channel, &reply.base);
+	wire_send(&connection->wire, &reply.base);
 }
 
 static void send_hello(struct connection *connection, struct refusal *refusal)
@@ -80,7 +80,7 @@ static void send_hello(struct connection *connection, struct refusal *refusal)
 		hello.process_id = (uint32_t)getpid();
 		hello.store_id = jobs_store_identity(connection->connections->jobs);
 	}
-	channel_send(&connection->channel, &hello.base);
+	wire_send(&connection->wire, &hello.base);
 	connection->greeted = true;
 }
 
@@ -88,7 +88,7 @@ static void refund(struct connection *connection, struct request *request)
 {
 	connection->charged -= request->charge;
 	request->charge = 0;
-	channel_resume(&connection->channel);
+	wire_resume(&connection->wire);
 }
 
 static void unlink_request(struct connection *connection, struct request *request)
@@ -125,7 +125,7 @@ static void send_reply(struct ticket *ticket, Vix__Reply *reply)
 	struct refusal refusal;
 
 	reply->tag = request->tag;
-	if (connection && !channel_send(&connection->channel, &reply->base)) {
+	if (connection && !wire_send(&connection->wire, &reply->base)) {
 		refusal_set(&refusal, ERROR_CODE(LIMIT),
 			    "the reply would not fit in a frame; ask for less at a time");
 		send_error(connection, request->tag, &refusal);
@@ -148,7 +148,7 @@ static void end_with_error(struct connection *connection, struct refusal *refusa
 		send_error(connection, 0, refusal);
 	else
 		send_hello(connection, refusal);
-	channel_close_when_sent(&connection->channel);
+	wire_close_when_sent(&connection->wire);
 }
 
 static bool greet(struct connection *connection, const struct frame *frame, struct refusal *refusal)
@@ -206,7 +206,7 @@ static struct request *request_new(struct connection *connection, const Vix__Req
 
 static void end_pause(struct vix_timer *timer)
 {
-	channel_resume(&CONTAINER_OF(timer, struct connection, pause)->channel);
+	wire_resume(&CONTAINER_OF(timer, struct connection, pause)->wire);
 }
 
 /* Returns false if the request has to wait. */
@@ -228,7 +228,7 @@ static bool take_request(struct connection *connection, const Vix__Request *mess
 	connection->awaits_exit |= route_is_shutdown(message);
 	if (request)
 		route_request(&request->ticket, message,
-			      channel_descriptors(&connection->channel, frame));
+			      wire_descriptors(&connection->wire, frame));
 	else
 		send_error(connection, message->tag, &refusal);
 	return true;
@@ -253,9 +253,9 @@ static const Vix__Request *unpack(struct arena *arena, const struct frame *frame
 
 DEFINE_CLEANUP(struct arena *, arena_reset)
 
-static bool take_frame(struct channel *channel, const struct frame *frame)
+static bool take_frame(struct wire *wire, const struct frame *frame)
 {
-	struct connection *connection = connection_of(channel);
+	struct connection *connection = connection_of(wire);
 	CLEANUP(arena_reset_scoped) struct arena *arena = &connection->connections->arena;
 	struct refusal refusal;
 
@@ -275,9 +275,9 @@ static bool take_frame(struct channel *channel, const struct frame *frame)
 
 /* ---- The connection's life ---- */
 
-static void note_input_ended(struct channel *channel, const char *fault)
+static void note_input_ended(struct wire *wire, const char *fault)
 {
-	struct connection *connection = connection_of(channel);
+	struct connection *connection = connection_of(wire);
 	struct refusal refusal;
 
 	connection->finished = true;
@@ -289,9 +289,9 @@ static void note_input_ended(struct channel *channel, const char *fault)
 	end_with_error(connection, &refusal);
 }
 
-static void note_closed(struct channel *channel)
+static void note_closed(struct wire *wire)
 {
-	struct connection *connection = connection_of(channel);
+	struct connection *connection = connection_of(wire);
 	struct request *request;
 
 	vix_timer_cancel(&connection->pause);
@@ -301,9 +301,9 @@ static void note_closed(struct channel *channel)
 	}
 }
 
-static void note_released(struct channel *channel)
+static void note_released(struct wire *wire)
 {
-	struct connection *connection = connection_of(channel);
+	struct connection *connection = connection_of(wire);
 	struct connections *connections = connection->connections;
 
 	LIST_REMOVE(connection, link);
@@ -315,7 +315,7 @@ static void note_released(struct channel *channel)
 void connection_open(struct connections *connections, struct vix_socket *socket,
 		     struct refusal *refusal)
 {
-	static const struct channel_events events = {
+	static const struct wire_events events = {
 		.frame = take_frame,
 		.input_ended = note_input_ended,
 		.closed = note_closed,
@@ -330,7 +330,7 @@ void connection_open(struct connections *connections, struct vix_socket *socket,
 	connection->connections = connections;
 	LIST_INSERT_HEAD(&connections->all, connection, link);
 	connections->count++;
-	channel_open(&connection->channel, connections->context, socket, &events);
+	wire_open(&connection->wire, connections->context, socket, &events);
 	if (refusal)
 		end_with_error(connection, refusal);
 }
@@ -341,8 +341,8 @@ static void wind_up(struct connection *connection)
 
 	/* A copy that only the exit closes, so that this client learns when the daemon has gone. */
 	if (connection->awaits_exit)
-		fcntl(vix_socket_descriptor(connection->channel.socket), F_DUPFD_CLOEXEC, 0);
-	channel_end_input(&connection->channel);
+		fcntl(vix_socket_descriptor(connection->wire.socket), F_DUPFD_CLOEXEC, 0);
+	wire_end_input(&connection->wire);
 	for (struct request *request = LIST_FIRST(&connection->requests); request; request = next) {
 		next = LIST_NEXT(request, link);
 		ticket_abandon(&request->ticket);
@@ -356,7 +356,7 @@ void connections_wind_up(struct connections *connections)
 	struct connection *connection;
 
 	LIST_FOREACH(connection, &connections->all, link)
-		if (connection->channel.socket)
+		if (connection->wire.socket)
 			wind_up(connection);
 }
 
@@ -365,5 +365,5 @@ void connections_close(struct connections *connections)
 	struct connection *connection;
 
 	LIST_FOREACH(connection, &connections->all, link)
-		channel_close(&connection->channel);
+		wire_close(&connection->wire);
 }

@@ -1,0 +1,284 @@
+#include "rpc/wire.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/macros.h"
+#include "proto/limits.h"
+
+enum {
+	USUAL_UNSENT_SIZE = 4 << 20 /* past it, nothing is read until the peer has caught up */
+};
+
+static void end_turn(struct vix_deferred *turn);
+
+static void wake(struct wire *wire)
+{
+	vix_defer(wire->context, &wire->turn, end_turn);
+}
+
+static void give_up(struct wire *wire)
+{
+	wire->broken = true;
+	wake(wire);
+}
+
+static size_t unsent(const struct wire *wire)
+{
+	return frame_output_pending(&wire->gathering) + frame_output_pending(&wire->sending);
+}
+
+/* ---- Descriptors ---- */
+
+static void close_descriptors(struct vix_descriptors *descriptors)
+{
+	while (descriptors->count > 0)
+		close(descriptors->numbers[--descriptors->count]);
+	descriptors->truncated = false;
+}
+
+static void drop_parcels_before(struct wire *wire, uint64_t offset)
+{
+	struct parcel *parcels = wire->parcels;
+
+	while (parcels[0].end > 0 && parcels[0].end <= offset) {
+		close_descriptors(&parcels[0].descriptors);
+		parcels[0] = parcels[1];
+		parcels[1] = (struct parcel){0};
+	}
+}
+
+/* A read ends with the bytes that carried descriptors, but may begin with earlier ones. */
+static void keep_received(struct wire *wire, size_t size)
+{
+	const uint64_t start = frame_input_received(&wire->input);
+	struct parcel *parcel = &wire->parcels[wire->parcels[0].end > 0];
+
+	if (wire->received.count == 0 && !wire->received.truncated)
+		return;
+	close_descriptors(&parcel->descriptors);
+	*parcel = (struct parcel){wire->received, start, start + size};
+	wire->received = (struct vix_descriptors){0};
+}
+
+const struct vix_descriptors *wire_descriptors(const struct wire *wire, const struct frame *frame)
+{
+	const struct parcel *parcel = &wire->parcels[0];
+
+	return parcel->start <= frame->offset && frame->offset < parcel->end ? &parcel->descriptors
+									     : NULL;
+}
+
+/* ---- Input ---- */
+
+static void hung_up(struct vix_op *op, enum vix_error error)
+{
+	struct wire *wire = CONTAINER_OF(op, struct wire, hangup);
+
+	if (error != VIX_ERROR_CANCELLED)
+		wire->broken = true;
+	wake(wire);
+}
+
+static void watch_for_hangup(struct wire *wire)
+{
+	vix_timer_cancel(&wire->stall);
+	if (!vix_op_is_pending(&wire->hangup) &&
+	    vix_wait_hangup(wire->socket, &wire->hangup, NULL, hung_up) != VIX_OK)
+		give_up(wire);
+}
+
+void wire_end_input(struct wire *wire)
+{
+	wire->input_ended = true;
+	vix_op_cancel(&wire->read);
+	vix_timer_cancel(&wire->stall);
+	wake(wire);
+}
+
+static void end_input(struct wire *wire, const char *fault)
+{
+	wire_end_input(wire);
+	wire->events->input_ended(wire, fault);
+}
+
+static void stalled(struct vix_timer *timer)
+{
+	end_input(CONTAINER_OF(timer, struct wire, stall),
+		  "a frame did not arrive in time; send the hello and each frame without a pause");
+}
+
+/* Returns whether more bytes are wanted. */
+static bool hand_on_frames(struct wire *wire)
+{
+	struct frame *frame = &wire->held;
+
+	while (!wire->input_ended && !wire->broken && unsent(wire) < USUAL_UNSENT_SIZE) {
+		const enum frame_status status =
+			wire->holding ? FRAME_READY : frame_input_next(&wire->input, frame);
+
+		if (status == FRAME_INCOMPLETE)
+			return true;
+		if (status == FRAME_TOO_LARGE) {
+			end_input(wire, "a frame is longer than 24 MiB; put the length before each "
+					"message, in four bytes with the most significant first");
+			return false;
+		}
+		wire->has_read_frame = true;
+		wire->holding = !wire->events->frame(wire, frame);
+		if (wire->holding)
+			return false;
+		drop_parcels_before(wire, frame->offset + FRAME_PREFIX_SIZE + frame->size);
+	}
+	return false;
+}
+
+static void bytes_read(struct vix_op *op, enum vix_error error);
+
+static void read_more(struct wire *wire)
+{
+	size_t size;
+	void *space = frame_input_space(&wire->input, &size);
+
+	vix_op_cancel(&wire->hangup);
+	if (!wire->has_read_frame || frame_input_is_partial(&wire->input))
+		vix_timer_start(wire->context, &wire->stall, MAX_STALL_SECONDS * SECOND, stalled,
+				NULL);
+	else
+		vix_timer_cancel(&wire->stall);
+	if (!space || vix_read(wire->socket, &wire->read, space, size, &wire->received, NULL,
+			       bytes_read) != VIX_OK)
+		give_up(wire);
+}
+
+static void take_input(struct wire *wire)
+{
+	if (hand_on_frames(wire))
+		read_more(wire);
+	else if (!wire->closing)
+		watch_for_hangup(wire);
+}
+
+static void bytes_read(struct vix_op *op, enum vix_error error)
+{
+	struct wire *wire = CONTAINER_OF(op, struct wire, read);
+
+	if (!wire->socket || wire->input_ended) {
+		wake(wire);
+	} else if (error == VIX_ERROR_END_OF_STREAM) {
+		end_input(wire, NULL);
+	} else if (error != VIX_OK) {
+		give_up(wire);
+	} else {
+		keep_received(wire, op->result.size);
+		frame_input_commit(&wire->input, op->result.size);
+		take_input(wire);
+	}
+}
+
+void wire_resume(struct wire *wire)
+{
+	if (wire->holding)
+		wake(wire);
+}
+
+/* ---- Output ---- */
+
+bool wire_send(struct wire *wire, const ProtobufCMessage *message)
+{
+	if (wire->broken)
+		return true;
+	wake(wire);
+	if (unsent(wire) > MAX_UNSENT_SIZE) {
+		wire->broken = true;
+	} else if (!frame_output_append(&wire->gathering, message)) {
+		if (errno == EMSGSIZE)
+			return false;
+		wire->broken = true;
+	}
+	return true;
+}
+
+static void bytes_written(struct vix_op *op, enum vix_error error)
+{
+	struct wire *wire = CONTAINER_OF(op, struct wire, write);
+
+	frame_output_consume(&wire->sending, frame_output_pending(&wire->sending));
+	wire->broken |= error != VIX_OK;
+	wake(wire);
+}
+
+static enum vix_error flush(struct wire *wire)
+{
+	const struct frame_output spare = wire->sending;
+	struct frame_output *output = &wire->gathering;
+	size_t written;
+
+	if (frame_output_pending(output) == 0 || vix_op_is_pending(&wire->write))
+		return VIX_OK;
+
+	const enum vix_error error = vix_try_write(wire->socket, frame_output_data(output),
+						   frame_output_pending(output), NULL, &written);
+
+	if (error != VIX_OK)
+		return error;
+	frame_output_consume(output, written);
+	if (frame_output_pending(output) == 0)
+		return VIX_OK;
+	wire->sending = wire->gathering;
+	wire->gathering = spare;
+	return vix_write(wire->socket, &wire->write, frame_output_data(&wire->sending),
+			 frame_output_pending(&wire->sending), NULL, NULL, bytes_written);
+}
+
+/* ---- The wire's life ---- */
+
+static void release_if_unused(struct wire *wire)
+{
+	if (vix_op_is_pending(&wire->read) || vix_op_is_pending(&wire->write) ||
+	    vix_op_is_pending(&wire->hangup))
+		return;
+	close_descriptors(&wire->received);
+	frame_input_release(&wire->input);
+	frame_output_release(&wire->gathering);
+	frame_output_release(&wire->sending);
+	wire->events->released(wire);
+}
+
+static void end_turn(struct vix_deferred *turn)
+{
+	struct wire *wire = CONTAINER_OF(turn, struct wire, turn);
+
+	if (!wire->socket)
+		release_if_unused(wire);
+	else if (wire->broken || flush(wire) != VIX_OK || (wire->closing && unsent(wire) == 0))
+		wire_close(wire);
+	else if (!vix_op_is_pending(&wire->read))
+		take_input(wire);
+}
+
+void wire_open(struct wire *wire, struct vix_context *context, struct vix_socket *socket,
+	       const struct wire_events *events)
+{
+	*wire = (struct wire){.context = context, .socket = socket, .events = events};
+	read_more(wire);
+}
+
+void wire_close_when_sent(struct wire *wire)
+{
+	wire->closing = true;
+	wire_end_input(wire);
+}
+
+void wire_close(struct wire *wire)
+{
+	if (!wire->socket)
+		return;
+	vix_socket_close(wire->socket);
+	wire->socket = NULL;
+	vix_timer_cancel(&wire->stall);
+	drop_parcels_before(wire, UINT64_MAX);
+	give_up(wire);
+	wire->events->closed(wire);
+}
