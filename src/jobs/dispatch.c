@@ -202,7 +202,7 @@ static unsigned try_to_start(struct jobs *jobs, struct job *job)
 		return job_lane(job);
 	if (job_is_overdue(job))
 		job_conclude(jobs, job, STATE(TIMED_OUT), CAUSE_DEADLINE);
-	else if (!run_start(jobs, job))
+	else if (!run_begin(jobs, job))
 		dispatch_note_shortage(jobs, ALL_LANES, "out of memory");
 	return jobs->dispatch.resting_lanes;
 }

@@ -39,7 +39,7 @@ void job_conclude(struct jobs *jobs, struct job *job, Vix__State verdict, enum j
 		return;
 	if (!job->verdict) {
 		if (job->state == STATE(QUEUED))
-			queue_remove(job_queue(jobs, job), job);
+			queue_withdraw(job_queue(jobs, job), job);
 		TAILQ_INSERT_TAIL(&jobs->endings.list, job, link);
 		jobs->unsettled++;
 	}

@@ -27,7 +27,7 @@ void job_move(struct jobs *jobs, struct job *job, Vix__State state)
 
 	assert(legal_moves[job->state] & (1U << state));
 	if (job->state == STATE(QUEUED) && !job->verdict)
-		queue_remove(queue, job);
+		queue_withdraw(queue, job);
 	if (state == STATE(QUEUED))
 		queue_insert(queue, job, &jobs->index);
 

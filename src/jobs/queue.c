@@ -103,7 +103,7 @@ void queue_insert(struct queue *queue, struct job *job, struct job_index *index)
 	queue->occupied[job->rank] |= (uint8_t)job_lane(job);
 }
 
-void queue_remove(struct queue *queue, struct job *job)
+void queue_withdraw(struct queue *queue, struct job *job)
 {
 	struct job_list *list = list_of(queue, job);
 

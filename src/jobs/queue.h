@@ -45,7 +45,7 @@ bool queue_has_room(const struct queue *queue);
 
 unsigned job_lane(const struct job *job);
 void queue_insert(struct queue *queue, struct job *job, struct job_index *index);
-void queue_remove(struct queue *queue, struct job *job);
+void queue_withdraw(struct queue *queue, struct job *job);
 
 /* The job whose turn it is in the given lanes, or NULL. */
 struct job *queue_first(const struct queue *queue, unsigned lanes);

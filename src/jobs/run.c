@@ -287,7 +287,7 @@ static bool pack_start(struct run *run)
 	return progress && progress_pack(progress, &run->progress);
 }
 
-bool run_start(struct jobs *jobs, struct job *job)
+bool run_begin(struct jobs *jobs, struct job *job)
 {
 	const bool recorded = run_needs_record(jobs, job);
 	struct run *run = run_new(jobs, job);

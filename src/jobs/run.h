@@ -43,7 +43,7 @@ extern const struct keeper_events run_keeper_events;
 bool run_needs_record(const struct jobs *jobs, const struct job *job);
 
 /* Starts a queued job whose input is in memory. False if there is no memory. */
-bool run_start(struct jobs *jobs, struct job *job);
+bool run_begin(struct jobs *jobs, struct job *job);
 
 /* Takes up an attempt that was running when the last daemon ended. False if there is no memory. */
 bool run_recover(struct jobs *jobs, struct job *job, const Vix__Attempt *attempt);

@@ -40,7 +40,7 @@ TEST(jobs_leave_by_priority_then_oldest_first_in_whatever_order_they_were_queued
 		const unsigned lanes = test_random(&seed, ALL_LANES + 1);
 
 		if (job->state == STATE(QUEUED))
-			queue_remove(queue, job);
+			queue_withdraw(queue, job);
 		else
 			queue_insert(queue, job, &index);
 		job->state = job->state == STATE(QUEUED) ? STATE(WAITING) : STATE(QUEUED);
