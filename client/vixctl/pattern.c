@@ -99,7 +99,7 @@ char *pattern_shell_text(const char *text)
 	/* After a separator, the item would be a command of its own. */
 	while (length > 0 && strchr(" \t\n;&|", text[length - 1]))
 		length--;
-	return string_format("%.*s \"$1\"", (int)length, length > 0 ? text : ":");
+	return string_format("%.*s%s \"$1\"", (int)length, text, length > 0 ? "" : ":");
 }
 
 void pattern_open(struct pattern *pattern, const struct vixc_job *job, bool is_shell)
