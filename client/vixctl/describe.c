@@ -48,10 +48,10 @@ char *describe_outcome(const struct vixc_status *status)
 {
 	const struct vixc_attempt *attempt = status->last_attempt;
 
-	if (status->state == VIXC_STATE_FAILED && attempt && !*attempt->error) {
+	if (status->state == VIXC_STATE_FAILED && attempt) {
 		if (attempt->signal)
 			return string_format("was killed by %s", describe_ending(attempt).text);
-		if (attempt->exit_code > 0)
+		if (attempt->exit_code > 0 && !*attempt->error)
 			return string_format("failed with exit code %d", attempt->exit_code);
 	}
 	return string_format("%s%s%s", outcome_verb(status->state), *status->error ? ": " : "",

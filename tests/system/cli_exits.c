@@ -42,8 +42,16 @@ TEST(verbs_without_an_id_take_the_newest_job)
 TEST(output_that_cannot_be_written_is_a_failure)
 {
 	static const char *const lines[] = {
-		"list", "list --json", "show", "metrics", "logs 1", "logs -f 1", "clear",
-		"wait --any 1", "submit --call echo x", "submit --stdin echo x",
+		"list",
+		"list --json",
+		"show",
+		"metrics",
+		"logs 1",
+		"logs -f 1",
+		"clear",
+		"wait --any 1",
+		"submit --call echo x",
+		"submit --stdin echo x",
 	};
 
 	daemon_start("");

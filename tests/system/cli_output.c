@@ -5,7 +5,8 @@
 TEST(bare_vixctl_lists_the_load_and_hints_at_a_first_job)
 {
 	daemon_start("--slots 1");
-	expect_output("default: 0/1 running\n\nNo jobs yet. Try: vixctl post -- sleep 10", "vixctl");
+	expect_output("default: 0/1 running\n\nNo jobs yet. Try: vixctl post -- sleep 10",
+		      "vixctl");
 	run("vixctl pause default; vixctl post true; vixctl post --label two echo 'a b'");
 	expect_output("default: 0/1 running, 2 queued (paused)\n\n"
 		      "ID  STATE   LABEL  COMMAND\n"
