@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "keeper/invocation.h"
@@ -25,6 +26,17 @@ static void make_marks(struct marks *marks, const Keeper__Slot *slot)
 	snprintf(marks->entries[2], MARK_SIZE, SOCKET_VARIABLE "=%.*s", BYTES_FORMAT(slot->socket));
 }
 
+/* In a container, the same path is the socket of another daemon, with job ids of its own. */
+static bool shares_our_root(pid_t pid)
+{
+	struct stat its, ours;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/root", pid);
+	return stat(path, &its) == 0 && stat("/", &ours) == 0 && its.st_dev == ours.st_dev &&
+	       its.st_ino == ours.st_ino;
+}
+
 static bool bears_marks(pid_t pid, const struct marks *marks)
 {
 	char path[32];
@@ -39,7 +51,7 @@ static bool bears_marks(pid_t pid, const struct marks *marks)
 	while (environment && getdelim(&entry, &capacity, '\0', environment) > 0)
 		for (unsigned i = 0; i < MARK_COUNT; i++)
 			found |= strcmp(entry, marks->entries[i]) == 0 ? 1U << i : 0;
-	return found == (1U << MARK_COUNT) - 1;
+	return found == (1U << MARK_COUNT) - 1 && shares_our_root(pid);
 }
 
 /* The job may have started this daemon, which must not turn on itself and its keepers. */

@@ -57,6 +57,7 @@ TEST(a_launcher_goes_before_the_arguments)
 TEST(the_environment_is_the_submitters_with_variables_and_the_jobs_own_laid_over_it)
 {
 	struct job *job = COMMAND("/usr/bin/env");
+	char expected[PATH_MAX + 64];
 	ProtobufCBinaryData variables[] = {bytes_of_text("B=2"), bytes_of_text("B=3"),
 					   bytes_of_text("VIX_ATTEMPT=9")};
 
@@ -64,9 +65,9 @@ TEST(the_environment_is_the_submitters_with_variables_and_the_jobs_own_laid_over
 	job->command.variables = variables;
 	job->command.n_variables = ARRAY_LENGTH(variables);
 	job->order.attempt = 2;
-	ck_assert_str_eq(log_text(run(job), LOG_STDOUT),
-			 "A=\xff\nBB=4\nB=3\nVIX_JOB_ID=1\nVIX_ATTEMPT=2\nVIX_SOCKET=" SOCKET_PATH
-			 "\n");
+	snprintf(expected, sizeof(expected),
+		 "A=\xff\nBB=4\nB=3\nVIX_JOB_ID=1\nVIX_ATTEMPT=2\nVIX_SOCKET=%s\n", socket_path);
+	ck_assert_str_eq(log_text(run(job), LOG_STDOUT), expected);
 }
 
 TEST(without_an_environment_a_job_gets_a_plain_one_and_not_the_daemons)

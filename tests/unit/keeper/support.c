@@ -17,6 +17,7 @@ enum {
 
 char state_directory[PATH_MAX];
 char work_directory[PATH_MAX];
+char socket_path[PATH_MAX];
 struct keepers *keepers;
 
 static struct vix_context *context;
@@ -80,7 +81,7 @@ void start_daemon(void)
 	struct problem problem;
 
 	stop_daemon();
-	keepers = keepers_new(context, state_directory, SOCKET_PATH, &events, &problem);
+	keepers = keepers_new(context, state_directory, socket_path, &events, &problem);
 	ck_assert_msg(keepers, "%s", problem.text);
 }
 
@@ -100,19 +101,6 @@ void restart_and_adopt(struct job *job)
 	keepers_finish_adoption(keepers);
 }
 
-void test_setup(void)
-{
-	log_set_level(LOG_LEVEL_ERROR);
-	snprintf(state_directory, sizeof(state_directory), "%s/state-%0120d", scratch, 0);
-	snprintf(work_directory, sizeof(work_directory), "%s/work", scratch);
-	ck_assert(mkdir(scratch, 0700) == 0 && mkdir(state_directory, 0700) == 0);
-	ck_assert(mkdir(work_directory, 0700) == 0 && chdir(work_directory) == 0);
-	ck_assert(mkfifo("gate", 0600) == 0);
-	ck_assert(vix_context_create(&(struct vix_context_options){.threads = 1}, &context) == 0);
-	restart_and_adopt(NULL);
-	turn();
-}
-
 static int remove_entry(const char *path, const struct stat *status UNUSED, int kind UNUSED,
 			struct FTW *place UNUSED)
 {
@@ -122,6 +110,21 @@ static int remove_entry(const char *path, const struct stat *status UNUSED, int 
 static void remove_scratch(void)
 {
 	nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+void test_setup(void)
+{
+	log_set_level(LOG_LEVEL_ERROR);
+	snprintf(state_directory, sizeof(state_directory), "%s/state-%0120d", scratch, 0);
+	snprintf(work_directory, sizeof(work_directory), "%s/work", scratch);
+	snprintf(socket_path, sizeof(socket_path), "%s/socket", scratch);
+	remove_scratch(); /* a failed round may have left it */
+	ck_assert(mkdir(scratch, 0700) == 0 && mkdir(state_directory, 0700) == 0);
+	ck_assert(mkdir(work_directory, 0700) == 0 && chdir(work_directory) == 0);
+	ck_assert(mkfifo("gate", 0600) == 0);
+	ck_assert(vix_context_create(&(struct vix_context_options){.threads = 1}, &context) == 0);
+	restart_and_adopt(NULL);
+	turn();
 }
 
 /* Whether every child exits within a while. */

@@ -17,8 +17,6 @@
 #include "store/logs.h"
 #include "tests/runner.h"
 
-#define SOCKET_PATH "/nowhere/socket"
-
 /* Shell text that waits until the test calls open_gate. */
 #define AT_GATE " read -r line <gate; "
 
@@ -39,6 +37,7 @@ struct job {
 /* The state directory is longer than a socket's address can be. */
 extern char state_directory[PATH_MAX];
 extern char work_directory[PATH_MAX];
+extern char socket_path[PATH_MAX]; /* unique, since orphans are recognised by it */
 extern struct keepers *keepers;
 
 /* To the keepers, stopping is the same as a crash. Starting leaves adoption unfinished. */
