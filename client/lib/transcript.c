@@ -96,7 +96,9 @@ static bool deliver(struct vixc_future *future, const Vix__Reply *reply, const V
 		.output = &piece,
 	};
 
-	whole->attempt = output->attempt;
+	/* Following ends with an empty reply about the attempt that never came. */
+	if (!reply->detail->status || reply->detail->status->attempt_count >= output->attempt)
+		whole->attempt = output->attempt;
 	whole->out.missing += piece.out.missing;
 	whole->err.missing += piece.err.missing;
 	if (!future->on_progress.function)
