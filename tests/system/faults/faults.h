@@ -5,7 +5,7 @@
  * built so. A test links libfaults.la, and makes the controls before the database is opened:
  *
  *	struct faults *faults = faults_attach(state_directory);
- *	... start FAULTY_DAEMON on that directory ...
+ *	daemon_start_under(WITH_FAULTS, "");
  *
  *	fault_once(&faults->write, 3, ENOSPC);	the third write from now fails
  *	fault_always(&faults->sync, EIO);	every sync fails
@@ -33,6 +33,7 @@
 #include <stdbool.h>
 
 #define FAULTY_DAEMON BUILD_DIRECTORY "/tests/system/faults/vixd"
+#define WITH_FAULTS "env PATH=" BUILD_DIRECTORY "/tests/system/faults:\"$PATH\""
 
 struct fault {
 	atomic_long seen; /* calls so far, failed or not */
