@@ -186,7 +186,13 @@ static void write_done(struct store_task *task, const struct store_failure *fail
 {
 	CLEANUP(free_scoped) struct write *write = CONTAINER_OF(task, struct write, task);
 
-	if (failure)
+	/* With no errno the job's row is damaged. No retry helps, and its waiters must not hang. */
+	const bool abandoned = failure && failure->problem.number != 0;
+
+	if (failure && !abandoned)
+		log_error("job %" PRIu64 " has no record: %s", write->stored.id,
+			  failure->problem.text);
+	if (abandoned)
 		give_up(write, failure);
 	else if (write->job && write->kind == WRITE_DROP)
 		finish_into_history(write->jobs, write->job);

@@ -92,13 +92,15 @@ static bool open_store(struct jobs *jobs, const char *socket_path, struct proble
 {
 	uint64_t in_use;
 
+	/* All is read before anything is written, so that a damaged store is left as it is. */
 	if (!(jobs->database = database_open(jobs->state_directory, problem)) ||
 	    !database_get_number(jobs->database, NUMBER_IN_USE, &in_use, problem) ||
-	    !database_set_number(jobs->database, NUMBER_IN_USE, 1, problem) ||
-	    !ids_open(&jobs->ids, jobs->database, problem) || !queues_recover(jobs, problem) ||
+	    !queues_recover(jobs, problem) ||
 	    !(jobs->keepers = keepers_new(jobs->context, jobs->state_directory, socket_path,
 					  &run_keeper_events, problem)) ||
-	    !recover_all(jobs, in_use, problem))
+	    !recover_all(jobs, in_use, problem) ||
+	    !database_set_number(jobs->database, NUMBER_IN_USE, 1, problem) ||
+	    !ids_open(&jobs->ids, jobs->database, problem))
 		return false;
 	jobs->store_identity = database_identity(jobs->database);
 	jobs->store = store_new(jobs->context, jobs->database, problem);
