@@ -174,7 +174,7 @@ static bool open_and_greet(struct vixc_client *client, struct problem *problem)
 
 	if (!client->path && !(client->path = address_user_socket(problem)))
 		return false;
-	if (!wire_open(&client->wire, client->path, client->socket_kind == SOCKET_OF_USER, problem))
+	if (!wire_dial(&client->wire, client->path, client->socket_kind == SOCKET_OF_USER, problem))
 		return false;
 	hello.version = PROTOCOL_VERSION;
 	hello.software = bytes_of_text("libvixclient " PACKAGE_VERSION);

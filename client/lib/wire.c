@@ -65,7 +65,7 @@ static bool check_listener(int descriptor, const char *path, struct problem *pro
 	return false;
 }
 
-bool wire_open(struct wire *wire, const char *path, bool must_be_own, struct problem *problem)
+bool wire_dial(struct wire *wire, const char *path, bool must_be_own, struct problem *problem)
 {
 	CLEANUP(close_scoped)
 	int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);

@@ -39,7 +39,7 @@ enum wire_event {
 void wire_init(struct wire *wire);
 
 /* With `must_be_own`, a socket on which another user listens is refused, with the number EPERM. */
-bool wire_open(struct wire *wire, const char *path, bool must_be_own, struct problem *problem);
+bool wire_dial(struct wire *wire, const char *path, bool must_be_own, struct problem *problem);
 void wire_close(struct wire *wire);
 
 static inline bool wire_is_open(const struct wire *wire)
