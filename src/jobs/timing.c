@@ -15,9 +15,12 @@ int64_t timing_backoff(int64_t first, uint32_t retry, double chance)
 	return wait + (int64_t)((double)wait * chance / 4);
 }
 
-int64_t timing_next_tick(int64_t last, int64_t every, int64_t now)
+int64_t timing_next_tick(int64_t last, int64_t every, int64_t started, int64_t now)
 {
 	if (now < last) /* the clock was set back */
 		return now + every;
-	return last + MAX((now - last) / every, 1) * every;
+
+	const int64_t served = MAX(MIN(started, now) - last, 0) / every;
+
+	return clock_add(last, MAX((now - last) / every, served + 1) * every);
 }

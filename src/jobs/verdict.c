@@ -19,7 +19,8 @@ static Vix__State plan_next(struct jobs *jobs, struct job *job, const Vix__Attem
 	if (attempt->state == STATE(INTERRUPTED) && job_is_repeatable(jobs, job))
 		return STATE(QUEUED);
 	if (extra && extra->every) {
-		extra->due_at = timing_next_tick(extra->due_at, extra->every, clock_wall());
+		extra->due_at = timing_next_tick(extra->due_at, extra->every, attempt->started_at,
+						 clock_wall());
 		return STATE(WAITING);
 	}
 	if (!has_retry_left(job, attempt->state))

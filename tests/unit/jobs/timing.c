@@ -23,17 +23,23 @@ TEST(jitter_adds_at_most_a_quarter)
 
 TEST(ticks_keep_their_rate_however_long_a_run_takes)
 {
-	ck_assert_int_eq(timing_next_tick(100, 10, 100), 110);
-	ck_assert_int_eq(timing_next_tick(100, 10, 109), 110);
+	ck_assert_int_eq(timing_next_tick(100, 10, 100, 100), 110);
+	ck_assert_int_eq(timing_next_tick(100, 10, 100, 109), 110);
 }
 
 TEST(missed_ticks_become_one)
 {
-	ck_assert_int_eq(timing_next_tick(100, 10, 175), 170);
-	ck_assert_int_eq(timing_next_tick(170, 10, 176), 180);
+	ck_assert_int_eq(timing_next_tick(100, 10, 100, 175), 170);
+	ck_assert_int_eq(timing_next_tick(170, 10, 170, 176), 180);
+}
+
+TEST(a_late_run_stands_for_the_ticks_before_it)
+{
+	ck_assert_int_eq(timing_next_tick(100, 10, 175, 176), 180);
+	ck_assert_int_eq(timing_next_tick(100, 10, 175, 195), 190);
 }
 
 TEST(a_clock_that_is_set_back_delays_the_next_tick_by_one_period_at_most)
 {
-	ck_assert_int_eq(timing_next_tick(1000, 10, 500), 510);
+	ck_assert_int_eq(timing_next_tick(1000, 10, 1000, 500), 510);
 }
