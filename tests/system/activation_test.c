@@ -55,9 +55,9 @@ TEST(the_first_connection_starts_a_daemon_that_leaves_the_socket_in_place,
      .skip = without_activator)
 {
 	listen_for_notices();
-	run("export -p | sed -n 's/^declare -x \\(.*SAN_OPTIONS\\)=.*/--setenv=\\1/p' >passed");
-	daemon_start_under(
-		"systemd-socket-activate --listen ~/socket --setenv " NOTIFY " $(<passed)", "");
+	daemon_start_under("systemd-socket-activate --listen ~/socket --setenv " NOTIFY
+			   " --setenv={ASAN,UBSAN,TSAN}_OPTIONS",
+			   "");
 	await_notice("READY=1");
 	stop_listening();
 	const char *environment = run("vixctl submit -- env");

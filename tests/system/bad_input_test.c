@@ -13,7 +13,7 @@ TEST(a_bad_job_is_refused_and_nothing_is_stored)
 		{"post --delay 1h --at 17:30 -- true", "delay"},
 		{"submit --every 1h -- true", "every"},
 		{"submit --key once -- true", "key"},
-		{"submit --retries 1 -- true", "retries"},
+		{"submit --retries 1 -- true", "retry"},
 		{"post", "command"},
 	};
 

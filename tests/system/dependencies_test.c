@@ -116,8 +116,8 @@ TEST(a_job_that_waits_for_its_retry_holds_no_slot_and_can_be_cancelled)
 	daemon_start("--slots 1");
 	int id = run_number("vixctl handle --retries 1 --backoff 1h -- false");
 
+	await_state(id, "waiting");
 	run("vixctl submit -- true");
-	expect_state(id, "waiting");
 	expect_status(123, "vixctl cancel %d && vixctl wait %d", id, id);
 }
 
