@@ -69,7 +69,7 @@ libbase_la_SOURCES = \
 
 # Each test program prints TAP through tests/runner.c.
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/.build-aux/tap-driver.sh
-TEST_CFLAGS = $(COMMON_CFLAGS) -Wall $(CHECK_CFLAGS) \
+TEST_CFLAGS = $(COMMON_CFLAGS) -Wall $(CHECK_CFLAGS) -DCOMPILER='"$(CC) $(INSTRUMENT_FLAGS)"' \
 	-DBUILD_DIRECTORY='"$(abs_top_builddir)"' -DSOURCE_DIRECTORY='"$(abs_top_srcdir)"'
 check_LTLIBRARIES += librunner.la
 librunner_la_SOURCES = tests/runner.c tests/runner.h
