@@ -240,8 +240,8 @@ static bool start_serving(struct daemon *daemon, struct problem *problem)
 	return daemon->server != NULL;
 }
 
-struct daemon *daemon_start(const struct config *config, const struct config_source *source,
-			    bool background, struct problem *problem)
+struct daemon *daemon_new(const struct config *config, const struct config_source *source,
+			  bool background, struct problem *problem)
 {
 	CLEANUP(daemon_free_scoped) struct daemon *daemon = calloc(1, sizeof(*daemon));
 

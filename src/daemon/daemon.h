@@ -14,8 +14,8 @@ struct registry *daemon_load_handlers(const struct config *config, struct proble
  * Returns when clients can connect. Both arguments must outlive the daemon. In the background it
  * logs to a file in the state directory.
  */
-struct daemon *daemon_start(const struct config *config, const struct config_source *source,
-			    bool background, struct problem *problem);
+struct daemon *daemon_new(const struct config *config, const struct config_source *source,
+			  bool background, struct problem *problem);
 
 /* Serves until a shutdown is over, and frees the daemon. After an unclean one it exits with 1. */
 void daemon_run(struct daemon *daemon);

@@ -63,10 +63,9 @@ static bool parse_slots(const struct assignment *assignment, struct problem *pro
 
 static bool parse_queue_slots(const struct assignment *assignment, struct problem *problem)
 {
-	bool unlimited = is_none(assignment) || strcasecmp(assignment->text, "unlimited") == 0;
 	uint64_t slots = 0;
 
-	if (!unlimited && !count_parse(assignment->text, 1, MAX_SLOTS, &slots, problem))
+	if (!is_none(assignment) && !count_parse(assignment->text, 0, MAX_SLOTS, &slots, problem))
 		return problem_advise(problem, "for no limit, write 'none'");
 	*(int64_t *)assignment->field = (int64_t)slots;
 	return true;
@@ -189,7 +188,7 @@ const struct key daemon_keys[] = {
 	 parse_duration, .offset = FIELD(jobs.kill_grace)},
 	{"max-queued", "N", "unfinished jobs at most", "2000000",
 	 parse_max_queued, .offset = FIELD(jobs.max_queued)},
-	{"max-log", "SIZE", "stored output of one attempt at most", "1G",
+	{"max-log", "SIZE", "stored of an attempt's stdout or stderr at most", "1G",
 	 parse_size, .offset = FIELD(jobs.max_log)},
 	{"max-log-total", "SIZE", "stored output of all finished jobs at most", "20G",
 	 parse_size, .offset = FIELD(jobs.retention.max_log_total)},

@@ -60,7 +60,7 @@ static int check_config(const struct config *config)
 static int serve(const struct config *config, const struct config_source *source)
 {
 	struct problem problem;
-	struct daemon *daemon = daemon_start(config, source, false, &problem);
+	struct daemon *daemon = daemon_new(config, source, false, &problem);
 
 	if (!daemon)
 		return complain(&problem, EXIT_FAILURE);
@@ -77,7 +77,7 @@ static int serve_in_background(const struct config *config, const struct config_
 	if (side != BACKGROUND_DAEMON)
 		return side == BACKGROUND_READY ? EXIT_SUCCESS : complain(&problem, EXIT_FAILURE);
 
-	struct daemon *daemon = daemon_start(config, source, true, &problem);
+	struct daemon *daemon = daemon_new(config, source, true, &problem);
 
 	background_report(&report, daemon ? NULL : &problem);
 	if (!daemon)
