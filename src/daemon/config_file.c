@@ -15,6 +15,7 @@
 #include "proto/limits.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum {
 	MAX_FILE_SIZE = 1 << 20,
@@ -143,6 +144,9 @@ static bool set_value(const struct reader *reader, const struct key *key, char *
 	} else if (!key->is_words) {
 		text = without_comment(text);
 	}
+	if (strstr(text, NO_BREAK_SPACE))
+		return problem_set(reader->problem,
+				   "the value holds a no-break space; type a plain one");
 	return key_set(key, reader->target, text, reader->directory, reader->problem);
 }
 

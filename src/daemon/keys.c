@@ -142,6 +142,10 @@ static bool parse_launcher(const struct assignment *assignment, struct problem *
 		return false;
 	if (words.count == 0 || !words.list[0][0])
 		return problem_set(problem, "it names no program; give one, or remove the key");
+	if (strchr(words.list[0], ' ') && access(words.list[0], X_OK) < 0)
+		return problem_set(
+			problem, "there is no program '%s'; quote single words, not the whole line",
+			words.list[0]);
 	*(char ***)assignment->field = TAKE(words.list);
 	return true;
 }
@@ -188,7 +192,7 @@ const struct key daemon_keys[] = {
 	 parse_duration, .offset = FIELD(jobs.kill_grace)},
 	{"max-queued", "N", "unfinished jobs at most", "2000000",
 	 parse_max_queued, .offset = FIELD(jobs.max_queued)},
-	{"max-log", "SIZE", "stored of an attempt's stdout or stderr at most", "1G",
+	{"max-log", "SIZE", "stored output for each stream of an attempt", "1G",
 	 parse_size, .offset = FIELD(jobs.max_log)},
 	{"max-log-total", "SIZE", "stored output of all finished jobs at most", "20G",
 	 parse_size, .offset = FIELD(jobs.retention.max_log_total)},

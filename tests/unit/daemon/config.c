@@ -179,6 +179,8 @@ static const char *const faults[][2] = {
 	{"[queue q]\nlauncher = 'a", ":2: launcher: a quote is not closed"},
 	{"[queue q]\nlauncher = a \\\n b", ":2: launcher: a value cannot go on"},
 	{"[queue q]\nlauncher = ''", "names no program"},
+	{"[queue q]\nlauncher = \"nice -n 19\"", "not the whole line"},
+	{"[queue q]\nlauncher = nice -n\u00a019", ":2: launcher: the value holds a no-break space"},
 	{"# old\r[daemon]\rslots = 2\r", ":1: a carriage return"},
 };
 
