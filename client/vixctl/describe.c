@@ -23,7 +23,12 @@ char *describe_work(const struct vixc_status *status)
 {
 	if (*status->handler)
 		return string_format("call %s", status->handler);
-	return describe_words(status->arguments);
+
+	char *command = describe_words(status->arguments);
+
+	if (strncmp(command, "/bin/sh -c ", strlen("/bin/sh -c ")) == 0)
+		memmove(command, command + strlen("/bin/"), strlen(command) - strlen("/bin/") + 1);
+	return command;
 }
 
 static const char *outcome_verb(enum vixc_state state)
@@ -54,8 +59,13 @@ char *describe_outcome(const struct vixc_status *status)
 		if (attempt->exit_code > 0 && !*attempt->error)
 			return string_format("failed with exit code %d", attempt->exit_code);
 	}
-	return string_format("%s%s%s", outcome_verb(status->state), *status->error ? ": " : "",
-			     status->error);
+
+	const char *verb = outcome_verb(status->state);
+	const char *said = strstr(status->error, verb);
+
+	if (said && said == status->error + strlen("it "))
+		return string_format("%s", said); /* not "was cancelled: it was cancelled by ..." */
+	return string_format("%s%s%s", verb, *status->error ? ": " : "", status->error);
 }
 
 char *describe_dependencies(const struct vixc_options *options)

@@ -7,7 +7,7 @@
 /* Words that end with NULL, quoted so that bash reads back the same bytes. Needs no escaping. */
 char *describe_words(const char *const *words);
 
-/* The quoted command, or "call NAME". */
+/* For a crowded line: the quoted command, with "sh" for /bin/sh, or "call NAME". */
 char *describe_work(const struct vixc_status *status);
 
 /* What follows "job 7": "failed with exit code 3", "was skipped: job 6 failed". */

@@ -6,7 +6,12 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "client/vixctl/describe.h"
+#include "client/vixctl/output.h"
 #include "client/vixctl/times.h"
+
+enum {
+	ROOMY_TERMINAL = 100
+};
 
 enum {
 	ID,
@@ -23,17 +28,21 @@ enum {
 static const struct column columns[] = {
 	[ID] = {"ID", .flags = SCOLS_FL_RIGHT},	      [STATE] = {.heading = "STATE"},
 	[EXIT] = {"EXIT", .flags = SCOLS_FL_RIGHT},   [TRY] = {"TRY", .flags = SCOLS_FL_RIGHT},
-	[QUEUE] = {"QUEUE", SCOLS_FL_TRUNC, 0.1},     [START] = {.heading = "START"},
+	[QUEUE] = {"QUEUE", SCOLS_FL_TRUNC, 0.15},    [START] = {.heading = "START"},
 	[TIME] = {"TIME", .flags = SCOLS_FL_RIGHT},   [LABEL] = {"LABEL", SCOLS_FL_TRUNC, 0.15},
 	[COMMAND] = {"COMMAND", SCOLS_FL_TRUNC, 0.2},
 };
 
 struct libscols_table *job_table_new(void)
 {
-	return table_new(columns, ARRAY_LENGTH(columns));
+	struct libscols_table *table = table_new(columns, ARRAY_LENGTH(columns));
+
+	if (isatty(STDOUT_FILENO) && terminal_size(STDOUT_FILENO).ws_col < ROOMY_TERMINAL)
+		scols_column_set_flags(scols_table_get_column(table, START), SCOLS_FL_HIDDEN);
+	return table;
 }
 
-bool job_chose_queue(const struct vixc_status *job)
+static bool chose_queue(const struct vixc_status *job)
 {
 	return strcmp(job->queue, *job->handler ? "calls" : "default") != 0;
 }
@@ -43,7 +52,7 @@ static void set_times(struct libscols_line *row, const struct vixc_status *job)
 	int64_t now = clock_wall();
 
 	if (job->state == VIXC_STATE_WAITING && job->due_at > now)
-		row_set(row, START, "in %s", duration_format(job->due_at - now).text);
+		row_set(row, TIME, "in %s", duration_format(job->due_at - now).text);
 	if (job->state < VIXC_STATE_RUNNING || !job->started_at)
 		return;
 	row_set(row, START, "%s", time_format_brief(job->started_at, now).text);
@@ -52,7 +61,7 @@ static void set_times(struct libscols_line *row, const struct vixc_status *job)
 			.text);
 }
 
-void job_table_add(struct libscols_table *table, const struct vixc_status *job, bool with_queue)
+void job_table_add(struct libscols_table *table, const struct vixc_status *job)
 {
 	struct libscols_line *row = table_add_row(table);
 	CLEANUP(free_scoped) char *work = describe_work(job);
@@ -60,11 +69,11 @@ void job_table_add(struct libscols_table *table, const struct vixc_status *job, 
 	row_set(row, ID, "%" PRIu64, job->id);
 	row_set(row, STATE, "%s", vixc_state_name(job->state).text);
 	row_colour(row, STATE, state_colour(job->state));
-	if (job->state == VIXC_STATE_FAILED)
+	if (job->last_attempt && job->last_attempt->state == VIXC_STATE_FAILED)
 		row_set(row, EXIT, "%s", describe_ending(job->last_attempt).text);
 	if (job->attempt_count > 1)
 		row_set(row, TRY, "%" PRIu32, job->attempt_count);
-	if (with_queue)
+	if (chose_queue(job))
 		row_set(row, QUEUE, "%s", job->queue);
 	set_times(row, job);
 	row_set(row, LABEL, "%s", job->options.label);

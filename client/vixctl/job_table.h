@@ -8,10 +8,7 @@
 
 struct libscols_table *job_table_new(void);
 
-/* The queue is worth its column only when some job is not in the one that it would be by default.
- */
-bool job_chose_queue(const struct vixc_status *job);
-
-void job_table_add(struct libscols_table *table, const struct vixc_status *job, bool with_queue);
+/* The queue is named only if it is not the one that the job would be in by default. */
+void job_table_add(struct libscols_table *table, const struct vixc_status *job);
 
 #endif

@@ -163,19 +163,15 @@ static size_t print_jobs(const struct overview *overview, FILE *stream)
 {
 	SCOPED_TABLE *table = job_table_new();
 	struct row rows[MOST_ROWS];
-	bool with_queue = false;
 	size_t count = 0;
 
 	for (enum part part = 0; part < METRICS; part++)
-		for (size_t index = 0; index < overview->shown[part]; index++) {
-			rows[count].job = &overview->replies[part]->page->jobs[index];
-			with_queue |= !overview->filter->queue && job_chose_queue(rows[count].job);
-			count++;
-		}
+		for (size_t index = 0; index < overview->shown[part]; index++)
+			rows[count++].job = &overview->replies[part]->page->jobs[index];
 	qsort(rows, count, sizeof(*rows), compare_rows);
 	for (size_t index = 0; index < count; index++)
 		if (index == 0 || rows[index].job->id != rows[index - 1].job->id)
-			job_table_add(table, rows[index].job, with_queue);
+			job_table_add(table, rows[index].job);
 	table_print(table, stream);
 	return count;
 }

@@ -3,6 +3,7 @@
 #include <locale.h>
 #include <stdarg.h>
 #include <string.h>
+#include <wchar.h>
 
 #include "client/vixctl/output.h"
 
@@ -50,36 +51,91 @@ void row_colour(struct libscols_line *row, size_t column, const char *colour)
 	check(scols_cell_set_color(scols_line_get_cell(row, column), colour));
 }
 
-static void hide_empty_columns(struct libscols_table *table)
+static void hide_if_empty(struct libscols_table *table, struct libscols_iter *rows, size_t column)
+{
+	struct libscols_line *row;
+
+	while (scols_table_next_line(table, rows, &row) == 0)
+		if (scols_cell_get_data(scols_line_get_cell(row, column)))
+			return;
+	scols_column_set_flags(scols_table_get_column(table, column), SCOLS_FL_HIDDEN);
+}
+
+/* How many bytes of the text fit into so many columns of a terminal. */
+static size_t fitting_size(const char *text, size_t width)
+{
+	size_t size = 0;
+	wchar_t character;
+
+	for (int length; (length = mbtowc(&character, text + size, MB_CUR_MAX)) > 0;) {
+		size_t taken = (size_t)MAX(wcwidth(character), 0);
+
+		if (taken > width)
+			break;
+		width -= taken;
+		size += (size_t)length;
+	}
+	return size;
+}
+
+/* libsmartcols cuts without a sign, and "rm -r /tmp/x" must not read as "rm -r /". */
+static void mark_cuts(struct libscols_table *table, struct libscols_iter *rows, size_t column)
+{
+	const struct libscols_column *layout = scols_table_get_column(table, column);
+	size_t width = scols_column_get_width(layout);
+	struct libscols_line *row;
+
+	while (scols_column_is_trunc(layout) && scols_table_next_line(table, rows, &row) == 0) {
+		const char *text = scols_cell_get_data(scols_line_get_cell(row, column));
+
+		if (text && width > 0 && text[fitting_size(text, width)])
+			row_set(row, column, "%.*s…", (int)fitting_size(text, width - 1), text);
+	}
+}
+
+static void for_each_column(struct libscols_table *table,
+			    void visit(struct libscols_table *, struct libscols_iter *, size_t))
 {
 	struct libscols_iter *rows = must(scols_new_iter(SCOLS_ITER_FORWARD));
 
-	for (size_t index = 0; index < scols_table_get_ncols(table); index++) {
-		struct libscols_line *row;
-		bool empty = true;
-
+	for (size_t column = 0; column < scols_table_get_ncols(table); column++) {
 		scols_reset_iter(rows, SCOLS_ITER_FORWARD);
-		while (empty && scols_table_next_line(table, rows, &row) == 0)
-			empty = !scols_cell_get_data(scols_line_get_cell(row, index));
-		if (empty)
-			scols_column_set_flags(scols_table_get_column(table, index),
-					       SCOLS_FL_HIDDEN);
+		visit(table, rows, column);
 	}
 	scols_free_iter(rows);
 }
 
 static void print_rows(struct libscols_table *table, FILE *stream)
 {
+	CLEANUP(free_scoped) char *trial = NULL;
+
+	if (scols_table_get_nlines(table) == 0)
+		return;
+	if (isatty(STDOUT_FILENO)) {
+		check(scols_print_table_to_string(table,
+						  &trial)); /* only printing settles widths */
+		for_each_column(table, mark_cuts);
+	}
 	scols_table_set_stream(table, stream);
-	if (scols_table_get_nlines(table) > 0)
-		check(scols_print_table(table));
+	check(scols_print_table(table));
 }
 
 void table_print(struct libscols_table *table, FILE *stream)
 {
 	if (!scols_table_is_noheadings(table))
-		hide_empty_columns(table);
+		for_each_column(table, hide_if_empty);
 	print_rows(table, stream);
+}
+
+/* Unless it is strict, a column whose cells are narrow shrinks to its heading despite the hint. */
+static void keep_width(struct libscols_column *column)
+{
+	size_t width = scols_column_get_width(column);
+
+	scols_column_set_whint(column, (double)width);
+	if (width > strlen(scols_cell_get_data(scols_column_get_header(column))))
+		scols_column_set_flags(column,
+				       scols_column_get_flags(column) | SCOLS_FL_STRICTWIDTH);
 }
 
 void table_print_part(struct libscols_table *table, FILE *stream)
@@ -89,9 +145,6 @@ void table_print_part(struct libscols_table *table, FILE *stream)
 	print_rows(table, stream);
 	scols_table_remove_lines(table);
 	scols_table_enable_noheadings(table, true);
-	for (size_t index = 0; index < scols_table_get_ncols(table); index++) {
-		struct libscols_column *column = scols_table_get_column(table, index);
-
-		scols_column_set_whint(column, (double)scols_column_get_width(column));
-	}
+	for (size_t index = 0; index < scols_table_get_ncols(table); index++)
+		keep_width(scols_table_get_column(table, index));
 }

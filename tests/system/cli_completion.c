@@ -46,8 +46,16 @@ static void expect_completions(const char *interactive_shell)
 	file_write("noting", "PS1=ready\n"
 			     "vixctl() { if [ $1 = complete ]; then command vixctl \"$@\"; "
 			     "else echo \"$@\" >>typed; fi; }\n");
-	run("%s < <(until [ -e started ]; do sleep 0.01; done; cat keys)",
-	    on_terminal(80, interactive_shell));
+	run("mkfifo keyboard");
+
+	/* Open for writing too: at the end of its input, script(1) drops what it has not passed on.
+	 */
+	struct process *terminal =
+		process_start("%s <>keyboard", on_terminal(80, interactive_shell));
+
+	AWAIT(strstr(process_output(terminal), "ready"));
+	run("cat keys >keyboard");
+	process_finish(terminal);
 	ck_assert_str_eq(file_read("typed"), "shutdown --drain finish\n"
 					     "list --queue=downloads\n"
 					     "cancel 2\n"
@@ -57,7 +65,7 @@ static void expect_completions(const char *interactive_shell)
 TEST(bash_completes_verbs_options_queues_ids_and_commands)
 {
 	start_with_jobs();
-	file_write("bashrc", ". ./noting; . " SCRIPTS "/vixctl; touch started\n");
+	file_write("bashrc", ". ./noting; . " SCRIPTS "/vixctl\n");
 	expect_completions("bash --rcfile bashrc");
 }
 
@@ -70,6 +78,6 @@ TEST(zsh_completes_verbs_options_queues_ids_and_commands, .skip = without_zsh)
 {
 	start_with_jobs();
 	file_write(".zshrc", ". ./noting; fpath=(" SCRIPTS " $fpath)\n"
-			     "autoload compinit; compinit -u -D; touch started\n");
+			     "autoload compinit; compinit -u -D\n");
 	expect_completions("zsh -d");
 }

@@ -40,6 +40,14 @@ TEST(a_long_list_is_cut_with_a_count_and_all_has_every_page)
 	expect_output("1234", "vixctl list --json --label n1234 | jq .id");
 }
 
+TEST(later_pages_keep_the_columns_of_the_first)
+{
+	daemon_start("");
+	run("vixctl pause; vixctl post --call echo --label 'a wide label';"
+	    "seq 1001 | vixctl map --no-wait --call echo");
+	expect_output("1", "vixctl list --all | awk 'NR > 1 { print length }' | uniq | wc -l");
+}
+
 TEST(a_table_fits_the_terminal_and_aligns_wide_characters, .rounds = 2)
 {
 	int columns = _i == 0 ? 80 : 200;
@@ -50,6 +58,7 @@ TEST(a_table_fits_the_terminal_and_aligns_wide_characters, .rounds = 2)
 	ck_assert_int_eq(run_number("wc -L <table"), columns);
 	expect_output("1", "grep echo table | while IFS= read -r row; do "
 			   "wc -L <<<\"${row%%%%echo*}\"; done | uniq | wc -l");
+	expect_contains(file_read("table"), "…\n");
 	expect_contains(run("vixctl list"), " 199 200\n");
 }
 

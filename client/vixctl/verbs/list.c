@@ -19,14 +19,9 @@ static bool all, watch, as_json;
 
 static void print_page(struct libscols_table *table, const struct vixc_page *page)
 {
-	bool is_whole = page->cursor == 0 && filter.cursor == 0;
-	bool with_queue = !is_whole;
-
 	for (size_t index = 0; index < page->count; index++)
-		with_queue |= job_chose_queue(&page->jobs[index]);
-	for (size_t index = 0; index < page->count; index++)
-		job_table_add(table, &page->jobs[index], with_queue);
-	if (is_whole)
+		job_table_add(table, &page->jobs[index]);
+	if (page->cursor == 0 && filter.cursor == 0)
 		table_print(table, stdout);
 	else
 		table_print_part(table, stdout);

@@ -135,7 +135,7 @@ static void print_remarks(const struct vixc_attempt *attempt, bool error_is_show
 {
 	CLEANUP(free_scoped) char *name = string_format("Try %" PRIu32, attempt->number);
 
-	if (!error_is_shown)
+	if (!error_is_shown && !attempt->signal)
 		print_field(name, "%s", attempt->error);
 	print_field(name, "%s", attempt->note);
 	if (attempt->unconfirmed && !*attempt->note)
