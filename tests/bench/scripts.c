@@ -1,0 +1,96 @@
+#include "tests/bench/scripts.h"
+
+#include <inttypes.h>
+
+#include "tests/bench/process.h"
+#include "tests/bench/trial.h"
+#include "tests/bench/vixd.h"
+
+enum outcome {
+	COMPLETES_EVERY_JOB,
+	COMPLETES_ONE_JOB,
+	COMPLETES_NO_JOB,
+};
+
+/* Text for `sh -e`, in which JOBS is the number of jobs. Only `run` is timed. */
+struct script {
+	const char *vixd_flag; /* if set, a vixd runs, and its metrics must show the outcome */
+	enum outcome outcome;
+	uint64_t most_jobs;
+	const char *prepare;
+	const char *run;
+	const char *check;
+};
+
+#define TWO_SLOTS "--slots=2"
+#define REPEAT(command) "for job in $(seq $JOBS); do " command "; done"
+
+/* Its queue holds about a thousand jobs. */
+#define TSP_JOBS 900
+#define TSP_PREPARE "tsp -S 2"
+/* A job that needs both slots starts when all others have ended. */
+#define TSP_WAIT "; tsp -N 2 -nf /bin/sh -c :"
+#define TSP_CHECK "test $(tsp -l | grep -c ' finished .* 0 .*/bin/true') = $JOBS"
+
+const struct script vixctl_map = {TWO_SLOTS, .run = "seq $JOBS | vixctl map -- /bin/true"};
+const struct script xargs_map = {.run = "seq $JOBS | xargs -P2 -n1 /bin/true"};
+const struct script tsp_map = {
+	.most_jobs = TSP_JOBS,
+	.prepare = TSP_PREPARE,
+	.run = "seq $JOBS | xargs -P2 -n1 tsp /bin/true" TSP_WAIT,
+	.check = TSP_CHECK,
+};
+
+const struct script vixctl_loop = {
+	TWO_SLOTS,
+	.run = REPEAT("vixctl post /bin/true") "; vixctl wait --idle",
+};
+const struct script tsp_loop = {
+	.most_jobs = TSP_JOBS,
+	.prepare = TSP_PREPARE,
+	.run = REPEAT("tsp /bin/true") TSP_WAIT,
+	.check = TSP_CHECK,
+};
+
+/* Each command lasts a second, so that they are all running together. */
+const struct script vixctl_at_once = {"--slots=10000",
+				      .run = "yes 1 | head -n $JOBS | vixctl map -- sleep"};
+const struct script xargs_at_once = {.run = "yes 1 | head -n $JOBS | xargs -P0 -n1 sleep"};
+
+const struct script vixctl_start_up = {TWO_SLOTS, COMPLETES_NO_JOB, .run = REPEAT("vixctl queue")};
+const struct script true_start_up = {.run = REPEAT("/bin/true")};
+
+/* Here a job is a megabyte. It goes to a pipe, since /dev/null would take it unread. */
+#define MEGABYTES "head -c ${JOBS}000000 /dev/zero"
+#define COUNT_BYTES(command) "test $(" command " | wc -c) = ${JOBS}000000"
+
+const struct script vixctl_logs = {
+	TWO_SLOTS,
+	COMPLETES_ONE_JOB,
+	.prepare = "vixctl handle " MEGABYTES " >id; vixctl wait $(cat id)",
+	.run = COUNT_BYTES("vixctl logs $(cat id)"),
+};
+const struct script cat_logs = {.prepare = MEGABYTES " >output", .run = COUNT_BYTES("cat output")};
+
+void measure_script(const struct system *system, const struct shape *shape)
+{
+	const struct script *script = system->script;
+	uint64_t jobs = MIN(shape->jobs, script->most_jobs ?: UINT64_MAX);
+	const uint64_t completed[] = {[COMPLETES_EVERY_JOB] = jobs, [COMPLETES_ONE_JOB] = 1, 0};
+
+	if (setenv("JOBS", formatted("%" PRIu64, jobs), 1) < 0)
+		err(EXIT_FAILURE, "setenv");
+	if (script->vixd_flag)
+		vixd_start(script->vixd_flag);
+	if (script->prepare)
+		shell(script->prepare);
+
+	struct stopwatch stopwatch = stopwatch_start();
+
+	shell(script->run);
+	stopwatch_record(stopwatch, jobs);
+	if (script->check)
+		shell(script->check);
+	if (script->vixd_flag)
+		vixd_settle(completed[script->outcome]);
+}

@@ -1,0 +1,15 @@
+/* Workloads that people run from a shell. */
+#ifndef BENCH_SCRIPTS_H
+#define BENCH_SCRIPTS_H
+
+#include "tests/bench/workload.h"
+
+extern const struct script vixctl_map, tsp_map, xargs_map;
+extern const struct script vixctl_loop, tsp_loop;
+extern const struct script vixctl_at_once, xargs_at_once;
+extern const struct script vixctl_start_up, true_start_up;
+extern const struct script vixctl_logs, cat_logs;
+
+measure_function measure_script;
+
+#endif
