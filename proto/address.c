@@ -92,6 +92,7 @@ static bool fill_address(struct sockaddr_un *address, const char *path, int *dir
 {
 	const size_t room = sizeof(address->sun_path);
 	const char *slash = strrchr(path, '/');
+	char parent[PATH_MAX];
 
 	*address = (struct sockaddr_un){.sun_family = AF_UNIX};
 	if (!path[0]) {
@@ -101,14 +102,16 @@ static bool fill_address(struct sockaddr_un *address, const char *path, int *dir
 	if ((size_t)snprintf(address->sun_path, room, "%s", path) < room)
 		return true;
 
-	CLEANUP(free_scoped)
-	char *parent = slash ? strndup(path, (size_t)(slash - path) + 1) : NULL;
-
-	if (slash && (!parent || (*directory = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0))
+	errno = ENAMETOOLONG;
+	if (!slash || slash - path >= PATH_MAX - 1)
+		return false;
+	snprintf(parent, sizeof(parent), "%.*s/", (int)(slash - path), path);
+	*directory = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (*directory < 0)
 		return false;
 	errno = ENAMETOOLONG;
-	return slash && (size_t)snprintf(address->sun_path, room, "/proc/self/fd/%d%s", *directory,
-					 slash) < room;
+	return (size_t)snprintf(address->sun_path, room, "/proc/self/fd/%d%s", *directory, slash) <
+	       room;
 }
 
 bool address_bind(int descriptor, const char *path, struct problem *problem)

@@ -21,9 +21,10 @@
 
 #define TICK (25 * MILLISECOND)
 
-#define FOR_EACH_FUTURE(future, list)                                    \
-	for (struct vixc_future *future = TAILQ_FIRST(list), *following; \
-	     future && (following = TAILQ_NEXT(future, link), true); future = following)
+/* The body may move or end the future. */
+#define FOR_EACH_FUTURE(future, list)                                       \
+	for (struct vixc_future * following, *(future) = TAILQ_FIRST(list); \
+	     (future) && (following = TAILQ_NEXT(future, link), true); (future) = following)
 
 /* Why a connection ends. */
 struct loss {

@@ -1,9 +1,9 @@
 /* Durations, sizes and counts: what is accepted is in range, and what is printed can be read. */
 #include "base/units.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/cleanup.h"
 #include "tests/fuzz/target.h"
 
 static void check_duration(const char *text)
@@ -37,12 +37,13 @@ static void check_count(const char *text)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	CLEANUP(free_scoped) char *text = strndup(size > 0 ? (const char *)data : "", size);
+	char *text = strndup(size > 0 ? (const char *)data : "", size);
 
 	if (text) {
 		check_duration(text);
 		check_size(text);
 		check_count(text);
 	}
+	free(text);
 	return 0;
 }

@@ -81,6 +81,7 @@ void test_teardown(void)
 	vixc_close(TAKE(client));
 	while (reply_count > 0)
 		vixc_reply_free(replies[--reply_count]);
+	shutdown(listener, SHUT_RD); /* for an echoer that has had no connection */
 	if (is_echoing)
 		pthread_join(echoer, NULL);
 	arena_release(&arena);
