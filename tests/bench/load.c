@@ -149,11 +149,11 @@ static void load_connect(struct load *load)
 }
 
 /* Returns the number of jobs, once each has been answered. */
-static uint64_t load_run(struct load *load)
+static uint64_t load_run(struct load *load, int64_t duration)
 {
 	uint64_t jobs = 0;
 
-	load->deadline = clock_add(clock_monotonic(), load->shape->duration ?: FOREVER);
+	load->deadline = clock_add(clock_monotonic(), duration);
 	pthread_barrier_wait(&load->gate);
 	for (size_t i = 0; i < load->shape->clients; i++) {
 		pthread_join(load->drivers[i].thread, NULL);
@@ -187,7 +187,7 @@ void measure_calls(const struct system *system, const struct shape *shape)
 	load_connect(&load);
 
 	struct stopwatch stopwatch = stopwatch_start();
-	uint64_t jobs = load_run(&load);
+	uint64_t jobs = load_run(&load, shape->duration);
 
 	load.protocol->settle(jobs);
 	stopwatch_record(stopwatch, jobs);
@@ -206,7 +206,7 @@ pid_t load_backlog(const struct protocol *protocol, const struct shape *shape)
 	load_connect(&load);
 
 	double before = (double)process_resident_bytes(server);
-	double jobs = (double)load_run(&load);
+	double jobs = (double)load_run(&load, FOREVER);
 
 	record("memory/job", UNIT_BYTES, ((double)process_resident_bytes(server) - before) / jobs);
 	protocol->settle(0);

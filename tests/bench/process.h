@@ -42,12 +42,15 @@ int64_t descendants_processor_time(void);
 /* Kills and reaps them all. The caller is a subreaper. */
 void descendants_end(void);
 
-/* Keeps a core busy. */
+/* Uses so much processor time. */
 static inline void compute(int64_t duration)
 {
 	if (duration == 0)
 		return;
-	for (int64_t end = clock_monotonic() + duration; clock_monotonic() < end;)
+
+	int64_t end = clock_read(CLOCK_THREAD_CPUTIME_ID) + duration;
+
+	while (clock_read(CLOCK_THREAD_CPUTIME_ID) < end)
 		;
 }
 

@@ -118,36 +118,30 @@ static void record_run(uint64_t jobs)
 	stopwatch_record(stopwatch, jobs);
 }
 
-static void expect_next_id(void *context, const struct vixc_reply *reply)
-{
-	uint64_t *last = context;
-
-	vixd_expect_success(NULL, reply);
-	expect_count("the next id", reply->id, ++*last);
-}
-
-/* Counts on consecutive ids, and checks them, so that a link need not wait for the last reply. */
-static uint64_t post_series(uint64_t jobs, bool chained)
-{
-	uint64_t first = vixd_await(post_after(NULL, 0))->id, last = first;
-
-	for (uint64_t previous = first; previous < first + jobs - 1; previous++)
-		vixc_then(post_after(&previous, chained), expect_next_id, &last);
-	while (vixc_pending(vixd_control()) > 0)
-		vixc_process(vixd_control(), VIXC_FOREVER);
-	return first;
-}
-
+/* A job can name only an id that has been given out, so each link waits for its own sync. */
 void measure_chain(UNUSED const struct system *system, const struct shape *shape)
 {
+	uint64_t previous = 0;
+
 	start_paused();
 
 	int64_t start = clock_monotonic();
 
-	post_series(shape->jobs, true);
+	for (uint64_t i = 0; i < shape->jobs; i++) {
+		struct vixc_reply *reply = vixd_await(post_after(&previous, i > 0));
+
+		previous = reply->id;
+		vixc_reply_free(reply);
+	}
 	record_since("post-all", start);
 	expect_count("waiting jobs", vixd_metrics()->waiting_tasks, shape->jobs - 1);
 	record_run(shape->jobs);
+}
+
+static void keep_id(void *id, const struct vixc_reply *reply)
+{
+	vixd_expect_success(NULL, reply);
+	*(uint64_t *)id = reply->id;
 }
 
 void measure_fan_in(UNUSED const struct system *system, const struct shape *shape)
@@ -155,9 +149,10 @@ void measure_fan_in(UNUSED const struct system *system, const struct shape *shap
 	uint64_t *ids = allocate(shape->jobs, sizeof(*ids));
 
 	start_paused();
-	ids[0] = post_series(shape->jobs, false);
-	for (size_t i = 1; i < shape->jobs; i++)
-		ids[i] = ids[0] + i;
+	for (size_t i = 0; i < shape->jobs; i++)
+		vixc_then(post_after(NULL, 0), keep_id, &ids[i]);
+	while (vixc_pending(vixd_control()) > 0)
+		vixc_process(vixd_control(), VIXC_FOREVER);
 
 	int64_t start = clock_monotonic();
 

@@ -14,7 +14,7 @@
 #include "base/cores.h"
 #include "tests/bench/process.h"
 
-#define TIME_LIMIT MINUTE
+#define TIME_LIMIT (2 * MINUTE)
 
 static struct sample *recorded;
 

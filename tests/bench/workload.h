@@ -20,7 +20,7 @@ struct shape {
 	uint64_t clients;    /* connections, or a pool's producers */
 	uint64_t window;     /* requests in flight on each connection */
 	uint64_t jobs;	     /* the most that a run makes; 0 for no bound */
-	int64_t duration;    /* after which it makes no more; 0 for no bound */
+	int64_t duration;    /* after which a run of calls makes no more */
 	bool busy;	     /* another process spins on each core */
 };
 
