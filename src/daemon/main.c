@@ -91,6 +91,8 @@ static int act(const struct options *options)
 	CLEANUP(config_clear) struct config config = {0};
 	struct problem problem;
 
+	if (options->action == ACTION_SERVE)
+		signals_prepare();
 	if (!config_load(&config, &options->source, &problem))
 		return complain(&problem, EXIT_FAILURE);
 	if (options->action == ACTION_CHECK_CONFIG)
@@ -110,7 +112,6 @@ int main(int argc, char **argv)
 	CLEANUP(options_clear) struct options options = {0};
 	struct problem problem;
 
-	signals_prepare();
 	if (!open_standard_descriptors(&problem))
 		return complain(&problem, EXIT_FAILURE);
 	if (!options_parse(&options, argc, argv, &problem))

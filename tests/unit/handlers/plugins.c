@@ -97,6 +97,14 @@ TEST(the_example_in_the_manual_works)
 	expect_manual_example_works("cc -x c");
 }
 
+TEST(a_plugin_linked_with_libvix_gets_no_second_copy_of_it)
+{
+	expect_manual_example_works("cc -Wl,--no-as-needed -L'" BUILD_DIRECTORY
+				    "/.libs' -lvix -x c");
+	expect_contains(run("readelf -d example.so"), "[libvix.so");
+	expect_lacks(file_read("/proc/self/maps"), "libvix.so");
+}
+
 static const char *unless_cxx(void)
 {
 	return system("command -v c++ >/dev/null") == 0 ? NULL : "there is no C++ compiler";
