@@ -97,11 +97,11 @@ static void work(struct link *link, const struct shape *shape)
 
 static pid_t start(const struct shape *shape, bool held)
 {
+	const char *address = "-lunix:" PEER_SOCKET;
 	/* Held jobs are weighed, not timed, and a million syncs would take minutes. */
 	const char *log = shape->verb == VERB_SUBMIT ? NULL : "-b.";
-	pid_t server = peer_start(ARGUMENTS("beanstalkd", "-lunix:" PEER_SOCKET, "-z2000000",
-					    held ? "-F" : "-f0", log),
-				  0);
+	pid_t server = peer_start(
+		ARGUMENTS("beanstalkd", address, "-z2000000", held ? "-F" : "-f0", log), 0);
 
 	if (!held)
 		peer_start_worker(work, shape);

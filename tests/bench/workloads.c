@@ -47,11 +47,11 @@ const struct workload main_workloads[] = {
 	{0},
 };
 
-#define BRIEFLY .duration = SECOND / 2
-#define CALLS(name, ...) {name, measure_calls, {VIXD}, {LOAD(__VA_ARGS__), BRIEFLY}}
-#define BUSY(name, ...) {name, measure_calls, {VIXD}, {LOAD(__VA_ARGS__), BRIEFLY, .busy = true}}
+#define BRIEF(...) LOAD(__VA_ARGS__), .duration = SECOND / 2
+#define CALLS(name, ...) {name, measure_calls, {VIXD}, {BRIEF(__VA_ARGS__)}}
+#define BUSY(name, ...) {name, measure_calls, {VIXD}, {BRIEF(__VA_ARGS__), .busy = true}}
 #define PLUGIN(name, how, which, time, most) {name, measure_calls, {VIXD}, \
-	{LOAD(how, 64, 1, 256), BRIEFLY, .handler = (which), .task = (time), .jobs = (most)}}
+	{BRIEF(how, 64, 1, 256), .handler = (which), .task = (time), .jobs = (most)}}
 #define TASKS(name, driver, ...) {name, measure_pool, {LIBVIX(driver)}, {__VA_ARGS__}}
 
 const struct workload wide_workloads[] = {
