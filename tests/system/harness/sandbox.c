@@ -68,7 +68,8 @@ static void set_environment(void)
 	setenv("TZ", "UTC", true);
 	/* A test may preload a shim, which then comes before the sanitizer's library. */
 	setenv("ASAN_OPTIONS", text("%s:verify_asan_link_order=0", reports), true);
-	setenv("UBSAN_OPTIONS", text("%s:print_stacktrace=1", reports), true);
+	/* Beside ASan, only the summary goes to log_path, and a keeper has no stderr. */
+	setenv("UBSAN_OPTIONS", text("%s:print_stacktrace=1:print_summary=1", reports), true);
 	setenv("TSAN_OPTIONS", text("%s:atexit_sleep_ms=0", reports), true);
 }
 
@@ -110,7 +111,6 @@ static size_t print_files(const char *pattern)
 	return found.gl_pathc;
 }
 
-/* UBSan beside ASan ignores log_path, and writes to stderr. */
 void expect_no_sanitizer_report(const char *errors)
 {
 	if (!strstr(errors, "Sanitizer") && !strstr(errors, "runtime error:"))
