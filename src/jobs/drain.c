@@ -276,8 +276,8 @@ static void log_policy(const struct jobs *jobs)
 
 	log_info("%s by the policy %s; running: %zu, queued: %" PRIu64,
 		 drain->exiting ? "shutting down" : "stopping",
-		 enum_name(&vix__policy__descriptor, drain->policy).text, jobs->dispatch.run_count,
-		 jobs->metrics.in_state[STATE(QUEUED)]);
+		 enum_name(&vix__policy__descriptor, (int)drain->policy).text,
+		 jobs->dispatch.run_count, jobs->metrics.in_state[STATE(QUEUED)]);
 }
 
 /* A stop that is under way only ever gets harsher and shorter. */
