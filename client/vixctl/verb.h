@@ -38,13 +38,12 @@ struct verb {
 };
 
 /* In the order of the help. */
-#define FOR_EACH_VERB(DO)                                                                      \
-	DO(post)                                                                               \
-	DO(submit)                                                                             \
-	DO(handle)                                                                             \
-	DO(map) DO(list) DO(show) DO(logs) DO(wait) DO(result) DO(cancel) DO(retry) DO(forget) \
-		DO(clear) DO(queue) DO(pause) DO(resume) DO(handlers) DO(metrics) DO(shutdown) \
-			DO(stop) DO(start) DO(help) DO(complete)
+/* clang-format off */
+#define FOR_EACH_VERB(DO) \
+	DO(post) DO(submit) DO(handle) DO(map) DO(list) DO(show) DO(logs) DO(wait) \
+	DO(result) DO(cancel) DO(retry) DO(forget) DO(clear) DO(queue) DO(pause) DO(resume) \
+	DO(handlers) DO(metrics) DO(shutdown) DO(stop) DO(start) DO(help) DO(complete)
+/* clang-format on */
 
 #define DECLARE_VERB(name) extern const struct verb verb_##name;
 FOR_EACH_VERB(DECLARE_VERB)
