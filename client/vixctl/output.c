@@ -22,9 +22,10 @@ char *string_format_list(const char *format, va_list arguments)
 static void say_list(const char *format, va_list arguments)
 {
 	CLEANUP(free_scoped) char *text = string_format_list(format, arguments);
-	CLEANUP(free_scoped) char *escaped = string_escape(text);
+	char *escaped = string_escape(text);
 
 	fprintf(stderr, "vixctl: %s\n", escaped);
+	free(escaped);
 }
 
 void say(const char *format, ...)

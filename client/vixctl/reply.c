@@ -10,7 +10,11 @@
 
 struct vixc_reply *ask(struct vixc_future *future)
 {
-	return vixc_await(future, MINUTE);
+	struct vixc_reply *reply = vixc_await(future, MINUTE);
+
+	if (reply->error.code == VIXC_ERROR_TIMED_OUT)
+		reply->error.code = VIXC_ERROR_NO_DAEMON; /* 120 is for `wait --timeout` alone */
+	return reply;
 }
 
 int report_error(const struct vixc_reply *reply)

@@ -2,14 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "client/vixctl/times.h"
+#include "tests/fuzz/target.h"
 
 #define NOW (INT64_C(1806192000) * SECOND) /* the night when Europe's clocks go forward in 2027 */
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_time(const char *text)
 {
@@ -40,11 +38,12 @@ static void check_duration(const char *text)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	CLEANUP(free_scoped) char *text = strndup(size > 0 ? (const char *)data : "", size);
+	char *text = strndup(size > 0 ? (const char *)data : "", size);
 
-	if (!text || setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 0) < 0)
-		return 0;
-	check_time(text);
-	check_duration(text);
+	if (text && setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", true) == 0) {
+		check_time(text);
+		check_duration(text);
+	}
+	free(text);
 	return 0;
 }
