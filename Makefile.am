@@ -92,5 +92,7 @@ include client/vixctl/vixctl.am
 include systemd/systemd.am
 include tests/system/faults/faults.am
 include tests/system/system.am
+include tests/system/guest/guest.am
+include tests/system/slurm/slurm.am
 include tests/fuzz/fuzz.am
 include tests/bench/bench.am
