@@ -67,15 +67,17 @@ static bool add_queue(struct job_settings *jobs, const char *name, struct proble
 	if (jobs->queue_count == MAX_QUEUES)
 		return problem_set(problem, "there are more than %d queues", MAX_QUEUES);
 
-	CLEANUP(free_scoped) char *copy = strdup(name);
 	struct queue_settings *queues =
-		copy ? reallocarray(jobs->queues, jobs->queue_count + 1, sizeof(*queues)) : NULL;
+		reallocarray(jobs->queues, jobs->queue_count + 1, sizeof(*queues));
 
 	if (!queues)
 		return problem_no_memory(problem);
-	queues[jobs->queue_count++] = (struct queue_settings){.name = TAKE(copy), .slots = -1};
 	jobs->queues = queues;
-	return true;
+
+	struct queue_settings *queue = &queues[jobs->queue_count++];
+
+	*queue = (struct queue_settings){.name = strdup(name), .slots = -1};
+	return queue->name || problem_no_memory(problem);
 }
 
 static bool enter_queue(struct reader *reader, const char *name)
@@ -215,13 +217,14 @@ bool config_file_parse(struct config *config, const char *path, const void *cont
 		return problem_set(problem, "%s:1: this is UTF-16 or not text; save it as UTF-8",
 				   path);
 
-	CLEANUP(free_scoped) char *text = strndup(contents, size);
+	char *text = strndup(contents, size);
 	CLEANUP(free_scoped) char *directory = path_parent(path, problem);
 	struct reader reader = {
 		.config = config, .directory = directory, .rest = text, .problem = problem};
 	int bad_line =
 		text && directory ? ini_parse_stream(feed_line, &reader, on_pair, &reader) : -1;
 
+	free(text);
 	if (bad_line < 0)
 		return problem_no_memory(problem);
 	if (bad_line > 0)
@@ -232,16 +235,29 @@ bool config_file_parse(struct config *config, const char *path, const void *cont
 	return !reader.failed || problem_prefix(problem, "%s:%d", path, reader.number);
 }
 
-bool config_file_read(struct config *config, const char *path, struct problem *problem)
+/* `contents` has room for a byte more than a file may hold. */
+static bool read_whole(const char *path, char *contents, size_t *size, struct problem *problem)
 {
-	CLEANUP(free_scoped) char *contents = malloc(MAX_FILE_SIZE + 1);
-	CLEANUP(fclose_scoped) FILE *file = contents ? fopen(path, "re") : NULL;
-	size_t size = file ? fread(contents, 1, MAX_FILE_SIZE + 1, file) : 0;
+	CLEANUP(fclose_scoped) FILE *file = fopen(path, "re");
 
+	*size = file ? fread(contents, 1, MAX_FILE_SIZE + 1, file) : 0;
 	if (!file || ferror(file))
 		return problem_system(problem, "cannot read the configuration %s", path);
-	if (size > MAX_FILE_SIZE)
-		return problem_set(problem, "%s is over 1 MiB, too large for a configuration",
-				   path);
-	return config_file_parse(config, path, contents, size, problem);
+	return *size <= MAX_FILE_SIZE ||
+	       problem_set(problem, "%s is over 1 MiB, too large for a configuration", path);
+}
+
+bool config_file_read(struct config *config, const char *path, struct problem *problem)
+{
+	char *contents = malloc(MAX_FILE_SIZE + 1);
+	size_t size;
+
+	if (!contents)
+		return problem_no_memory(problem);
+
+	bool understood = read_whole(path, contents, &size, problem) &&
+			  config_file_parse(config, path, contents, size, problem);
+
+	free(contents);
+	return understood;
 }

@@ -165,8 +165,6 @@ static void daemon_free(struct daemon *daemon)
 	free(daemon);
 }
 
-DEFINE_CLEANUP(struct daemon *, daemon_free)
-
 void daemon_run(struct daemon *daemon)
 {
 	vix_context_run(daemon->context);
@@ -240,10 +238,25 @@ static bool start_serving(struct daemon *daemon, struct problem *problem)
 	return daemon->server != NULL;
 }
 
+static bool start(struct daemon *daemon, bool background, struct problem *problem)
+{
+	const char *directory = daemon->config->state_directory;
+
+	daemon->registry = daemon_load_handlers(daemon->config, problem);
+	if (!daemon->registry || !state_directory_claim(directory, &daemon->state_lock, problem) ||
+	    (background && !background_open_log(directory, problem)) ||
+	    !start_serving(daemon, problem))
+		return false;
+	log_info("vixd %s is ready on %s (process %d, state in %s)", PACKAGE_VERSION,
+		 daemon->listener.path, getpid(), directory);
+	status_start(&daemon->status, daemon->context, daemon->jobs);
+	return true;
+}
+
 struct daemon *daemon_new(const struct config *config, const struct config_source *source,
 			  bool background, struct problem *problem)
 {
-	CLEANUP(daemon_free_scoped) struct daemon *daemon = calloc(1, sizeof(*daemon));
+	struct daemon *daemon = calloc(1, sizeof(*daemon));
 
 	if (!daemon) {
 		problem_no_memory(problem);
@@ -251,14 +264,7 @@ struct daemon *daemon_new(const struct config *config, const struct config_sourc
 	}
 	daemon->config = config;
 	daemon->source = source;
-	daemon->registry = daemon_load_handlers(config, problem);
-	if (!daemon->registry ||
-	    !state_directory_claim(config->state_directory, &daemon->state_lock, problem) ||
-	    (background && !background_open_log(config->state_directory, problem)) ||
-	    !start_serving(daemon, problem))
-		return NULL;
-	log_info("vixd %s is ready on %s (process %d, state in %s)", PACKAGE_VERSION,
-		 daemon->listener.path, getpid(), config->state_directory);
-	status_start(&daemon->status, daemon->context, daemon->jobs);
-	return TAKE(daemon);
+	if (!start(daemon, background, problem))
+		daemon_free(TAKE(daemon));
+	return daemon;
 }

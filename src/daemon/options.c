@@ -1,9 +1,11 @@
 #include "daemon/options.h"
 
 #include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "base/cleanup.h"
 #include "base/spelling.h"
 #include "daemon/keys.h"
 #include "daemon/path.h"
@@ -90,14 +92,9 @@ static bool take_option(struct options *options, int option, struct problem *pro
 	return true;
 }
 
-bool options_parse(struct options *options, int argc, char **argv, struct problem *problem)
+static bool take_arguments(struct options *options, const struct option *list, int argc,
+			   char **argv, struct problem *problem)
 {
-	CLEANUP(free_scoped) struct option *list = list_options();
-
-	options->source.directory = getcwd(NULL, 0);
-	options->source.flags = calloc((size_t)argc + 1, sizeof(struct flag));
-	if (!list || !options->source.flags)
-		return problem_no_memory(problem);
 	optind = 0;
 	for (int option, at = 1; (option = getopt_long(argc, argv, "+:bc:hV", list, NULL)) != -1;
 	     at = optind) {
@@ -113,6 +110,21 @@ bool options_parse(struct options *options, int argc, char **argv, struct proble
 		       problem,
 		       "unexpected argument '%s'; vixd takes only options, and vixctl runs jobs",
 		       argv[optind]);
+}
+
+bool options_parse(struct options *options, int argc, char **argv, struct problem *problem)
+{
+	struct option *list = list_options();
+
+	options->source.directory = getcwd(NULL, 0);
+	options->source.flags = calloc((size_t)argc + 1, sizeof(struct flag));
+
+	bool understood = list && options->source.flags
+				  ? take_arguments(options, list, argc, argv, problem)
+				  : problem_no_memory(problem);
+
+	free(list);
+	return understood;
 }
 
 void options_clear(struct options *options)

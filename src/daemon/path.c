@@ -59,13 +59,11 @@ static bool make_directory(const char *path, mode_t mode, struct problem *proble
 
 bool path_make_directories(const char *path, mode_t mode, struct problem *problem)
 {
-	CLEANUP(free_scoped) char *copy = strdup(path);
+	char parent[PATH_MAX];
 
-	if (!copy)
-		return problem_no_memory(problem);
-	for (char *slash = copy; (slash = strchr(slash + 1, '/')); *slash = '/') {
-		*slash = '\0';
-		if (!make_directory(copy, mode, problem))
+	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		snprintf(parent, sizeof(parent), "%.*s", (int)(slash - path), path);
+		if (!make_directory(parent, mode, problem))
 			return false;
 	}
 	return make_directory(path, mode, problem);

@@ -1,8 +1,7 @@
 #include "daemon/words.h"
 
+#include <stdlib.h>
 #include <string.h>
-
-#include "base/cleanup.h"
 
 enum {
 	MAX_WORDS = 1000,
@@ -13,14 +12,15 @@ bool words_add(struct words *words, const char *word, struct problem *problem)
 	if (words->count == MAX_WORDS)
 		return problem_set(problem, "there are more than %d words", MAX_WORDS);
 
-	CLEANUP(free_scoped) char *copy = strdup(word);
-	char **list = copy ? reallocarray(words->list, words->count + 2, sizeof(*list)) : NULL;
+	char **list = reallocarray(words->list, words->count + 2, sizeof(*list));
 
 	if (!list)
 		return problem_no_memory(problem);
-	list[words->count++] = TAKE(copy);
-	list[words->count] = NULL;
 	words->list = list;
+	list[words->count] = strdup(word);
+	if (!list[words->count])
+		return problem_no_memory(problem);
+	list[++words->count] = NULL;
 	return true;
 }
 
@@ -50,12 +50,9 @@ static const char *scan_word(const char *at, char *word)
 	return quote ? NULL : at;
 }
 
-bool words_split(struct words *words, const char *line, struct problem *problem)
+/* `word` has room for the whole line. */
+static bool add_each(struct words *words, const char *line, char *word, struct problem *problem)
 {
-	CLEANUP(free_scoped) char *word = malloc(strlen(line) + 1);
-
-	if (!word)
-		return problem_no_memory(problem);
 	for (const char *at = line;;) {
 		at += strspn(at, BLANKS);
 		if (!*at || strchr(COMMENT_MARKS, *at))
@@ -69,6 +66,15 @@ bool words_split(struct words *words, const char *line, struct problem *problem)
 		if (!words_add(words, word, problem))
 			return false;
 	}
+}
+
+bool words_split(struct words *words, const char *line, struct problem *problem)
+{
+	char *word = malloc(strlen(line) + 1);
+	bool added = word ? add_each(words, line, word, problem) : problem_no_memory(problem);
+
+	free(word);
+	return added;
 }
 
 bool words_equal(const struct words *one, const struct words *other)

@@ -9,7 +9,7 @@
 
 /* It starts zeroed and owns its strings. */
 struct words {
-	char **list; /* ended by NULL; itself NULL while there is no word */
+	char **list; /* ended by NULL; it may be NULL while there is no word */
 	size_t count;
 };
 

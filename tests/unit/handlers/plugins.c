@@ -29,7 +29,7 @@ static const char *compile(const char *source)
 				    "vix_token *token)\n"
 				    "{ return VIX_OK; }\n%s\n",
 				    source));
-	run("cc -shared -fPIC " HEADERS " plugin.c -o plugin.so");
+	run(COMPILER " -shared -fPIC " HEADERS " plugin.c -o plugin.so");
 	return "./plugin.so";
 }
 
@@ -94,13 +94,13 @@ static void expect_manual_example_works(const char *compiler)
 
 TEST(the_example_in_the_manual_works)
 {
-	expect_manual_example_works("cc -x c");
+	expect_manual_example_works(COMPILER " -x c");
 }
 
 TEST(a_plugin_linked_with_libvix_gets_no_second_copy_of_it)
 {
-	expect_manual_example_works("cc -Wl,--no-as-needed -L'" BUILD_DIRECTORY
-				    "/.libs' -lvix -x c");
+	expect_manual_example_works(COMPILER " -Wl,--no-as-needed -L'" BUILD_DIRECTORY
+					     "/.libs' -lvix -x c");
 	expect_contains(run("readelf -d example.so"), "[libvix.so");
 	expect_lacks(file_read("/proc/self/maps"), "libvix.so");
 }
