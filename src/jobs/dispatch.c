@@ -34,12 +34,11 @@ void dispatch_release(struct jobs *jobs)
 
 /* ---- What running jobs hold ---- */
 
-/* A pure wait may last for ever, so it takes no part in trials beyond having its start recorded. */
 static bool can_crash_daemon(const struct jobs *jobs, const struct job *job)
 {
 	const struct handler *handler = job_handler(jobs, job);
 
-	return handler && handler->plugin && !handler->pure_wait;
+	return handler && handler->plugin;
 }
 
 static struct window *window_of(struct jobs *jobs, const struct job *job)
@@ -67,10 +66,23 @@ void dispatch_enter(struct run *run)
 		window_of(jobs, job)->cost += run->cost;
 		window_of(jobs, job)->length++;
 	}
-	if (can_crash_daemon(jobs, job)) {
+	run->in_plugin = can_crash_daemon(jobs, job);
+	if (run->in_plugin) {
 		dispatch->plugin_calls++;
 		dispatch->trial = job->suspect;
 	}
+}
+
+void dispatch_leave_plugin(struct run *run)
+{
+	struct dispatch *dispatch = &run->jobs->dispatch;
+
+	if (!run->in_plugin)
+		return;
+	run->in_plugin = false;
+	dispatch->plugin_calls--;
+	dispatch->trial = false;
+	scheduler_wake(run->jobs);
 }
 
 void dispatch_leave(struct run *run)
@@ -90,10 +102,7 @@ void dispatch_leave(struct run *run)
 		window_of(jobs, job)->cost -= run->cost;
 		window_of(jobs, job)->length--;
 	}
-	if (can_crash_daemon(jobs, job)) {
-		dispatch->plugin_calls--;
-		dispatch->trial = false;
-	}
+	dispatch_leave_plugin(run);
 }
 
 void dispatch_learn_cost(const struct run *run)

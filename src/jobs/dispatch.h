@@ -58,6 +58,9 @@ bool dispatch_has_backlog(const struct jobs *jobs, unsigned lanes);
 void dispatch_enter(struct run *run);
 void dispatch_leave(struct run *run);
 
+/* The run no longer counts among the plugin calls, which ends its trial if it had one. */
+void dispatch_leave_plugin(struct run *run);
+
 void dispatch_learn_cost(const struct run *run);
 
 /* A start came to nothing: those lanes rest, for longer each time until a command has run. */

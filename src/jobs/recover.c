@@ -49,7 +49,6 @@ static bool restore_progress(struct jobs *jobs, struct job *job, Vix__Progress *
 	if (running) {
 		progress->n_attempts--;
 		progress->attempt_count--;
-		progress->crashes += progress->on_trial ? 1 : 0;
 		job->suspect = progress->on_trial;
 	}
 	if (progress->cancelled) {
@@ -138,6 +137,28 @@ static bool visit_dependency(void *data, uint64_t id, uint64_t needed, Vix__Stat
 	return !recovery->failed || problem_no_memory(recovery->problem);
 }
 
+/* Pure waits go on beside later trials, so of those on trial only the last to start is blamed. */
+static void assign_blame(struct jobs *jobs)
+{
+	const struct run *last = NULL;
+	const struct run *run;
+
+	for (size_t kind = 0; kind < KIND_COUNT; kind++)
+		LIST_FOREACH(run, &jobs->dispatch.runs[kind], link)
+			if (run->job->suspect &&
+			    (!last || run->attempt.started_at > last->attempt.started_at))
+				last = run;
+	if (last)
+		last->job->extra->crashes++;
+}
+
+static void cut_off_calls(struct jobs *jobs)
+{
+	for (size_t kind = 0; kind < KIND_COUNT; kind++)
+		while (kind != KIND_COMMAND && !LIST_EMPTY(&jobs->dispatch.runs[kind]))
+			run_cut_off(LIST_FIRST(&jobs->dispatch.runs[kind]));
+}
+
 /* Its start was not recorded, so it may have been running if it stood at the front of its lane. */
 static bool is_suspect(struct recovery *recovery, const struct job *job)
 {
@@ -174,6 +195,8 @@ bool recover_all(struct jobs *jobs, bool crashed, struct problem *problem)
 	    !database_visit_dependencies(jobs->database, 0, visit_dependency, &recovery, problem) ||
 	    recovery.failed)
 		return false;
+	assign_blame(jobs);
+	cut_off_calls(jobs);
 	schedule_all(&recovery, crashed);
 	keepers_finish_adoption(jobs->keepers);
 	if (crashed)

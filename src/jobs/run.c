@@ -141,6 +141,9 @@ static void launch_call(struct run *run)
 		.done = call_done,
 	};
 
+	/* A pure wait may last for ever, so only its start can be had alone. */
+	if (job->kind == KIND_PURE_WAIT)
+		dispatch_leave_plugin(run);
 	call_begin(&run->call, &order);
 }
 
@@ -323,17 +326,20 @@ bool run_recover(struct jobs *jobs, struct job *job, const Vix__Attempt *attempt
 	run->attempt.started_at = attempt->started_at;
 	run->stage = RUN_ACTIVE;
 	dispatch_enter(run);
-	if (job_is_call(job)) {
-		run->attempt.state = STATE(INTERRUPTED);
-		run->attempt.finished_at = clock_wall();
-		run->attempt.error = bytes_of_text("vixd went down while the call was running");
-		finish(run);
+	if (job_is_call(job))
 		return true;
-	}
 	run->keeper = keeper_adopt(jobs->keepers, job->id, attempt->number, run);
 	if (run->keeper && job->cancelled)
 		run_ask_to_end(run, STATE(CANCELLED), false);
 	return run->keeper != NULL;
+}
+
+void run_cut_off(struct run *run)
+{
+	run->attempt.state = STATE(INTERRUPTED);
+	run->attempt.finished_at = clock_wall();
+	run->attempt.error = bytes_of_text("vixd went down while the call was running");
+	finish(run);
 }
 
 /* ---- Stopping ---- */

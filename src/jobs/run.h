@@ -26,6 +26,7 @@ struct run {
 	enum run_stage stage;
 	uint32_t loans; /* of its slot */
 	int64_t cost;	/* in the pool's window */
+	bool in_plugin; /* it counts among the plugin calls */
 	Vix__Attempt attempt;
 	char *error; /* these two back the attempt's texts */
 	char *note;
@@ -47,6 +48,9 @@ bool run_begin(struct jobs *jobs, struct job *job);
 
 /* Takes up an attempt that was running when the last daemon ended. False if there is no memory. */
 bool run_recover(struct jobs *jobs, struct job *job, const Vix__Attempt *attempt);
+
+/* Ends a call that was taken up so, and must follow before the loop runs. */
+void run_cut_off(struct run *run);
 
 bool run_has_begun(const struct run *run);
 
