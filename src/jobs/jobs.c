@@ -91,10 +91,12 @@ static bool prepare_handlers(struct jobs *jobs, struct problem *problem)
 static bool open_store(struct jobs *jobs, const char *socket_path, struct problem *problem)
 {
 	uint64_t in_use;
+	uint64_t stray_logs;
 
 	/* All is read before anything is written, so that a damaged store is left as it is. */
 	if (!(jobs->database = database_open(jobs->state_directory, problem)) ||
 	    !database_get_number(jobs->database, NUMBER_IN_USE, &in_use, problem) ||
+	    !database_get_number(jobs->database, NUMBER_STRAY_LOGS, &stray_logs, problem) ||
 	    !queues_recover(jobs, problem) ||
 	    !(jobs->keepers = keepers_new(jobs->context, jobs->state_directory, socket_path,
 					  &run_keeper_events, problem)) ||
@@ -104,9 +106,12 @@ static bool open_store(struct jobs *jobs, const char *socket_path, struct proble
 		return false;
 	jobs->store_identity = database_identity(jobs->database);
 	jobs->store = store_new(jobs->context, jobs->database, problem);
-	if (jobs->store)
-		store_on_trouble(jobs->store, note_trouble, jobs);
-	return jobs->store != NULL;
+	if (!jobs->store)
+		return false;
+	store_on_trouble(jobs->store, note_trouble, jobs);
+	jobs->strays.possible = in_use || stray_logs;
+	strays_remove(jobs);
+	return true;
 }
 
 DEFINE_CLEANUP(struct jobs *, jobs_free)
@@ -132,6 +137,15 @@ struct jobs *jobs_new(const struct jobs_setup *setup, struct problem *problem)
 	return TAKE(jobs);
 }
 
+static bool record_clean_exit(const struct jobs *jobs, struct problem *problem)
+{
+	struct database *database = jobs->database;
+
+	return ids_close(&jobs->ids, database, problem) &&
+	       database_set_number(database, NUMBER_STRAY_LOGS, jobs->strays.possible, problem) &&
+	       database_set_number(database, NUMBER_IN_USE, 0, problem);
+}
+
 static void close_store(struct jobs *jobs)
 {
 	const bool was_open = jobs->store != NULL;
@@ -139,8 +153,7 @@ static void close_store(struct jobs *jobs)
 
 	store_free(jobs->store);
 	keepers_free(jobs->keepers);
-	if (was_open && !(ids_close(&jobs->ids, jobs->database, &problem) &&
-			  database_set_number(jobs->database, NUMBER_IN_USE, 0, &problem)))
+	if (was_open && !record_clean_exit(jobs, &problem))
 		log_warning("cannot record the clean exit: %s", problem.text);
 	database_close(jobs->database);
 }

@@ -14,6 +14,7 @@
 #include "jobs/metrics.h"
 #include "jobs/queues.h"
 #include "jobs/retention.h"
+#include "jobs/strays.h"
 #include "jobs/work.h"
 #include "proto/arena.h"
 
@@ -51,6 +52,7 @@ struct jobs {
 	struct endings endings;
 	struct history history;
 	struct pruning pruning;
+	struct strays strays;
 	struct drain drain;
 	struct metrics metrics;
 	LIST_HEAD(, wait) idle_waits;

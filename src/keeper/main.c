@@ -40,6 +40,7 @@ enum {
 
 struct self {
 	struct process_name name;
+	pid_t daemon; /* that started it */
 	int directory;
 	int signals;
 	struct workplace workplace;
@@ -52,6 +53,7 @@ struct self {
 	uint64_t announced; /* how far the logs were visible at the last report of output */
 	bool spent;
 	bool leaving;
+	bool forsaken; /* the connection was lost while an attached job ran */
 };
 
 static void report_hello(struct self *self)
@@ -229,6 +231,7 @@ static void serve_daemon(struct self *self)
 		accept_daemon(self);
 	} else if (!link_receive(&self->link) || !obey_all(self)) {
 		link_close(&self->link);
+		self->forsaken |= self->run.attached && run_is_active(&self->run);
 		if (self->run.attached)
 			interrupt(self, "the daemon went away while the command ran");
 	}
@@ -325,6 +328,7 @@ static bool set_up(struct self *self, const char *state_directory)
 	    !process_read(getpid(), &process) || chdir(state_directory) < 0)
 		return false;
 	self->name = process.name;
+	self->daemon = process.parent;
 	self->directory = open(SLOT_DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	workplace->state_directory = state_directory;
 	workplace->slot_file = -1;
@@ -346,5 +350,8 @@ int keeper_main(int argc, char **argv)
 	}
 	while (!may_exit(&self))
 		turn(&self);
+	/* No daemon has a record of that job, and the next may have swept its logs too soon. */
+	if (self.forsaken && getppid() != self.daemon)
+		log_remove(argv[1], self.run.slot.id, 0);
 	return EXIT_SUCCESS;
 }

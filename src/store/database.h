@@ -69,6 +69,7 @@ uint64_t database_identity(const struct database *database);
 enum database_number {
 	NUMBER_ID_CEILING, /* no id above it has been issued */
 	NUMBER_IN_USE,	   /* 1 from start-up until a clean exit */
+	NUMBER_STRAY_LOGS, /* 1 if a clean exit cut short the search for them */
 };
 
 /* A number that was never set is zero. */

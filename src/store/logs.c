@@ -4,6 +4,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -197,4 +198,33 @@ void log_remove(const char *state_directory, uint64_t id, uint32_t attempt)
 	for (int levels = 0; levels < LOG_DIRECTORY_DEPTH - 1; levels++)
 		if (rmdir(log_ancestor(state_directory, id, levels).text) < 0)
 			break;
+}
+
+struct log_walk *log_walk_open(const char *state_directory)
+{
+	struct log_path top = log_ancestor(state_directory, 0, LOG_DIRECTORY_DEPTH - 1);
+
+	return (struct log_walk *)fts_open((char *[]){top.text, NULL},
+					   FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+}
+
+uint64_t log_walk_next(struct log_walk *walk)
+{
+	for (FTSENT *entry; (entry = fts_read((FTS *)walk));) {
+		if (entry->fts_info != FTS_D || entry->fts_level < LOG_DIRECTORY_DEPTH - 1)
+			continue;
+		fts_set((FTS *)walk, entry, FTS_SKIP);
+
+		const uint64_t id = strtoull(entry->fts_name, NULL, 10);
+
+		if (id > 0)
+			return id;
+	}
+	return 0;
+}
+
+void log_walk_close(struct log_walk *walk)
+{
+	if (walk)
+		fts_close((FTS *)walk);
 }

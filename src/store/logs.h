@@ -46,4 +46,16 @@ void log_measure(const char *state_directory, uint64_t id, uint32_t attempt, uin
 /* Removes both streams of one attempt, or with attempt zero of all the job's attempts. */
 void log_remove(const char *state_directory, uint64_t id, uint32_t attempt);
 
+/* Goes through the jobs that have logs, in any order. Logs may be removed meanwhile. */
+struct log_walk;
+
+/* NULL if there is no memory. */
+struct log_walk *log_walk_open(const char *state_directory);
+
+/* The next job's id, or zero after the last. */
+uint64_t log_walk_next(struct log_walk *walk);
+
+/* Accepts NULL. */
+void log_walk_close(struct log_walk *walk);
+
 #endif

@@ -5,6 +5,7 @@
 static const char *const number_names[] = {
 	[NUMBER_ID_CEILING] = "id_ceiling",
 	[NUMBER_IN_USE] = "in_use",
+	[NUMBER_STRAY_LOGS] = "stray_logs",
 };
 
 bool database_get_number(struct database *database, enum database_number which, uint64_t *value,

@@ -1,0 +1,67 @@
+#include "jobs/strays.h"
+
+#include "jobs/scheduler.h"
+#include "jobs/tally.h"
+#include "log/log.h"
+#include "store/logs.h"
+
+enum {
+	JOBS_IN_A_STEP = 128 /* which holds up every write */
+};
+
+static bool remove_if_stray(const struct jobs *jobs, uint64_t id, struct database *database,
+			    struct problem *problem)
+{
+	struct tally_entry entry = {.id = id};
+
+	if (id >= jobs->ids.first)
+		return true;
+	if (!tally_look_up(&entry, database, problem))
+		return false;
+	if (entry.stored == ABSENT)
+		log_remove(jobs->state_directory, id, 0);
+	return true;
+}
+
+static bool take_step(struct store_task *task, struct database *database, struct problem *problem)
+{
+	struct jobs *jobs = CONTAINER_OF(task, struct jobs, strays.task);
+	struct strays *strays = &jobs->strays;
+
+	if (!strays->walk && !(strays->walk = log_walk_open(jobs->state_directory)))
+		return problem_no_memory(problem);
+	for (int count = 0; count < JOBS_IN_A_STEP && !strays->walked; count++) {
+		const uint64_t id = log_walk_next(strays->walk);
+
+		strays->walked = id == 0;
+		if (id && !remove_if_stray(jobs, id, database, problem))
+			return false;
+	}
+	return true;
+}
+
+static void step_taken(struct store_task *task, const struct store_failure *failure)
+{
+	struct jobs *jobs = CONTAINER_OF(task, struct jobs, strays.task);
+	struct strays *strays = &jobs->strays;
+
+	strays->possible = !strays->walked;
+	if (failure)
+		log_warning("cannot look for logs that a crash has left: %s",
+			    failure->problem.text);
+	if (failure || strays->walked || jobs->closed)
+		log_walk_close(TAKE(strays->walk));
+	else
+		strays_remove(jobs);
+}
+
+void strays_remove(struct jobs *jobs)
+{
+	struct strays *strays = &jobs->strays;
+
+	if (!strays->possible)
+		return;
+	strays->task =
+		(struct store_task){.mode = STORE_READ, .run = take_step, .done = step_taken};
+	store_submit(jobs->store, &strays->task);
+}
