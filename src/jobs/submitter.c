@@ -35,6 +35,7 @@ static void answer_outcome(struct ticket *ticket, const struct job_news *news)
 	} else if (job_is_call(job) || job_is_durable(job) || job_has_descriptors(job)) {
 		ticket_answer_status(ticket, news->status, news->result);
 	} else {
+		ticket->finished_id = job->id;
 		output_answer(ticket, news->status);
 	}
 }

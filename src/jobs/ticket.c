@@ -47,7 +47,14 @@ void ticket_answer_status(struct ticket *ticket, Vix__Status *status, ProtobufCB
 void ticket_refuse_with(struct ticket *ticket, Vix__Error *error)
 {
 	Vix__Detail detail = VIX__DETAIL__INIT;
+	struct refusal unknown;
 
+	if (ticket->finished_id) {
+		refusal_about(&unknown, ERROR_CODE(OUTCOME_UNKNOWN), ticket->finished_id,
+			      "has finished, but vixd could not read its output; ask `vixctl show` "
+			      "and `vixctl logs`");
+		error = &unknown.error;
+	}
 	detail.error = error;
 	ticket_answer(ticket, &detail);
 }

@@ -21,6 +21,7 @@ struct ticket {
 	bool abandoned;
 	bool report;
 	bool existing;
+	uint64_t finished_id; /* of the job that it made, after which no error is a refusal */
 	struct watcher watcher;
 	void (*release)(struct ticket *ticket); /* while it is parked */
 	void *wait;
