@@ -94,5 +94,6 @@ include tests/system/faults/faults.am
 include tests/system/system.am
 include tests/system/guest/guest.am
 include tests/system/slurm/slurm.am
+include tests/system/crash/crash.am
 include tests/fuzz/fuzz.am
 include tests/bench/bench.am

@@ -1,0 +1,236 @@
+#include <stdlib.h>
+
+#include "base/cleanup.h"
+#include "tests/system/crash/load.h"
+
+/* What the daemon has on record for a job, found by its label. */
+struct record {
+	uint64_t id;
+	enum vixc_state state;
+	int exit_code;
+	bool blamed;
+};
+
+struct evidence {
+	int number;
+	const struct account *account;
+	const struct plan *plan;
+	const struct ledger_entry *entry;
+	const struct record *record;
+	enum vixc_state state;	/* the daemon's word: on record, or else as told */
+	enum vixc_state needed; /* the same, of the job that it depends on */
+};
+
+DEFINE_CLEANUP(struct vixc_reply *, vixc_reply_free)
+DEFINE_CLEANUP(struct vixc_client *, vixc_close)
+
+static void require(const struct evidence *job, bool holds, const char *otherwise)
+{
+	if (holds)
+		return;
+	ck_abort_msg("%s: entry %d, id %ju, %s of work %d with %d retries; told %s, on record %s; "
+		     "%d starts, %d failures, %d successes",
+		     otherwise, job->number, (uintmax_t)(job->account->id ?: job->record->id),
+		     vixc_verb_name(job->plan->verb).text, job->plan->work, job->plan->retries,
+		     vixc_state_name(job->account->told).text,
+		     vixc_state_name(job->record->state).text, job->entry->starts,
+		     job->entry->failures, job->entry->successes);
+}
+
+/* ---- Reading the daemon's records ---- */
+
+static void note_record(struct record *records, const struct vixc_status *status)
+{
+	const long number = strtol(status->options.label, NULL, 10);
+
+	/* The history of calls does without a description when memory is short. */
+	if (*status->handler && !*status->options.label)
+		return;
+	if (number < 1 || number > load.count || records[number].id)
+		ck_abort_msg("job %ju was never asked for", (uintmax_t)status->id);
+	records[number] = (struct record){
+		.id = status->id,
+		.state = status->state,
+		.exit_code = status->last_attempt ? status->last_attempt->exit_code : -1,
+		.blamed = strstr(status->error, "went down") && status->state == VIXC_STATE_FAILED,
+	};
+}
+
+/* Returns false if some job has yet to finish. */
+static bool read_records(struct vixc_client *client, struct record *records)
+{
+	struct vixc_filter filter = {0};
+	bool finished = true;
+
+	memset(records, 0, ((size_t)load.count + 1) * sizeof(*records));
+	do {
+		CLEANUP(vixc_reply_free_scoped)
+		struct vixc_reply *reply = vixc_await(vixc_list(client, &filter), PATIENCE);
+
+		ck_assert_msg(!reply->error.code, "%s", reply->error.message);
+		for (size_t i = 0; i < reply->page->count; i++) {
+			note_record(records, &reply->page->jobs[i]);
+			finished &= reply->page->jobs[i].state >= VIXC_STATE_COMPLETED;
+		}
+		filter.cursor = reply->page->cursor;
+	} while (filter.cursor);
+	return finished;
+}
+
+/* ---- The promises ---- */
+
+static bool is_durable(const struct evidence *job)
+{
+	return job->plan->verb != VIXC_VERB_SUBMIT;
+}
+
+static bool is_repeatable(const struct evidence *job)
+{
+	return is_durable(job) && (job->plan->retries > 0 || job->plan->work == IDEMPOTENT_CALL);
+}
+
+/* A completed `post` call is remembered only in memory, so its entry speaks for it. */
+static enum vixc_state state_of(const struct record *records, int number)
+{
+	const struct account *account = &load.accounts[number];
+
+	if (records[number].state || account->told)
+		return records[number].state ?: account->told;
+	if (account->plan.verb == VIXC_VERB_POST && account->plan.work != COMMAND &&
+	    load.ledger[number].successes > 0)
+		return VIXC_STATE_COMPLETED;
+	return VIXC_STATE_NONE;
+}
+
+static void check_existence(const struct evidence *job)
+{
+	const struct account *account = job->account;
+	const bool in_memory = job->plan->verb == VIXC_VERB_POST && job->plan->work != COMMAND &&
+			       job->state == VIXC_STATE_COMPLETED;
+	const uint64_t id = account->id ?: job->record->id;
+
+	if (account->answer == REFUSED)
+		require(job, !job->record->id && job->entry->starts == 0, "a refused job exists");
+	if (is_durable(job) && (account->answer == ACCEPTED || job->entry->starts > 0))
+		require(job, job->record->id || in_memory, "a job was lost");
+	if (account->answer == ACCEPTED)
+		require(job, account->told || in_memory, "a waiter found no record");
+	require(job, !account->told || account->told == job->state, "an outcome has changed");
+	require(job, !job->record->id || job->record->id == id, "a job changed its id");
+	require(job, !job->entry->id || !id || job->entry->id == id, "a job ran under another id");
+}
+
+static void check_starts(const struct evidence *job)
+{
+	const struct ledger_entry *entry = job->entry;
+	const struct account *account = job->account;
+
+	require(job, !entry->overlapped, "two attempts overlapped");
+	require(job, !entry->premature, "a job started before its dependency had succeeded");
+	require(job, is_repeatable(job) || entry->starts <= 1, "a job started twice");
+	/* One attempt may have been on its way when the cancel came. */
+	if (account->cancel_acknowledged)
+		require(job, entry->starts <= account->starts_at_cancel + 1, "a cancel was lost");
+	if (job->plan->script.needs && job->needed != VIXC_STATE_COMPLETED)
+		require(job, entry->starts == 0,
+			"a job ran though its dependency did not complete");
+}
+
+/* No crash of the daemon may cost a durable command an attempt, or a byte. */
+static void check_command(const struct evidence *job)
+{
+	const struct script *script = &job->plan->script;
+	const int attempts = MIN(script->failures, job->plan->retries) + 1 + script->kills_keeper;
+	const int code = job->state == VIXC_STATE_COMPLETED ? 0 : FAILURE_CODE;
+
+	require(job, job->entry->starts == attempts, "a command ran too often, or too seldom");
+	require(job, !job->record->id || job->record->exit_code == code, "an exit code is wrong");
+	require(job, !job->account->garbled, "output was lost or repeated");
+}
+
+static bool state_is_true(const struct evidence *job)
+{
+	const struct plan *plan = job->plan;
+
+	switch (job->state) {
+	case VIXC_STATE_NONE:
+		return job->account->answer != ACCEPTED;
+	case VIXC_STATE_COMPLETED:
+		return job->entry->successes > 0;
+	case VIXC_STATE_FAILED:
+		if (job->record->blamed)
+			return is_repeatable(job) && plan->work != COMMAND;
+		return job->entry->failures > plan->retries && job->entry->successes == 0;
+	case VIXC_STATE_CANCELLED:
+		return job->account->cancel_sent || !is_durable(job);
+	case VIXC_STATE_SKIPPED:
+		return plan->script.needs && job->needed != VIXC_STATE_COMPLETED;
+	case VIXC_STATE_INTERRUPTED:
+		return !is_repeatable(job) &&
+		       (!is_durable(job) || plan->work != COMMAND || plan->script.kills_keeper);
+	default:
+		return false;
+	}
+}
+
+static void check_job(const struct record *records, int number, struct audit *audit)
+{
+	const struct account *account = &load.accounts[number];
+	const struct evidence job = {
+		.number = number,
+		.account = account,
+		.plan = &account->plan,
+		.entry = &load.ledger[number],
+		.record = &records[number],
+		.state = state_of(records, number),
+		.needed = state_of(records, account->plan.script.needs),
+	};
+
+	check_existence(&job);
+	check_starts(&job);
+	require(&job, state_is_true(&job), "a final state is wrong");
+	if (job.plan->work == COMMAND &&
+	    (job.state == VIXC_STATE_COMPLETED || job.state == VIXC_STATE_FAILED))
+		check_command(&job);
+	audit->accepted += account->answer == ACCEPTED;
+	audit->refused += account->answer == REFUSED;
+	audit->unknown += account->answer == UNKNOWN;
+	audit->blamed += job.record->blamed;
+	audit->states[job.state]++;
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+	const uint64_t first = ((const struct record *)left)->id;
+	const uint64_t second = ((const struct record *)right)->id;
+
+	return (first > second) - (first < second);
+}
+
+/* It spoils the records. */
+static void check_ids(struct record *records)
+{
+	for (int number = 1; number <= load.count; number++)
+		if (!records[number].id)
+			records[number].id = load.accounts[number].id ?: load.ledger[number].id;
+	qsort(records, (size_t)load.count + 1, sizeof(*records), compare_ids);
+	for (int i = 1; i <= load.count; i++)
+		if (records[i].id && records[i].id == records[i - 1].id)
+			ck_abort_msg("the id %ju was used twice", (uintmax_t)records[i].id);
+}
+
+struct audit load_audit(void)
+{
+	CLEANUP(vixc_close_scoped) struct vixc_client *client = vixc_open(&(struct vixc_config){0});
+	CLEANUP(free_scoped) struct record *records = calloc(LEDGER_CAPACITY, sizeof(*records));
+	struct audit audit = {0};
+
+	if (!records)
+		abort();
+	load_settle();
+	AWAIT(read_records(client, records));
+	for (int number = 1; number <= load.count; number++)
+		check_job(records, number, &audit);
+	check_ids(records);
+	return audit;
+}

@@ -1,0 +1,50 @@
+/*
+ * A file that a test and its jobs map, with an entry for each job. The test writes in it what the
+ * job is to do, and the job what it did, so nothing in it depends on what the daemon says.
+ */
+#ifndef TESTS_SYSTEM_CRASH_LEDGER_H
+#define TESTS_SYSTEM_CRASH_LEDGER_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#define LEDGER_FILE "ledger"
+
+/* What a command prints in each attempt that runs to its end, and its code if that fails. */
+#define FIRST_LINE "begun\n"
+#define LAST_LINE "ended\n"
+
+enum {
+	FAILURE_CODE = 7,
+	LEDGER_CAPACITY = 1 << 18,
+};
+
+struct script {
+	int microseconds;  /* that an attempt takes */
+	int failures;	   /* before an attempt succeeds */
+	int needs;	   /* the entry of a job that must have succeeded first; or zero */
+	bool kills_keeper; /* in its first attempt, and then it never ends by itself */
+};
+
+struct ledger_entry {
+	struct script script;
+	pthread_mutex_t running; /* robust, so the kernel frees it when an attempt is killed */
+	atomic_int starts;
+	atomic_int failures;
+	atomic_int successes;
+	atomic_bool overlapped;
+	atomic_bool premature;
+	atomic_ulong id; /* as a command was told */
+};
+
+/* Maps the one in the current directory, making it if need be. Aborts if it cannot. */
+struct ledger_entry *ledger_map(void);
+
+void ledger_prepare(struct ledger_entry *entry, struct script script);
+
+/* An attempt calls both, on one thread. The second takes its time, and says if it succeeded. */
+void ledger_begin(struct ledger_entry *ledger, long number);
+bool ledger_end(struct ledger_entry *entry);
+
+#endif

@@ -1,0 +1,207 @@
+#include "tests/system/crash/load.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define WORKER BUILD_DIRECTORY "/tests/system/crash/worker"
+
+enum {
+	CLIENT_COUNT = 4
+};
+
+struct load load;
+static struct vixc_client *clients[CLIENT_COUNT];
+
+void load_open(void)
+{
+	load.ledger = ledger_map();
+	load.accounts = calloc(LEDGER_CAPACITY, sizeof(*load.accounts));
+	ck_assert_ptr_nonnull(load.accounts);
+	for (size_t i = 0; i < CLIENT_COUNT; i++)
+		clients[i] = vixc_open(&(struct vixc_config){0});
+}
+
+void load_close(void)
+{
+	for (size_t i = 0; i < CLIENT_COUNT; i++)
+		vixc_close(clients[i]);
+	free(load.accounts);
+}
+
+/* ---- Waiting ---- */
+
+static void await_outcome(struct account *account);
+
+static bool is_whole_output(const struct vixc_output *output)
+{
+	return output && output->out.missing == 0 &&
+	       strcmp(output->out.bytes.data, FIRST_LINE LAST_LINE) == 0;
+}
+
+static bool is_followed(const struct account *account)
+{
+	return account->plan.work == COMMAND && account->plan.retries == 0 && account->id % 2;
+}
+
+static void on_outcome(void *data, const struct vixc_reply *reply)
+{
+	struct account *account = data;
+	const enum vixc_code code = reply->error.code;
+
+	load.replies++;
+	if (code == VIXC_ERROR_NO_MEMORY) {
+		await_outcome(account);
+		return;
+	}
+	/* Whether a job may have left the record is for the audit to say. */
+	ck_assert_msg(!code || code == VIXC_ERROR_NOT_ON_RECORD, "waiting for job %ju: %s",
+		      (uintmax_t)account->id, reply->error.message);
+	ck_assert_msg(code || reply->state >= VIXC_STATE_COMPLETED, "a wait ended too soon");
+	account->told = code ? VIXC_STATE_NONE : reply->state;
+	account->garbled = is_followed(account) && !is_whole_output(reply->output);
+	load.unsettled--;
+}
+
+static void await_outcome(struct account *account)
+{
+	const struct vixc_log_query query = {.id = account->id, .follow = true};
+
+	vixc_then(is_followed(account) ? vixc_logs(account->client, &query)
+				       : vixc_wait(account->client, &account->id, 1, 0),
+		  on_outcome, account);
+}
+
+/* ---- Requests ---- */
+
+static enum answer answer_of(const struct vixc_reply *reply)
+{
+	switch (reply->error.code) {
+	case VIXC_OK:
+		return ACCEPTED;
+	case VIXC_ERROR_OUTCOME_UNKNOWN:
+		return UNKNOWN;
+	default:
+		return reply->id ? UNKNOWN : REFUSED;
+	}
+}
+
+static void on_answer(void *data, const struct vixc_reply *reply)
+{
+	struct account *account = data;
+
+	load.replies++;
+	account->answer = answer_of(reply);
+	account->id = reply->id;
+	if (account->answer == ACCEPTED && account->plan.verb != VIXC_VERB_SUBMIT) {
+		await_outcome(account);
+		return;
+	}
+	if (account->answer == ACCEPTED) {
+		account->told = reply->state;
+		account->garbled = account->plan.work == COMMAND && !is_whole_output(reply->output);
+	}
+	load.unsettled--;
+}
+
+static struct vixc_future *request(const struct account *account, const char *number)
+{
+	static struct vixc_future *(*const verbs[])(struct vixc_client *,
+						    const struct vixc_job *) = {
+		[VIXC_VERB_POST] = vixc_post,
+		[VIXC_VERB_SUBMIT] = vixc_submit,
+		[VIXC_VERB_HANDLE] = vixc_handle,
+	};
+	const struct plan *plan = &account->plan;
+	const struct vixc_options options = {
+		.label = number,
+		.retries = (uint32_t)plan->retries,
+		.backoff = plan->retries ? MILLISECOND : 0,
+		.after = &load.accounts[plan->script.needs].id,
+		.after_count = plan->script.needs != 0,
+	};
+	const struct vixc_job command = {
+		.arguments = (const char *[]){WORKER, number, NULL},
+		.options = &options,
+	};
+	const struct vixc_job call = {
+		.handler = plan->work == CALL ? "once" : "again",
+		.payload = {number, strlen(number) + 1},
+		.options = &options,
+	};
+
+	return verbs[plan->verb](account->client, plan->work == COMMAND ? &command : &call);
+}
+
+void load_offer(struct plan plan)
+{
+	const int number = ++load.count;
+	char digits[16];
+
+	if (number == LEDGER_CAPACITY)
+		ck_abort_msg("the ledger is full");
+
+	struct account *account = &load.accounts[number];
+
+	*account = (struct account){.plan = plan, .client = clients[number % CLIENT_COUNT]};
+	ledger_prepare(&load.ledger[number], plan.script);
+	snprintf(digits, sizeof(digits), "%d", number);
+	load.unsettled++;
+	vixc_then(request(account, digits), on_answer, account);
+}
+
+static void on_cancelled(void *data, const struct vixc_reply *reply)
+{
+	struct account *account = data;
+
+	load.replies++;
+	account->cancel_acknowledged = !reply->error.code && reply->tally->count == 1;
+	account->starts_at_cancel = load.ledger[account - load.accounts].starts;
+}
+
+void load_cancel(int number)
+{
+	struct account *account = &load.accounts[number];
+
+	account->cancel_sent = true;
+	vixc_then(vixc_cancel(clients[(number + 1) % CLIENT_COUNT], &account->id, 1, false),
+		  on_cancelled, account);
+}
+
+/* ---- The clients' loop ---- */
+
+void load_step(int64_t timeout)
+{
+	const struct timespec limit = clock_timespec(MAX(timeout, 0));
+	struct pollfd polls[CLIENT_COUNT];
+
+	for (size_t i = 0; i < CLIENT_COUNT; i++) {
+		vixc_flush(clients[i]);
+		polls[i] = (struct pollfd){.fd = vixc_descriptor(clients[i]), .events = POLLIN};
+	}
+	ppoll(polls, CLIENT_COUNT, &limit, NULL);
+	for (size_t i = 0; i < CLIENT_COUNT; i++)
+		if (polls[i].revents)
+			vixc_process(clients[i], 0);
+}
+
+static size_t pending(void)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < CLIENT_COUNT; i++)
+		count += vixc_pending(clients[i]);
+	return count;
+}
+
+void load_settle(void)
+{
+	const int64_t deadline = clock_monotonic() + PATIENCE;
+
+	while (pending() > 0 && daemon_is_running() && clock_monotonic() < deadline)
+		load_step(SECOND);
+	ck_assert_msg(daemon_is_running(), "the daemon died, with status %d", daemon_wait());
+	if (pending() > 0)
+		ck_abort_msg("%zu requests are left hanging: %.1000s", pending(),
+			     run("vixctl list --state waiting --state queued --state running"));
+}

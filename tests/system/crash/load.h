@@ -1,0 +1,82 @@
+/*
+ * Jobs that follow the ledger, given and awaited by several clients of libvixclient; and the audit,
+ * which holds what the clients were told, and what the daemon has on record, against the ledger.
+ */
+#ifndef TESTS_SYSTEM_CRASH_LOAD_H
+#define TESTS_SYSTEM_CRASH_LOAD_H
+
+#include <vix/client.h>
+
+#include "tests/system/crash/ledger.h"
+#include "tests/system/crash/support.h"
+
+/* For the daemon, so that every record is there for the audit. */
+#define LOAD_FLAGS WITH_PLUGIN " --threads 2 --slots 4 --history 200000"
+
+enum work {
+	COMMAND,
+	CALL,
+	IDEMPOTENT_CALL,
+};
+
+struct plan {
+	enum vixc_verb verb;
+	enum work work;
+	int retries;
+	struct script script;
+};
+
+enum answer {
+	UNANSWERED,
+	ACCEPTED,
+	REFUSED,
+	UNKNOWN,
+};
+
+/* What the clients know of a job. It has the same number as its entry in the ledger. */
+struct account {
+	struct plan plan;
+	struct vixc_client *client;
+	enum answer answer;
+	uint64_t id;
+	enum vixc_state told; /* to a waiter */
+	bool garbled;	      /* following it gave other bytes than it wrote */
+	bool cancel_sent;
+	bool cancel_acknowledged;
+	int starts_at_cancel;
+};
+
+struct load {
+	struct ledger_entry *ledger;
+	struct account *accounts; /* from 1 */
+	int count;
+	int unsettled; /* jobs whose answer or outcome is still awaited */
+	long replies;
+};
+
+struct audit {
+	int accepted, refused, unknown;
+	int states[VIXC_STATE_INTERRUPTED + 1];
+	int blamed; /* calls that failed for having run alone in two crashes */
+};
+
+extern struct load load;
+
+void load_open(void);
+
+/* Both return at once. A job that is accepted is then waited for, or followed. */
+void load_offer(struct plan plan);
+void load_cancel(int number);
+
+/* Takes the replies that come within so long, and returns after the first batch. */
+void load_step(int64_t timeout);
+
+/* Until nothing is pending. A client that is left hanging fails the test. */
+void load_settle(void);
+
+/* Needs a daemon, lets every job end, and fails the test at the first broken promise. */
+struct audit load_audit(void);
+
+void load_close(void);
+
+#endif

@@ -1,0 +1,159 @@
+/* A disk that is full, failing or stalled, and a store that cannot be used. */
+#include <errno.h>
+#include <sqlite3.h>
+#include <unistd.h>
+
+#include "tests/system/crash/support.h"
+
+#define START "vixd --socket ~/socket --state-dir ~/state"
+#define FINGERPRINT "cksum state/jobs.db*"
+
+TEST(a_failing_disk_refuses_jobs_with_the_cause_and_loses_none, .rounds = 3)
+{
+	static const char *const causes[] = {"space", "Input/output", "Input/output"};
+	struct faults *faults = faulty_daemon_start("--slots 1");
+	struct fault *fault = _i < 2 ? &faults->write : &faults->sync;
+	int running = run_number("vixctl handle --shell 'hold a; echo output; exit 7'");
+	int queued = run_number("vixctl handle -- true");
+	const pid_t command = await_arrival("a", 1);
+
+	fault_always(fault, _i == 0 ? ENOSPC : EIO);
+	/* What could not be synced may yet turn up. From then on nothing is even written. */
+	expect_refusal(_i < 2 ? 125 : 119, causes[_i], "vixctl post --delay 1h -- true");
+	expect_refusal(125, causes[_i], "vixctl handle --call echo");
+	expect_refusal(125, causes[_i], "vixctl pause");
+	expect_output("served", "vixctl submit --call echo served");
+	gate_open("a");
+	AWAIT(!pid_is_alive(command));
+	expect_state(queued, "queued");
+	fault_clear(fault);
+	expect_status(7, "vixctl wait %d", running);
+	expect_output("output", "vixctl logs %d", running);
+	run("vixctl wait %d $(vixctl handle -- true)", queued);
+	daemon_kill();
+	faults_lose_power("state");
+	daemon_start_again();
+	expect_output("3", "vixctl list --all --json | wc -l");
+}
+
+TEST(an_outcome_that_the_disk_refused_is_kept_for_the_next_daemon, .rounds = 2)
+{
+	struct faults *faults = faulty_daemon_start("");
+	int id = run_number("vixctl handle --shell 'hold a; exit 7'");
+
+	await_arrival("a", 1);
+	fault_always(&faults->write, ENOSPC);
+	gate_open("a");
+	await_log("space");
+	daemon_signal(_i ? SIGKILL : SIGTERM);
+	ck_assert_int_eq(daemon_wait(), _i ? 128 + SIGKILL : 1);
+	fault_clear(&faults->write);
+	daemon_start_again();
+	expect_status(7, "vixctl wait %d", id);
+	ck_assert_int_eq(gate_arrivals("a"), 1);
+}
+
+TEST(a_daemon_that_cannot_write_as_it_starts_says_so_and_harms_no_running_job)
+{
+	struct faults *faults = faulty_daemon_start("");
+	int id = run_number("vixctl handle -- hold a");
+
+	await_arrival("a", 1);
+	daemon_kill();
+	fault_always(&faults->write, ENOSPC);
+	daemon_spawn(WITH_FAULTS, "");
+	ck_assert_int_eq(daemon_wait(), 1);
+	expect_contains(daemon_log(), "space");
+	fault_clear(&faults->write);
+	daemon_start_again();
+	gate_open("a");
+	run("vixctl wait %d", id);
+}
+
+TEST(a_stalled_disk_stalls_neither_metrics_nor_submitted_calls)
+{
+	struct faults *faults = faulty_daemon_start("");
+
+	faults_stall(faults);
+	struct process *client = process_start("vixctl handle --call echo");
+
+	faults_await_stall(faults);
+	expect_output("served", "vixctl submit --call echo served");
+	run("vixctl submit --call sleep 0.001 && vixctl metrics");
+	faults_release(faults);
+	ck_assert_int_eq(process_finish(client).status, 0);
+}
+
+/* ---- Stores that are damaged, or not ours to use ---- */
+
+static void leave_a_store(void)
+{
+	daemon_start("");
+	run("vixctl wait $(vixctl handle -- echo output) && vixctl post --delay 1h -- true");
+	daemon_stop();
+}
+
+static void expect_refused_untouched(const char *words)
+{
+	const char *before = run(FINGERPRINT "; find state/logs");
+
+	expect_refusal(1, words, START);
+	expect_output(before, FINGERPRINT "; find state/logs");
+}
+
+TEST(a_damaged_database_is_refused_and_left_as_it_is, .rounds = 4)
+{
+	static const char *const damage[] = {
+		"yes garbage | head -c 50000 >state/jobs.db || true",
+		"echo x >state/jobs.db",
+		"truncate -s 10000 state/jobs.db",
+		"yes garbage | dd of=state/jobs.db bs=4096 seek=2 count=8 iflag=fullblock "
+		"conv=notrunc || true",
+	};
+
+	leave_a_store();
+	run("%s", damage[_i]);
+	expect_refused_untouched("damaged");
+}
+
+TEST(a_newer_schema_is_refused_and_left_as_it_is)
+{
+	sqlite3 *database;
+
+	leave_a_store();
+	ck_assert_int_eq(sqlite3_open("state/jobs.db", &database), SQLITE_OK);
+	ck_assert_int_eq(sqlite3_exec(database, "PRAGMA user_version = 999", NULL, NULL, NULL), 0);
+	sqlite3_close(database);
+	expect_refused_untouched("schema version 999");
+}
+
+/* The last job's payload makes its commit long, and the cut falls inside that. */
+TEST(a_write_ahead_log_that_was_cut_off_gives_what_was_committed_before)
+{
+	daemon_start("");
+	run("vixctl pause");
+	int whole = run_number("vixctl handle --call echo whole");
+
+	run("head -c 100000 /dev/zero | tr '\\0' @ | vixctl handle --stdin --call echo");
+	daemon_kill();
+	run("truncate -s $(grep -abo '@\\{1000\\}' state/jobs.db-wal | sed -n '50s/:.*//p') "
+	    "state/jobs.db-wal");
+	daemon_start_again();
+	ck_assert_uint_eq(daemon_metrics()->pending_tasks, 1);
+	expect_output("whole", "vixctl resume >/dev/null && vixctl result %d", whole);
+}
+
+/* Root is bound by modes once it has lost the capability to override them. */
+TEST(a_read_only_directory_or_database_is_refused_and_left_as_it_is, .rounds = 2)
+{
+	const char *path = _i ? "state/jobs.db" : "state";
+	const char *bound = geteuid() == 0 ? "setpriv --bounding-set=-dac_override" : "";
+
+	leave_a_store();
+	const char *before = run("chmod a-w %s && " FINGERPRINT, path);
+
+	expect_refusal(1, "Permission denied", "%s " START, bound);
+	expect_output(before, "chmod u+w %s && " FINGERPRINT, path);
+	daemon_start_again();
+	expect_output("output", "vixctl logs 1");
+}
