@@ -2,6 +2,7 @@
 
 #include "async/op.h"
 #include "base/macros.h"
+#include "pool/token.h"
 
 static void start_flow(struct vix_post *post)
 {
@@ -16,12 +17,7 @@ static void start_flow(struct vix_post *post)
 
 static void cancel_flow(struct vix_op *op, enum vix_error reason)
 {
-	struct vix_token *token = &CONTAINER_OF(op, struct vix_flow, op)->internal.token;
-
-	if (reason == VIX_ERROR_TIMED_OUT)
-		vix_token_expire(token);
-	else
-		vix_token_cancel(token);
+	token_cancel_as(&CONTAINER_OF(op, struct vix_flow, op)->internal.token, reason);
 }
 
 enum vix_error vix_flow_spawn(struct vix_context *context, struct vix_flow *flow,

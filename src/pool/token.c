@@ -4,8 +4,9 @@
  * subscriber takes. Unlocking is the last that a cancellation touches of a token, so that its
  * subscribers may free it as they finish.
  */
+#include "pool/token.h"
+
 #include <semaphore.h>
-#include <vix/token.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -84,7 +85,7 @@ static void notify_all(struct vix_token *token, enum vix_error reason,
 	lock_drop(&token->locked);
 }
 
-static void cancel(struct vix_token *token, enum vix_error reason)
+void token_cancel_as(struct vix_token *token, enum vix_error reason)
 {
 	struct vix_subscription *unfinished = NULL;
 
@@ -99,17 +100,17 @@ static void cancel(struct vix_token *token, enum vix_error reason)
 
 void vix_token_cancel(struct vix_token *token)
 {
-	cancel(token, VIX_ERROR_CANCELLED);
+	token_cancel_as(token, VIX_ERROR_CANCELLED);
 }
 
 void vix_token_expire(struct vix_token *token)
 {
-	cancel(token, VIX_ERROR_TIMED_OUT);
+	token_cancel_as(token, VIX_ERROR_TIMED_OUT);
 }
 
 void vix_token_stop(struct vix_token *token)
 {
-	cancel(token, VIX_ERROR_STOPPED);
+	token_cancel_as(token, VIX_ERROR_STOPPED);
 }
 
 enum vix_error vix_token_subscribe(struct vix_token *token, struct vix_subscription *subscription)
@@ -136,7 +137,7 @@ void vix_token_follow(struct vix_token *token, struct vix_token *leader,
 	enum vix_error reason = vix_token_subscribe(leader, link);
 
 	if (reason)
-		cancel(token, reason);
+		token_cancel_as(token, reason);
 }
 
 void vix_token_unsubscribe(struct vix_subscription *subscription)

@@ -77,6 +77,17 @@ TEST(cancelling_a_flow_or_passing_its_deadline_ends_its_current_step, .rounds = 
 	ck_assert(!vix_op_is_pending(&errand.step.op));
 }
 
+TEST(a_token_that_is_stopped_ends_a_flow_and_its_step_as_stopped)
+{
+	struct errand errand = {.delay = HOUR};
+	struct vix_token token = {0};
+
+	OK(vix_flow_spawn(context, &errand.flow, errand_start, &token, note));
+	take_turns();
+	vix_token_stop(&token);
+	ENDS(&errand.flow.op, VIX_ERROR_STOPPED);
+}
+
 TEST(a_flow_that_is_cancelled_in_time_never_starts)
 {
 	struct errand errand = {0};

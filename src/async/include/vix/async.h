@@ -3,8 +3,8 @@
  *
  * Operations. A function that takes a struct vix_op either returns an error and does nothing, or
  * returns VIX_OK and calls `done` exactly once: on the loop, and never inside a call of yours.
- * `token` and `done` may be NULL. A token or vix_op_cancel ends an operation as CANCELLED, the
- * token's deadline as TIMED_OUT, a stopping service as STOPPED, and closing its socket as CLOSED.
+ * `token` and `done` may be NULL. A token ends an operation with its reason, vix_op_cancel as
+ * CANCELLED, a stopping service as STOPPED, and closing its socket as CLOSED.
  *
  * Ownership. You own each struct that is defined here, and zero it before its first use. You lend
  * it, with all else that you pass, until its callback begins; the callback may free it or use it
