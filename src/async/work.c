@@ -8,6 +8,7 @@
 
 #include "async/op.h"
 #include "base/macros.h"
+#include "pool/token.h"
 
 _Static_assert(sizeof(struct pool_task) <= sizeof((struct vix_work){0}.internal.task),
 	       "struct vix_work has room for a task");
@@ -17,12 +18,21 @@ static struct pool_task *task_of(const struct vix_work *work)
 	return (struct pool_task *)work->internal.task;
 }
 
-static enum vix_error run_work(void *argument, struct vix_token *token)
+/* The caller's token may be shared, so the work gets one of its own, which vix_op_cancel sets. */
+static enum vix_error run_work(void *argument, struct vix_token *callers)
 {
 	struct vix_work *work = argument;
+	struct vix_subscription link;
 
 	__atomic_store_n(&work->internal.begun, true, __ATOMIC_RELAXED);
-	return work->internal.run(work, token);
+	if (!task_of(work)->options.token)
+		return work->internal.run(work, &work->internal.token);
+	vix_token_follow(&work->internal.token, callers, &link);
+
+	enum vix_error error = work->internal.run(work, &work->internal.token);
+
+	vix_token_unsubscribe(&link);
+	return error;
 }
 
 static void complete_work(struct vix_post *post)
@@ -78,7 +88,10 @@ static bool withdraw(struct vix_work *work, enum vix_error reason)
 
 static void cancel_work(struct vix_op *op, enum vix_error reason)
 {
-	withdraw(CONTAINER_OF(op, struct vix_work, op), reason);
+	struct vix_work *work = CONTAINER_OF(op, struct vix_work, op);
+
+	if (!withdraw(work, reason))
+		token_cancel_as(&work->internal.token, reason);
 }
 
 bool vix_work_withdraw(struct vix_work *work)
@@ -111,6 +124,7 @@ enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *wor
 	op_begin_unwatched(context, &work->op, &kind, done);
 	work->internal.run = run;
 	work->internal.begun = false;
+	work->internal.token = (struct vix_token){0};
 	pool_task_init(task, run_work, work, &options, end_task);
 	task->ends_quickly = true;
 	OP_LIST_APPEND(cpu->outstanding, &work->op);

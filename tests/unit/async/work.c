@@ -117,9 +117,28 @@ TEST(work_that_has_begun_cannot_be_withdrawn)
 	gate_enter(&gate, NULL);
 	ck_assert(vix_work_has_begun(&gate.work));
 	ck_assert(!vix_work_withdraw(&gate.work));
-	vix_op_cancel(&gate.work.op);
 	gate_open(&gate);
 	ENDS(&gate.work.op, VIX_OK);
+}
+
+static enum vix_error report_token(struct vix_work *work UNUSED, struct vix_token *token)
+{
+	return vix_token_check(token);
+}
+
+TEST(cancelling_work_that_has_begun_sets_its_token_and_not_the_callers, .rounds = 2)
+{
+	struct vix_token shared = {0};
+	struct gate gate;
+
+	gate_enter(&gate, _i ? &shared : NULL);
+	vix_op_cancel(&gate.work.op);
+	gate_open(&gate);
+	ENDS(&gate.work.op, VIX_ERROR_CANCELLED);
+	OK(vix_token_check(&shared));
+	OK(vix_work_submit(context, &gate.work, report_token, VIX_PRIORITY_NORMAL, NULL, note));
+	OK(vix_context_shutdown(context, VIX_FOREVER, NULL));
+	OK(gate.work.op.error);
 }
 
 TEST(a_token_ends_queued_work_at_once_and_running_work_when_it_looks)

@@ -233,6 +233,7 @@ struct vix_work {
 	struct {
 		vix_work_fn *run;
 		bool begun;
+		struct vix_token token;
 		void *task[24];
 	} internal;
 };
@@ -240,8 +241,8 @@ struct vix_work {
 /*
  * Calls `run` on the pool, then `done` on the loop with what it returned. Work reaches the pool at
  * the end of the turn. Cancelled before it has begun, it never runs and ends as CANCELLED; after
- * that, only `run` can end it, when it sees its token. The pool notices a deadline when the work's
- * turn comes.
+ * that, any cancellation sets the token that `run` was given, and only `run` can end it. The pool
+ * notices a deadline when the work's turn comes.
  */
 enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *work, vix_work_fn *run,
 			       enum vix_priority priority, struct vix_token *token,
