@@ -106,6 +106,14 @@ static inline void entry_release_argument(const struct pool_entry *entry)
 		entry->release(entry->argument);
 }
 
+/* The caller's token may be part of the argument. */
+static inline void task_release_argument(struct pool_task *task)
+{
+	if (task->leave_tokens)
+		task->leave_tokens(task);
+	entry_release_argument(&task->entry);
+}
+
 static inline const struct vix_task_options *
 options_or_defaults(const struct vix_task_options *given)
 {

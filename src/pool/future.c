@@ -23,7 +23,6 @@ struct vix_handle {
 	uint64_t id;
 	struct vix_token token;
 	struct vix_subscription link;
-	struct pool_entry work; /* the caller's, which the task wraps */
 };
 
 /* Stands in for every future and handle that could not be allocated. */
@@ -66,12 +65,11 @@ void vix_future_destroy(struct vix_future *future)
 		free_future(future);
 }
 
-static void submit(struct vix_pool *pool, struct vix_future *future, vix_task_function *function,
-		   void *argument, const struct vix_task_options *options)
+static void init_future(struct vix_future *future, vix_task_function *function, void *argument,
+			const struct vix_task_options *options)
 {
 	atomic_init(&future->flags, 0);
 	pool_task_init(&future->task, function, argument, options, end_future);
-	pool_submit(pool_ref(pool), &future->task);
 }
 
 struct vix_future *vix_pool_submit(struct vix_pool *pool, vix_task_function *function,
@@ -83,7 +81,8 @@ struct vix_future *vix_pool_submit(struct vix_pool *pool, vix_task_function *fun
 		pool_refuse(pool, argument, options, VIX_ERROR_NO_MEMORY);
 		return &out_of_memory.future;
 	}
-	submit(pool, future, function, argument, options);
+	init_future(future, function, argument, options);
+	pool_submit(pool_ref(pool), &future->task);
 	return future;
 }
 
@@ -190,40 +189,30 @@ enum vix_error vix_future_wait(struct vix_future *future, int64_t timeout)
 	return error ? error : task->error;
 }
 
-static enum vix_error run_handle(void *argument, struct vix_token *token)
+static void leave_callers_token(struct pool_task *task)
 {
-	const struct vix_handle *handle = argument;
-
-	return handle->work.function(handle->work.argument, token);
-}
-
-/* The caller's token must be left before the future is ready. */
-static void release_handle(void *argument)
-{
-	struct vix_handle *handle = argument;
-
-	vix_token_unsubscribe(&handle->link);
-	entry_release_argument(&handle->work);
+	vix_token_unsubscribe(&CONTAINER_OF(task, struct vix_handle, future.task)->link);
 }
 
 struct vix_handle *vix_pool_handle(struct vix_pool *pool, vix_task_function *function,
 				   void *argument, const struct vix_task_options *options)
 {
-	struct vix_task_options wrapped = *options_or_defaults(options);
 	struct vix_handle *handle = malloc(sizeof(*handle));
 
 	if (!handle) {
 		pool_refuse(pool, argument, options, VIX_ERROR_NO_MEMORY);
 		return &out_of_memory;
 	}
+
+	struct pool_task *task = &handle->future.task;
+
+	init_future(&handle->future, function, argument, options);
 	handle->id = atomic_fetch_add_explicit(&pool->last_id, 1, memory_order_relaxed) + 1;
-	handle->work = (struct pool_entry){
-		.function = function, .argument = argument, .release = wrapped.release};
 	handle->token = (struct vix_token){0};
-	vix_token_follow(&handle->token, wrapped.token, &handle->link);
-	wrapped.token = &handle->token;
-	wrapped.release = release_handle;
-	submit(pool, &handle->future, function ? run_handle : NULL, handle, &wrapped);
+	vix_token_follow(&handle->token, task->options.token, &handle->link);
+	task->options.token = &handle->token;
+	task->leave_tokens = leave_callers_token;
+	pool_submit(pool_ref(pool), task);
 	return handle;
 }
 

@@ -122,7 +122,7 @@ static void run_task(struct worker *worker, struct pool_task *task)
 	int64_t start = start_time(worker);
 	enum vix_error error = call(task);
 
-	entry_release_argument(&task->entry);
+	task_release_argument(task);
 
 	int64_t duration = time_since(worker, start);
 

@@ -59,11 +59,10 @@ static void wake_waiters(struct vix_scope *scope)
 	lock_drop(&scope->pool->lock);
 }
 
-static void leave_tokens(struct member *member)
+static void leave_tokens(struct pool_task *task)
 {
-	vix_token_unsubscribe(&member->task.subscription);
-	if (member->task.options.token != &member->token)
-		return;
+	struct member *member = CONTAINER_OF(task, struct member, task);
+
 	for (size_t i = 0; i < ARRAY_LENGTH(member->links); i++)
 		vix_token_unsubscribe(&member->links[i]);
 }
@@ -79,7 +78,6 @@ static void end_member(struct pool_task *task)
 	struct member *member = CONTAINER_OF(task, struct member, task);
 	struct vix_scope *scope = member->scope;
 
-	leave_tokens(member);
 	lock_take(&scope->lock);
 	if (!scope->first_error)
 		scope->first_error = task->error;
@@ -105,6 +103,7 @@ static struct vix_token *join_tokens(struct member *member, struct vix_token *ow
 {
 	if (!own)
 		return &member->scope->token;
+	member->task.leave_tokens = leave_tokens;
 	member->token = (struct vix_token){0};
 	vix_token_follow(&member->token, &member->scope->token, &member->links[0]);
 	vix_token_follow(&member->token, own, &member->links[1]);
@@ -119,7 +118,9 @@ static enum vix_error admit(struct vix_scope *scope, struct member *member)
 	enum vix_error error = pool_admit(scope->pool, &member->task);
 
 	if (error) {
-		leave_tokens(member);
+		vix_token_unsubscribe(&member->task.subscription);
+		if (member->task.leave_tokens)
+			leave_tokens(&member->task);
 		return error;
 	}
 	move(member, &scope->untried);

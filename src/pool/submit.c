@@ -71,7 +71,7 @@ static enum vix_error enqueue(struct vix_pool *pool, struct pool_task *task)
 static void end_refused(struct pool_task *task)
 {
 	vix_token_unsubscribe(&task->subscription);
-	entry_release_argument(&task->entry);
+	task_release_argument(task);
 	atomic_store(&task->status, status_of(task->error, VIX_STATUS_REJECTED));
 	task->end(task);
 }

@@ -17,6 +17,7 @@ void pool_task_init(struct pool_task *task, vix_task_function *function, void *a
 	};
 	task->options = *options;
 	task->end = end;
+	task->leave_tokens = NULL;
 	task->ends_quickly = task->awaited = false;
 	task->pool = NULL;
 	task->subscription = (struct vix_subscription){0};
@@ -60,7 +61,7 @@ static void drop_claim_and_unlock(struct vix_pool *pool)
 void pool_end_claimed(struct pool_task *task, enum vix_error error)
 {
 	vix_token_unsubscribe(&task->subscription);
-	entry_release_argument(&task->entry);
+	task_release_argument(task);
 	lock_take(&task->pool->lock);
 	pool_publish(task, error, status_of(error, VIX_STATUS_CANCELLED));
 	drop_claim_and_unlock(task->pool);

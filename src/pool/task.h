@@ -32,6 +32,7 @@ struct pool_task {
 	struct pool_entry entry;
 	struct vix_task_options options;
 	pool_end_function *end;
+	void (*leave_tokens)(struct pool_task *task); /* for one whose token follows others */
 	bool ends_quickly; /* set this to spare the worker a look at the clock after `end` */
 
 	/* The pool writes the rest. */

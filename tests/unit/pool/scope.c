@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "tests/unit/pool/support.h"
 
 static struct vix_scope *scope;
@@ -192,5 +194,33 @@ TEST(a_task_cannot_wait_for_its_own_scope)
 	make_scope(2);
 	assert_ok(vix_scope_spawn(scope, wait_for_scope, new_probe(), NULL));
 	assert_error(vix_scope_wait(scope, VIX_FOREVER), WOULD_DEADLOCK);
+	vix_scope_destroy(scope);
+}
+
+/* As freeing it might: whoever touches the token afterwards finds it locked for good. */
+static void spoil_token(void *token)
+{
+	memset(token, 1, sizeof(struct vix_token));
+}
+
+static enum vix_error do_nothing(void *argument UNUSED, struct vix_token *token UNUSED)
+{
+	return VIX_OK;
+}
+
+TEST(the_token_of_a_spawned_task_may_live_in_its_argument, .rounds = 2, .seconds = 10)
+{
+	struct vix_token token = {0};
+	const struct vix_task_options options = {.token = &token, .release = spoil_token};
+
+	make_scope(1);
+
+	struct probe *gate = hold_worker();
+
+	assert_ok(vix_scope_spawn(scope, do_nothing, &token, &options));
+	if (_i)
+		vix_token_cancel(&token);
+	let_go(gate);
+	ck_assert_int_eq(vix_scope_wait(scope, VIX_FOREVER), _i ? VIX_ERROR_CANCELLED : VIX_OK);
 	vix_scope_destroy(scope);
 }
