@@ -40,7 +40,7 @@ struct request {
 	LIST_ENTRY(request) link;
 	uint64_t tag;
 	uint32_t charge;
-	bool charged_to_end; /* a `submit` job stays in memory */
+	uint32_t parked_charge;
 	bool waiting;
 };
 
@@ -84,16 +84,16 @@ static void send_hello(struct connection *connection, struct refusal *refusal)
 	connection->greeted = true;
 }
 
-static void refund(struct connection *connection, struct request *request)
+static void change_charge(struct connection *connection, struct request *request, uint32_t charge)
 {
-	connection->charged -= request->charge;
-	request->charge = 0;
+	connection->charged = connection->charged - request->charge + charge;
+	request->charge = charge;
 	wire_resume(&connection->wire);
 }
 
 static void unlink_request(struct connection *connection, struct request *request)
 {
-	refund(connection, request);
+	change_charge(connection, request, 0);
 	LIST_REMOVE(request, link);
 	request->connection = NULL;
 	connection->request_count--;
@@ -109,8 +109,8 @@ static void note_parked(struct ticket *ticket)
 
 	if (!connection)
 		return;
-	if (!request->charged_to_end)
-		refund(connection, request);
+	if (request->charge != request->parked_charge)
+		change_charge(connection, request, request->parked_charge);
 	if (!connection->job_id || request->waiting)
 		return;
 	request->waiting = true;
@@ -196,7 +196,7 @@ static struct request *request_new(struct connection *connection, const Vix__Req
 		.connection = connection,
 		.tag = message->tag,
 		.charge = (uint32_t)(size + route_reply_size(message)),
-		.charged_to_end = message->kind_case == VIX__REQUEST__KIND_SUBMIT,
+		.parked_charge = (uint32_t)route_parked_size(message, size),
 	};
 	LIST_INSERT_HEAD(&connection->requests, request, link);
 	connection->request_count++;

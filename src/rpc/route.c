@@ -27,6 +27,16 @@ size_t route_reply_size(const Vix__Request *request)
 	}
 }
 
+size_t route_parked_size(const Vix__Request *request, size_t frame_size)
+{
+	if (request->kind_case == VIX__REQUEST__KIND_SUBMIT)
+		return frame_size;
+	/* What a wait for one job holds is bounded by the limit on requests in flight. */
+	if (control_kind(request) == CONTROL(WAIT) && request->control->wait->n_ids > 1)
+		return request->control->wait->n_ids * sizeof(struct watcher);
+	return 0;
+}
+
 bool route_is_shutdown(const Vix__Request *request)
 {
 	return control_kind(request) == CONTROL(SHUTDOWN);

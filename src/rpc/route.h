@@ -11,6 +11,9 @@ void route_request(struct ticket *ticket, const Vix__Request *request,
 /* Roughly how much the store may have to read to answer it. */
 size_t route_reply_size(const Vix__Request *request);
 
+/* About how much memory it holds while it waits for jobs. */
+size_t route_parked_size(const Vix__Request *request, size_t frame_size);
+
 bool route_is_shutdown(const Vix__Request *request);
 
 #endif
