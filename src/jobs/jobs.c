@@ -130,6 +130,7 @@ struct jobs *jobs_new(const struct jobs_setup *setup, struct problem *problem)
 	jobs->events = setup->events;
 	jobs->metrics.started_at = clock_wall();
 	TAILQ_INIT(&jobs->endings.list);
+	STAILQ_INIT(&jobs->reads.line);
 	dispatch_init(jobs);
 	if (!prepare_handlers(jobs, problem) || !jobs_reload(jobs, setup->settings, problem) ||
 	    !open_store(jobs, setup->socket_path, problem))

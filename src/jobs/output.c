@@ -16,11 +16,13 @@
 #include "store/logs.h"
 
 enum {
-	PIECE_SIZE = 512 << 10
+	PIECE_SIZE = 512 << 10,
+	MOST_READS = 32,
 };
 
 struct reading {
 	struct store_task task;
+	STAILQ_ENTRY(reading) in_line;
 	struct ticket *ticket;
 	Vix__Logs request; /* the store thread's during a read, as are the pieces */
 	struct log_piece pieces[LOG_STREAM_COUNT];
@@ -154,10 +156,37 @@ static bool has_pieces(const struct reading *reading)
 	return false;
 }
 
+static void join_line(struct jobs *jobs, struct reading *reading)
+{
+	if (jobs->reads.count == MOST_READS) {
+		STAILQ_INSERT_TAIL(&jobs->reads.line, reading, in_line);
+		return;
+	}
+	jobs->reads.count++;
+	store_submit(jobs->store, &reading->task);
+}
+
+static void serve_line(struct jobs *jobs)
+{
+	struct reads *reads = &jobs->reads;
+	struct reading *reading;
+
+	while (reads->count < MOST_READS && (reading = STAILQ_FIRST(&reads->line))) {
+		STAILQ_REMOVE_HEAD(&reads->line, in_line);
+		if (reading->ticket->abandoned)
+			release(reading->ticket);
+		else
+			join_line(jobs, reading);
+	}
+}
+
 static void pieces_read(struct store_task *task, const struct store_failure *failure)
 {
 	struct reading *reading = CONTAINER_OF(task, struct reading, task);
+	struct jobs *jobs = reading->ticket->jobs;
 
+	jobs->reads.count--;
+	serve_line(jobs);
 	reading->under_way = false;
 	if (failure)
 		ticket_refuse_storage(reading_end(reading), failure);
@@ -208,7 +237,7 @@ static void advance(struct reading *reading)
 	reading->under_way = true;
 	reading->task =
 		(struct store_task){.mode = STORE_READ, .run = read_pieces, .done = pieces_read};
-	store_submit(reading->ticket->jobs->store, &reading->task);
+	join_line(reading->ticket->jobs, reading);
 }
 
 static void keep_status(struct reading *reading, const Vix__Status *status)

@@ -12,6 +12,7 @@
 #include "jobs/ids.h"
 #include "jobs/jobs.h"
 #include "jobs/metrics.h"
+#include "jobs/output.h"
 #include "jobs/queues.h"
 #include "jobs/retention.h"
 #include "jobs/strays.h"
@@ -53,6 +54,7 @@ struct jobs {
 	struct history history;
 	struct pruning pruning;
 	struct strays strays;
+	struct reads reads;
 	struct drain drain;
 	struct metrics metrics;
 	LIST_HEAD(, wait) idle_waits;
