@@ -7,6 +7,7 @@
 
 static void dependency_free(struct dependency *dependency)
 {
+	dependency->dependent->extra->jobs->paging.held_bytes -= sizeof(*dependency);
 	watcher_detach(&dependency->watcher);
 	LIST_REMOVE(dependency, link);
 	free(dependency);
@@ -55,6 +56,7 @@ struct dependency *dependency_add(struct jobs *jobs, struct job *job, uint64_t n
 	if (!dependency)
 		return NULL;
 	*dependency = (struct dependency){.dependent = job, .needed = needed};
+	jobs->paging.held_bytes += sizeof(*dependency);
 	LIST_INSERT_HEAD(&extra->dependencies, dependency, link);
 	dependency_watch(jobs, dependency);
 	return dependency;

@@ -13,7 +13,7 @@
 #define MAX_HELD_BYTES (UINT64_C(1) << 30)
 
 struct paging {
-	uint64_t held_bytes;  /* of all work in memory */
+	uint64_t held_bytes;  /* of all work and dependencies in memory */
 	uint64_t input_bytes; /* of that, what could be dropped */
 	bool loading;
 	struct vix_timer rest; /* after a read has failed */
