@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 bool io_write_all(int descriptor, const void *data, size_t size)
@@ -21,4 +22,12 @@ bool io_write_all(int descriptor, const void *data, size_t size)
 		}
 	}
 	return true;
+}
+
+/* The kernel gives out the lowest number that is free, so all below it are taken. */
+bool io_leaves_descriptors(int newest, unsigned count)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) < 0 || (rlim_t)newest + count < limit.rlim_cur;
 }

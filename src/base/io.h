@@ -7,4 +7,7 @@
 /* Writes every byte, waiting where the descriptor is not ready. Sets errno on failure. */
 bool io_write_all(int descriptor, const void *data, size_t size);
 
+/* Whether a descriptor that was just opened leaves so many to the process's limit. */
+bool io_leaves_descriptors(int newest, unsigned count);
+
 #endif

@@ -1,8 +1,8 @@
 /* Checks a request for a job, and makes the job. */
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "base/io.h"
 #include "jobs/arrival.h"
 #include "jobs/dependencies.h"
 #include "jobs/keys.h"
@@ -12,6 +12,10 @@
 #include "jobs/submitter.h"
 #include "jobs/validate.h"
 #include "proto/bytes.h"
+
+enum {
+	SPARE_DESCRIPTORS = 48 /* for keepers, the store, and clients that resume or cancel */
+};
 
 struct application {
 	Vix__Verb verb;
@@ -113,11 +117,11 @@ static bool keep_descriptors(struct jobs *jobs, struct job *job, const int *desc
 	if (!extra)
 		return refusal_no_memory(refusal);
 	for (size_t i = 0; i < PASSED_DESCRIPTORS; i++)
-		if ((extra->descriptors[i] = fcntl(descriptors[i], F_DUPFD_CLOEXEC, 0)) < 0)
+		if ((extra->descriptors[i] = fcntl(descriptors[i], F_DUPFD_CLOEXEC, 0)) < 0 ||
+		    !io_leaves_descriptors(extra->descriptors[i], SPARE_DESCRIPTORS))
 			return refusal_set(refusal, ERROR_CODE(LIMIT),
-					   "vixd cannot hold more descriptors (%s); try again once "
-					   "some jobs have finished",
-					   strerror(errno));
+					   "vixd has no descriptors to spare; try again once "
+					   "some jobs have finished");
 	return true;
 }
 

@@ -2,13 +2,15 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/io.h"
 #include "log/log.h"
 #include "proto/limits.h"
 #include "rpc/connection.h"
 #include "rpc/peer.h"
 
 enum {
-	REQUEST_BUDGET = 128 << 20 /* to unpack one; an argument of one byte takes about 64 */
+	REQUEST_BUDGET = 128 << 20, /* to unpack one; an argument of one byte takes about 64 */
+	SPARE_DESCRIPTORS = 24,	    /* for keepers and the store, or clients could wait for ever */
 };
 
 struct server {
@@ -37,11 +39,18 @@ static void report_if_closed(struct connections *connections)
 static bool admits(const struct server *server, const struct vix_socket *socket,
 		   struct refusal *refusal)
 {
-	return peer_is_allowed(vix_socket_descriptor(socket), server->allowed_group, refusal) &&
-	       (server->connections.count < MAX_CONNECTIONS ||
-		refusal_set(refusal, ERROR_CODE(LIMIT),
-			    "vixd has %d connections, which is the limit; close some",
-			    MAX_CONNECTIONS));
+	const int descriptor = vix_socket_descriptor(socket);
+
+	if (!peer_is_allowed(descriptor, server->allowed_group, refusal))
+		return false;
+	if (server->connections.count >= MAX_CONNECTIONS)
+		return refusal_set(refusal, ERROR_CODE(LIMIT),
+				   "vixd has %d connections, which is the limit; close some",
+				   MAX_CONNECTIONS);
+	return io_leaves_descriptors(descriptor, SPARE_DESCRIPTORS) ||
+	       refusal_set(refusal, ERROR_CODE(LIMIT),
+			   "vixd has no descriptors to spare; close some connections, or raise its "
+			   "hard limit");
 }
 
 static void complain(struct server *server, enum vix_error error)
