@@ -275,18 +275,15 @@ static bool take_frame(struct wire *wire, const struct frame *frame)
 
 /* ---- The connection's life ---- */
 
-static void note_input_ended(struct wire *wire, const char *fault)
+static void note_input_ended(struct wire *wire, struct refusal *fault)
 {
 	struct connection *connection = connection_of(wire);
-	struct refusal refusal;
 
 	connection->finished = true;
-	if (!fault) {
+	if (fault)
+		end_with_error(connection, fault);
+	else
 		close_if_done(connection);
-		return;
-	}
-	refusal_set(&refusal, ERROR_CODE(PROTOCOL), "%s", fault);
-	end_with_error(connection, &refusal);
 }
 
 static void note_closed(struct wire *wire)

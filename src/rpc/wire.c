@@ -97,16 +97,24 @@ void wire_end_input(struct wire *wire)
 	wake(wire);
 }
 
-static void end_input(struct wire *wire, const char *fault)
+static void end_input(struct wire *wire, struct refusal *fault)
 {
 	wire_end_input(wire);
 	wire->events->input_ended(wire, fault);
 }
 
+static void fail_input(struct wire *wire, Vix__ErrorCode code, const char *text)
+{
+	struct refusal fault;
+
+	refusal_set(&fault, code, "%s", text);
+	end_input(wire, &fault);
+}
+
 static void stalled(struct vix_timer *timer)
 {
-	end_input(CONTAINER_OF(timer, struct wire, stall),
-		  "a frame did not arrive in time; send the hello and each frame without a pause");
+	fail_input(CONTAINER_OF(timer, struct wire, stall), ERROR_CODE(PROTOCOL),
+		   "a frame did not arrive in time; send the hello and each frame without a pause");
 }
 
 /* Returns whether more bytes are wanted. */
@@ -121,8 +129,9 @@ static bool hand_on_frames(struct wire *wire)
 		if (status == FRAME_INCOMPLETE)
 			return true;
 		if (status == FRAME_TOO_LARGE) {
-			end_input(wire, "a frame is longer than 24 MiB; put the length before each "
-					"message, in four bytes with the most significant first");
+			fail_input(wire, ERROR_CODE(PROTOCOL),
+				   "a frame is longer than 24 MiB; put the length before each "
+				   "message, in four bytes with the most significant first");
 			return false;
 		}
 		wire->has_read_frame = true;
@@ -147,8 +156,11 @@ static void read_more(struct wire *wire)
 				NULL);
 	else
 		vix_timer_cancel(&wire->stall);
-	if (!space || vix_read(wire->socket, &wire->read, space, size, &wire->received, NULL,
-			       bytes_read) != VIX_OK)
+	if (!space && wire->has_read_frame)
+		fail_input(wire, ERROR_CODE(NO_MEMORY),
+			   "vixd has no memory to read a request; try again later");
+	else if (!space || vix_read(wire->socket, &wire->read, space, size, &wire->received, NULL,
+				    bytes_read) != VIX_OK)
 		give_up(wire);
 }
 

@@ -7,6 +7,7 @@
 
 #include <vix/async.h>
 
+#include "jobs/refusal.h"
 #include "proto/frame.h"
 
 struct wire;
@@ -14,9 +15,8 @@ struct wire;
 struct wire_events {
 	/* Returns false to get the same frame again after wire_resume. */
 	bool (*frame)(struct wire *wire, const struct frame *frame);
-	/* Nothing more will be read: the peer has finished, or has broken the framing as `fault`
-	 * says. */
-	void (*input_ended)(struct wire *wire, const char *fault);
+	/* Nothing more will be read: the peer has finished, or else `fault` says why. */
+	void (*input_ended)(struct wire *wire, struct refusal *fault);
 	/* The socket has been closed. */
 	void (*closed)(struct wire *wire);
 	/* The last event: the wire's memory may go. */
