@@ -5,6 +5,7 @@
  */
 #include "handlers/call.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -36,6 +37,7 @@ struct vix_context *vix_call_context(const struct vix_call *call)
 
 static enum vix_error fail_for_memory(struct vix_call *call)
 {
+	call->starved = true;
 	if (!call->error)
 		call->error = vix_error_text(VIX_ERROR_NO_MEMORY);
 	return VIX_ERROR_NO_MEMORY;
@@ -163,6 +165,8 @@ static void settle(struct vix_call *call, enum vix_error error)
 	if (!error && !call->error)
 		return;
 	call->outcome = outcome_of_error(call, error);
+	call->starved |= error == VIX_ERROR_NO_MEMORY || error == vix_error_from_errno(EMFILE) ||
+			 error == vix_error_from_errno(ENFILE);
 	call->result_size = 0;
 	if (call->outcome != CALL_FAILED)
 		call->error = NULL;
@@ -247,7 +251,7 @@ void call_begin(struct vix_call *call, const struct call_order *order)
 {
 	call->order = *order;
 	call->token = (struct vix_token){0};
-	call->withdrawn = false;
+	call->withdrawn = call->starved = false;
 	call->started_at = call->finished_at = 0;
 	call->result = call->inline_result;
 	call->result_capacity = sizeof(call->inline_result);

@@ -50,6 +50,7 @@ struct vix_call {
 	uint8_t *result; /* empty unless it completed */
 	size_t result_size;
 	const char *error; /* a sentence if it failed, and otherwise NULL */
+	bool starved;	   /* it met a shortage of memory or descriptors */
 
 	/* The rest is private. */
 	struct call_order order;

@@ -65,6 +65,14 @@ static void requeue(struct run *run)
 	job_conclude(run->jobs, job, STATE(QUEUED), job->cause);
 }
 
+/* Frees the run. */
+static void put_off(struct run *run, unsigned lanes, const char *shortage)
+{
+	dispatch_note_shortage(run->jobs, lanes, shortage);
+	requeue(run);
+	run_free(run);
+}
+
 static void finish(struct run *run)
 {
 	dispatch_leave(run);
@@ -108,6 +116,13 @@ static void note_call_outcome(struct run *run)
 		run->attempt.started_at = call->started_at;
 }
 
+/* A plugin's handler may have had effects, or may ask for too much every time. */
+static bool can_outwait_shortage(const struct run *run)
+{
+	return run->call.outcome == CALL_FAILED && run->call.starved &&
+	       (!run->call.started_at || !job_handler(run->jobs, run->job)->plugin);
+}
+
 static void call_done(struct vix_call *call)
 {
 	struct run *run = CONTAINER_OF(call, struct run, call);
@@ -117,9 +132,13 @@ static void call_done(struct vix_call *call)
 		free_lingering(run);
 		return;
 	}
-	note_call_outcome(run);
-	dispatch_learn_cost(run);
-	finish(run);
+	if (can_outwait_shortage(run)) {
+		put_off(run, job_lane(run->job), call->error);
+	} else {
+		note_call_outcome(run);
+		dispatch_learn_cost(run);
+		finish(run);
+	}
 	endings_flush(jobs);
 }
 
@@ -185,9 +204,7 @@ static void command_unstarted(void *owner, const char *cause)
 	struct run *run = owner;
 	struct jobs *jobs = run->jobs;
 
-	dispatch_note_shortage(jobs, LANES_OF(KIND_COMMAND), cause);
-	requeue(run);
-	run_free(run);
+	put_off(run, LANES_OF(KIND_COMMAND), cause);
 	endings_flush(jobs);
 }
 
@@ -234,13 +251,10 @@ static void launch_command(struct run *run)
 	struct problem problem;
 
 	run->keeper = hand_to_keeper(run, &problem);
-	if (run->keeper) {
+	if (run->keeper)
 		tell_change(run);
-		return;
-	}
-	dispatch_note_shortage(run->jobs, LANES_OF(KIND_COMMAND), problem.text);
-	requeue(run);
-	run_free(run);
+	else
+		put_off(run, LANES_OF(KIND_COMMAND), problem.text);
 }
 
 /* ---- Starting ---- */
@@ -268,9 +282,7 @@ static void start_written(struct store_task *task, const struct store_failure *f
 	if (!run->job) {
 		free_lingering(run);
 	} else if (failure) {
-		dispatch_note_shortage(run->jobs, job_lane(run->job), failure->problem.text);
-		requeue(run);
-		run_free(run);
+		put_off(run, job_lane(run->job), failure->problem.text);
 	} else {
 		launch(run);
 	}
