@@ -1,5 +1,6 @@
 #include "jobs/work.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "jobs/scheduler.h"
@@ -234,7 +235,9 @@ static void page_read(struct store_task *task, const struct store_failure *failu
 	if (failure && page->read == 0) {
 		log_error("cannot read job %" PRIu64 ", which stays queued: %s",
 			  page->entries[0].id, failure->problem.text);
-		vix_timer_start(jobs->context, &jobs->paging.rest, 5 * SECOND, end_rest, NULL);
+		vix_timer_start(jobs->context, &jobs->paging.rest,
+				failure->problem.number == ENOMEM ? SECOND : 5 * SECOND, end_rest,
+				NULL);
 	} else {
 		end_rest(&jobs->paging.rest);
 	}
