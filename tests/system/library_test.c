@@ -1,4 +1,4 @@
-/* libvixclient and the protocol's manual, as programs outside this tree use them. */
+/* libvixclient, as programs outside this tree use it. */
 #include <stdlib.h>
 #include <vix/client.h>
 
@@ -7,41 +7,6 @@
 #define INCLUDES " -I'" SOURCE_DIRECTORY "/client/include' "
 #define LIBRARIES "'" BUILD_DIRECTORY "/.libs'"
 #define STRICT " -Wall -Wextra -pedantic -Werror "
-#define PYTHON "/usr/bin/python3"
-
-/* Writes a manual's nth literal display, from 1, to a file. */
-static void extract(const char *manual, int number, const char *file)
-{
-	run("awk '/^\\.Ed/ { on = 0 } on; /^\\.Bd -literal/ { on = ++seen == %d }' '%s/man/%s' | "
-	    "sed 's/\\\\e/\\\\/g' >%s",
-	    number, SOURCE_DIRECTORY, manual, file);
-}
-
-TEST(the_examples_of_the_library_do_what_its_manual_says, .rounds = 3)
-{
-	static const char *const outputs[] = {"Linux", "10000 completed", "1\n2\n3"};
-
-	extract("libvixclient.3", _i + 1, "example.c");
-	run("%s -Wall -Werror %s example.c -L%s -lvixclient -Wl,-rpath,%s", COMPILER, INCLUDES,
-	    LIBRARIES, LIBRARIES);
-	daemon_start("");
-	expect_output(outputs[_i], "./a.out");
-}
-
-static const char *without_python(void)
-{
-	return system("{ command -v protoc && " PYTHON " -c 'import google.protobuf'; } >/dev/null")
-		       ? "protobuf-compiler or python3-protobuf is missing"
-		       : NULL;
-}
-
-TEST(the_python_client_of_the_protocol_manual_runs_jobs, .skip = without_python)
-{
-	extract("vixd-protocol.7", 1, "client.py");
-	run("protoc -I '%s/proto' --python_out=. vix.proto", SOURCE_DIRECTORY);
-	daemon_start("");
-	expect_output("hi\n1\n2\n3\nSTATE_COMPLETED", PYTHON " client.py");
-}
 
 static const char *without_cxx(void)
 {

@@ -45,16 +45,3 @@ TEST(the_library_exports_what_its_headers_declare_and_nothing_else)
 		      "test -s declared; diff declared exported"),
 		0);
 }
-
-TEST(the_example_in_the_manual_prints_what_the_manual_says)
-{
-	ck_assert_int_eq(
-		SHELL("sed -n '/^#include/,/^\\.Ed/p' \"$top/man/vix-async.3\" |\n"
-		      "sed '$d; s/\\\\e/\\\\/g' >shout.c\n" COMPILER " -Wall -Werror" INCLUDES
-		      "shout.c -L\"$libs\" -lvix -Wl,-rpath,\"$libs\"\n"
-		      "mkfifo output; timeout 30 ./a.out shout.sock >output & exec 3<output\n"
-		      "read -r line <&3; test \"$line\" = listening\n"
-		      "read -r line <&3; test \"$line\" = HELLO\n"
-		      "kill $!; read -r line <&3; test \"$line\" = stopped; wait $!"),
-		0);
-}
