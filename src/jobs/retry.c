@@ -65,8 +65,9 @@ static bool nominate_skipped(void *data, uint64_t id, uint64_t needed UNUSED, Vi
 	return state != STATE(SKIPPED) || nominate(data, id, NULL);
 }
 
-/* The attempts stay, and the rest starts afresh. */
-static ProtobufCBinaryData revive_progress(ProtobufCBinaryData packed, struct arena *arena)
+/* The attempts stay and the counts start afresh. Unless it keeps its times, the job is due now. */
+static ProtobufCBinaryData revive_progress(ProtobufCBinaryData packed, bool keeps_times,
+					   struct arena *arena)
 {
 	const Vix__Progress *old = progress_unpack(packed, arena);
 	Vix__Progress progress = VIX__PROGRESS__INIT;
@@ -76,8 +77,8 @@ static ProtobufCBinaryData revive_progress(ProtobufCBinaryData packed, struct ar
 		progress.n_attempts = old->n_attempts;
 		progress.attempt_count = old->attempt_count;
 	}
-	progress.revived = true;
-	progress.due_at = clock_wall();
+	progress.revived = old && keeps_times ? old->revived : true;
+	progress.due_at = old && keeps_times ? old->due_at : clock_wall();
 
 	uint8_t *data = arena_allocate(arena, vix__progress__get_packed_size(&progress));
 
@@ -90,6 +91,7 @@ static bool copy_record(void *data, const struct stored_job *job,
 	struct retry *retry = data;
 	struct candidate *candidate = retry->current;
 	const ProtobufCBinaryData description = job->work.description;
+	const bool brought_back = !candidate->entry && ending && ending->state == STATE(SKIPPED);
 
 	if (candidate->entry)
 		candidate->entry->stored = ending ? FINISHED : UNFINISHED;
@@ -100,7 +102,7 @@ static bool copy_record(void *data, const struct stored_job *job,
 	candidate->stored.submitted_at = job->submitted_at;
 	candidate->stored.work.description = bytes_of(
 		arena_copy(&retry->arena, description.data, description.len), description.len);
-	candidate->stored.progress = revive_progress(job->progress, &retry->arena);
+	candidate->stored.progress = revive_progress(job->progress, brought_back, &retry->arena);
 	return true;
 }
 
