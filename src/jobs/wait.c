@@ -19,6 +19,7 @@ struct wait {
 	struct watch {
 		struct watcher watcher;
 		struct wait *wait;
+		uint64_t id;
 	} watches[];
 };
 
@@ -60,11 +61,17 @@ static struct wait *wait_new(struct ticket *ticket, size_t count, int64_t timeou
 	}
 	wait->ticket = ticket;
 	wait->timeout = timeout;
+	wait->count = count;
 	ticket->wait = wait;
-	ticket_park(ticket, release);
-	if (timeout > 0)
-		vix_timer_start(ticket->jobs->context, &wait->timer, timeout, time_out, NULL);
 	return wait;
+}
+
+static void park(struct wait *wait)
+{
+	ticket_park(wait->ticket, release);
+	if (wait->timeout > 0)
+		vix_timer_start(wait->ticket->jobs->context, &wait->timer, wait->timeout, time_out,
+				NULL);
 }
 
 static void hear_of_job(struct watcher *watcher, const struct job_news *news)
@@ -76,51 +83,69 @@ static void hear_of_job(struct watcher *watcher, const struct job_news *news)
 		ticket_answer_status(wait_end(wait), news->status, result);
 }
 
-static void watch(struct wait *wait, struct job *job)
+/* Each of its jobs is unfinished. */
+static void watch_all(struct wait *wait)
 {
-	struct watch *watch = &wait->watches[wait->count++];
+	struct jobs *jobs = wait->ticket->jobs;
 
-	watch->wait = wait;
-	watch->watcher.wants_status = true;
-	watcher_attach(&watch->watcher, job, hear_of_job);
-	if (job->verdict)
-		store_hurry(wait->ticket->jobs->store);
+	for (size_t i = 0; i < wait->count; i++) {
+		struct watch *watch = &wait->watches[i];
+		struct job *job = job_find(jobs, watch->id);
+
+		watch->wait = wait;
+		watch->watcher.wants_status = true;
+		watcher_attach(&watch->watcher, job, hear_of_job);
+		if (job->verdict)
+			store_hurry(jobs->store);
+	}
+	park(wait);
 }
 
-static void wait_for_one(struct ticket *ticket, struct job *job)
+static void answer_finished(struct ticket *ticket, Vix__Status *status, ProtobufCBinaryData result)
 {
-	struct wait *wait = wait_new(ticket, 1, 0);
+	ticket_answer_status(wait_end(ticket->wait), status, result);
+}
 
-	if (wait)
-		watch(wait, job);
+static void drop_wait(struct ticket *ticket)
+{
+	wait_end(ticket->wait);
+}
+
+/* It begins again if `retry` revives a job while its record is being looked for. */
+static void look_at_jobs(struct ticket *ticket, struct job *revived UNUSED)
+{
+	static const struct lookup_request lookup = {
+		.found = answer_finished,
+		.unfinished = look_at_jobs,
+		.refusing = drop_wait,
+	};
+	struct wait *wait = ticket->wait;
+
+	for (size_t i = 0; i < wait->count; i++) {
+		if (!job_find(ticket->jobs, wait->watches[i].id)) {
+			lookup_job(ticket, wait->watches[i].id, &lookup);
+			return;
+		}
+	}
+	watch_all(wait);
 }
 
 static void wait_for_any(struct ticket *ticket, const Vix__Wait *request)
 {
-	static const struct lookup_request lookup = {
-		.found = ticket_answer_status,
-		.unfinished = wait_for_one,
-	};
-	struct jobs *jobs = ticket->jobs;
-	uint64_t finished = 0;
-
 	for (size_t i = 0; i < request->n_ids; i++) {
-		if (!ids_were_issued(&jobs->ids, request->ids[i])) {
+		if (!ids_were_issued(&ticket->jobs->ids, request->ids[i])) {
 			ticket_refuse_missing(ticket, request->ids[i]);
 			return;
 		}
-		if (!finished && !job_find(jobs, request->ids[i]))
-			finished = request->ids[i];
-	}
-	if (finished) {
-		lookup_job(ticket, finished, &lookup);
-		return;
 	}
 
 	struct wait *wait = wait_new(ticket, request->n_ids, request->timeout);
 
-	for (size_t i = 0; wait && i < request->n_ids; i++)
-		watch(wait, job_find(jobs, request->ids[i]));
+	if (!wait)
+		return;
+	for (size_t i = 0; i < wait->count; i++)
+		wait->watches[i].id = request->ids[i];
+	look_at_jobs(ticket, NULL);
 }
 
 static void wait_for_idleness(struct ticket *ticket, int64_t timeout)
@@ -130,6 +155,7 @@ static void wait_for_idleness(struct ticket *ticket, int64_t timeout)
 	if (!wait)
 		return;
 	LIST_INSERT_HEAD(&ticket->jobs->idle_waits, wait, link);
+	park(wait);
 	scheduler_wake(ticket->jobs);
 }
 
@@ -195,7 +221,8 @@ static void wait_for_result(struct ticket *ticket, struct job *job)
 	if (!wait)
 		return;
 	wait->with_result = true;
-	watch(wait, job);
+	wait->watches[0].id = job->id;
+	watch_all(wait);
 }
 
 void jobs_result(struct ticket *ticket, const Vix__Result *request)

@@ -5,6 +5,23 @@
 #include "tests/system/faults/faults.h"
 #include "tests/system/harness.h"
 
+static struct faults *start_with_faults(void)
+{
+	run("mkdir -m 700 state");
+
+	struct faults *faults = faults_attach("state");
+
+	daemon_start_under(WITH_FAULTS, "");
+	return faults;
+}
+
+/* It has nothing more to write when this returns. */
+static int queue_in_pause(void)
+{
+	run("vixctl pause");
+	return run_number("vixctl handle -- true");
+}
+
 TEST(a_job_that_a_retry_brings_back_keeps_its_time)
 {
 	daemon_start("");
@@ -25,4 +42,57 @@ TEST(a_job_that_a_retry_names_runs_at_once)
 	int id = run_number("vixctl handle --delay 1h -- true");
 
 	run("vixctl cancel %d && vixctl retry %d && vixctl wait %d", id, id, id);
+}
+
+static void send_control(int connection, uint64_t tag, Vix__Control *control)
+{
+	Vix__Request request = VIX__REQUEST__INIT;
+
+	request.tag = tag;
+	request.kind_case = VIX__REQUEST__KIND_CONTROL;
+	request.control = control;
+	wire_send(connection, &request.base);
+}
+
+/* Returns once the daemon has read the request: it refuses the empty one behind it at once. */
+static int begin_wait(uint64_t *ids, size_t count, int64_t timeout)
+{
+	const int connection = wire_open();
+	Vix__Control control = VIX__CONTROL__INIT;
+	Vix__Wait wait = VIX__WAIT__INIT;
+
+	wait.ids = ids;
+	wait.n_ids = count;
+	wait.timeout = timeout;
+	control.kind_case = VIX__CONTROL__KIND_WAIT;
+	control.wait = &wait;
+	send_control(connection, 1, &control);
+	send_control(connection, 2, &(Vix__Control)VIX__CONTROL__INIT);
+	ck_assert_uint_eq(wire_receive(connection)->tag, 2);
+	return connection;
+}
+
+TEST(a_wait_that_crosses_a_retry_keeps_its_timeout_and_its_other_jobs)
+{
+	struct faults *faults = start_with_faults();
+	int retried = queue_in_pause();
+	int other = queue_in_pause();
+	uint64_t ids[] = {(uint64_t)retried, (uint64_t)other};
+
+	run("vixctl cancel %d && vixctl show %d", retried, retried);
+	faults_stall(faults);
+	struct process *retry = process_start("vixctl retry %d", retried);
+
+	faults_await_stall(faults);
+	int bounded = begin_wait(ids, 1, MILLISECOND);
+	int either = begin_wait(ids, 2, 0);
+
+	faults_release(faults);
+	ck_assert_int_eq(process_finish(retry).status, 0);
+	ck_assert_int_eq(wire_receive(bounded)->detail->error->code,
+			 VIX__ERROR_CODE__ERROR_CODE_TIMED_OUT);
+	run("vixctl cancel %d", other);
+	ck_assert_uint_eq(wire_receive(either)->id, ids[1]);
+	close(bounded);
+	close(either);
 }
