@@ -340,6 +340,16 @@ void jobs_stop(struct ticket *ticket, const Vix__Stop *request, bool exit)
 	ticket_park(ticket, release);
 }
 
+static void place_waiting_jobs(struct jobs *jobs)
+{
+	size_t position = index_position(&jobs->index, 0);
+	struct job *job;
+
+	while ((job = index_next(&jobs->index, &position)))
+		if (job->state == STATE(WAITING))
+			job_place(jobs, job);
+}
+
 void jobs_start(struct ticket *ticket)
 {
 	struct jobs *jobs = ticket->jobs;
@@ -354,6 +364,7 @@ void jobs_start(struct ticket *ticket)
 		log_info("accepting jobs again");
 		answer_tickets(&jobs->drain, "`start` has undone the stop before it was done");
 		enter(jobs, DRAIN_NONE, FOREVER);
+		place_waiting_jobs(jobs);
 	}
 	ticket_answer(ticket, NULL);
 }

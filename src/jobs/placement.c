@@ -40,13 +40,20 @@ bool job_is_overdue(const struct job *job)
 	return job->extra && job->extra->deadline && clock_wall() >= job->extra->deadline;
 }
 
-static bool must_wait(const struct job *job)
+bool job_sits_out_stop(const struct jobs *jobs, const struct job *job)
+{
+	return job->extra && job->extra->every && job->state != STATE(QUEUED) &&
+	       jobs->drain.stage != DRAIN_NONE;
+}
+
+static bool must_wait(const struct jobs *jobs, const struct job *job)
 {
 	const struct job_extra *extra = job->extra;
 
 	if (job_is_call(job) && job->handler == HANDLER_MISSING)
 		return true;
-	return extra && (extra->early || !LIST_EMPTY(&extra->dependencies));
+	return extra &&
+	       (extra->early || !LIST_EMPTY(&extra->dependencies) || job_sits_out_stop(jobs, job));
 }
 
 void job_place(struct jobs *jobs, struct job *job)
@@ -54,7 +61,7 @@ void job_place(struct jobs *jobs, struct job *job)
 	if (job->verdict || job->run)
 		return;
 
-	const Vix__State state = must_wait(job) ? STATE(WAITING) : STATE(QUEUED);
+	const Vix__State state = must_wait(jobs, job) ? STATE(WAITING) : STATE(QUEUED);
 
 	if (state != job->state) {
 		if (job->extra)

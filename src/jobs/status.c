@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "jobs/dependencies.h"
+#include "jobs/placement.h"
 #include "jobs/progress.h"
 #include "jobs/run.h"
 #include "jobs/scheduler.h"
@@ -134,6 +135,8 @@ Vix__Status *status_of_past_call(const struct jobs *jobs, const struct past_call
 
 /* ---- Unfinished jobs ---- */
 
+static const char told_to_stop[] = "vixd was told to stop; the job runs after its next start";
+
 Vix__State job_visible_state(const struct job *job)
 {
 	if (job->state == STATE(RUNNING) && (!job->run || !run_has_begun(job->run)))
@@ -154,7 +157,8 @@ static const char *explain_dependencies(const struct job *job, struct arena *are
 	return say(arena, "it needs job %" PRIu64 " and %zu more", first->needed, others);
 }
 
-static const char *explain_waiting(const struct job *job, struct arena *arena)
+static const char *explain_waiting(const struct jobs *jobs, const struct job *job,
+				   struct arena *arena)
 {
 	const struct job_extra *extra = job->extra;
 
@@ -162,6 +166,8 @@ static const char *explain_waiting(const struct job *job, struct arena *arena)
 		return "its handler is not loaded; configure its plugin and restart vixd";
 	if (!LIST_EMPTY(&extra->dependencies))
 		return explain_dependencies(job, arena);
+	if (job_sits_out_stop(jobs, job))
+		return told_to_stop;
 
 	const struct unit_text left = duration_format(MAX(extra->due_at - clock_wall(), 0));
 
@@ -177,7 +183,7 @@ static const char *explain_queued(const struct jobs *jobs, const struct job *job
 	const struct queue *queue = job_queue(jobs, job);
 
 	if (!(drain_open_lanes(&jobs->drain) & job_lane(job)))
-		return "vixd was told to stop; the job runs after its next start";
+		return told_to_stop;
 	if (queue->paused)
 		return say(arena, "the queue %s is paused", queue->name);
 	if (!job->run && !queue_has_room(queue))
@@ -197,7 +203,7 @@ static const char *explain(const struct jobs *jobs, const struct job *job, struc
 	if (state == STATE(RUNNING))
 		return job->cancelled ? "it is being cancelled" : NULL;
 	if (state == STATE(WAITING))
-		return explain_waiting(job, arena);
+		return explain_waiting(jobs, job, arena);
 	if (trouble && run_needs_record(jobs, job))
 		return say(arena, "its start cannot be recorded yet: %s", trouble);
 	return explain_queued(jobs, job, arena);

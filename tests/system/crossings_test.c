@@ -96,3 +96,18 @@ TEST(a_wait_that_crosses_a_retry_keeps_its_timeout_and_its_other_jobs)
 	close(bounded);
 	close(either);
 }
+
+TEST(a_periodic_job_that_overruns_its_period_does_not_hold_up_a_drain)
+{
+	daemon_start("--drain-timeout none");
+	int id = run_number("vixctl post --every 1ms -- hold a");
+
+	await_arrival("a", 1);
+	run("vixctl stop --no-wait");
+	gate_open("a");
+	await_phase(VIX__PHASE__PHASE_STOPPED);
+	ck_assert_int_eq(gate_arrivals("a"), 1);
+	run("vixctl start");
+	await_arrival("a", 2);
+	run("vixctl cancel %d", id);
+}
