@@ -29,7 +29,9 @@ static void hear_of_needed(struct watcher *watcher, const struct job_news *news)
 	struct dependency *dependency = CONTAINER_OF(watcher, struct dependency, watcher);
 	struct job *dependent = dependency->dependent;
 
-	if (news->event != JOB_DOOMED && news->event != JOB_FINISHED)
+	/* The end of a `submit` job is told at once, so it must not run ahead of the disk. */
+	if (news->event != JOB_FINISHED &&
+	    !(news->event == JOB_DOOMED && job_is_durable(dependent)))
 		return;
 	dependency_resolve(dependency, news->job->verdict);
 	if (!job_is_new(dependent))

@@ -111,3 +111,22 @@ TEST(a_periodic_job_that_overruns_its_period_does_not_hold_up_a_drain)
 	await_arrival("a", 2);
 	run("vixctl cancel %d", id);
 }
+
+TEST(a_submitted_job_is_not_skipped_before_the_cause_is_on_disk)
+{
+	struct faults *faults = start_with_faults();
+	int needed = queue_in_pause();
+	struct process *submit = process_start("vixctl submit --after %d -- true", needed);
+
+	AWAIT(daemon_metrics()->waiting_tasks == 1);
+	faults_stall(faults);
+	struct process *cancel = process_start("vixctl cancel %d", needed);
+
+	faults_await_stall(faults);
+	uint64_t skipped = daemon_metrics()->skipped_tasks;
+
+	faults_release(faults);
+	ck_assert_uint_eq(skipped, 0);
+	ck_assert_int_eq(process_finish(cancel).status, 0);
+	ck_assert_int_eq(process_finish(submit).status, 121);
+}
