@@ -294,6 +294,8 @@ static void stop(struct jobs *jobs, Vix__Policy policy, int64_t timeout, bool ex
 	drain->wait_end = afresh ? wait_end : MIN(drain->wait_end, wait_end);
 	drain->exiting |= exit;
 	log_policy(jobs);
+	if (exit && drain->stage == DRAIN_COMMITTING) /* a stop got here without abandoning */
+		store_abandon(jobs->store);
 	if (afresh || drain->stage == DRAIN_WAITING) {
 		enter(jobs, DRAIN_WAITING, drain->wait_end);
 		wind_down(jobs);

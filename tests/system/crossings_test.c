@@ -130,3 +130,20 @@ TEST(a_submitted_job_is_not_skipped_before_the_cause_is_on_disk)
 	ck_assert_int_eq(process_finish(cancel).status, 0);
 	ck_assert_int_eq(process_finish(submit).status, 121);
 }
+
+TEST(a_shutdown_that_overtakes_a_stop_reports_an_outcome_that_was_lost)
+{
+	struct faults *faults = start_with_faults();
+	int id = queue_in_pause();
+
+	faults_stall(faults);
+	struct process *cancel = process_start("vixctl cancel %d", id);
+
+	faults_await_stall(faults);
+	run("vixctl stop --drain detach --no-wait");
+	run("vixctl shutdown --no-wait");
+	fault_always(&faults->sync, EIO);
+	faults_release(faults);
+	ck_assert_int_ne(process_finish(cancel).status, 0);
+	ck_assert_int_eq(daemon_wait(), 1);
+}
