@@ -35,10 +35,24 @@ static bool look_up_rest(struct store_task *task, struct database *database,
 	return true;
 }
 
+/* A refusal would be a lie: the cancellations have taken effect, and their writes insist. */
+static void answer_unwritten(struct tally *tally, const struct store_failure *failure)
+{
+	ticket_refuse(tally->ticket, ERROR_CODE(OUTCOME_UNKNOWN),
+		      "%s; the cancellation holds while this vixd runs, but is not on disk until "
+		      "that is mended",
+		      failure->problem.text);
+	arena_release(&tally->arena);
+}
+
 static void answer(struct store_task *task, const struct store_failure *failure)
 {
 	CLEANUP(free_scoped) struct tally *tally = CONTAINER_OF(task, struct tally, task);
 
+	if (failure && tally->message.count > 0) {
+		answer_unwritten(tally, failure);
+		return;
+	}
 	for (size_t i = 0; !failure && i < tally->entry_count; i++)
 		if (!tally->entries[i].done)
 			tally_refuse(tally, &tally->entries[i],

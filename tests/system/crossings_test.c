@@ -147,3 +147,17 @@ TEST(a_shutdown_that_overtakes_a_stop_reports_an_outcome_that_was_lost)
 	ck_assert_int_ne(process_finish(cancel).status, 0);
 	ck_assert_int_eq(daemon_wait(), 1);
 }
+
+TEST(a_cancel_that_cannot_be_written_yet_is_not_called_a_refusal)
+{
+	struct faults *faults = start_with_faults();
+	int id = queue_in_pause();
+
+	fault_always(&faults->write, ENOSPC);
+	struct outcome cancel = shell("vixctl cancel %d", id);
+
+	fault_clear(&faults->write);
+	expect_status(123, "vixctl wait %d", id);
+	ck_assert_int_eq(cancel.status, 119);
+	expect_contains(cancel.errors, "not on disk");
+}
