@@ -1,17 +1,22 @@
 #include "jobs/history.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "proto/bytes.h"
 
-static struct past_call *slot_at(const struct history *history, size_t age)
+static struct history_slot *slot_at(const struct history *history, size_t age)
 {
 	const size_t behind = age + 1;
 
-	return &history->calls[behind <= history->next
+	return &history->slots[behind <= history->next
 				       ? history->next - behind
 				       : history->next + history->capacity - behind];
+}
+
+/* The hash is the id modulo the largest power of two that fits in the ring. */
+static uint64_t *head_of(const struct history *history, uint64_t id)
+{
+	return &history->slots[id & (INT64_MAX >> __builtin_clzll(history->capacity))].head;
 }
 
 static void erase(struct past_call *call)
@@ -21,18 +26,36 @@ static void erase(struct past_call *call)
 	*call = (struct past_call){0};
 }
 
-void history_resize(struct history *history, struct past_call *calls, size_t capacity)
+/* A shallow copy, over the oldest call if the ring is full. */
+static struct past_call *append(struct history *history, const struct past_call *call)
 {
-	const size_t kept = MIN(history->length, capacity);
+	struct history_slot *slot = &history->slots[history->next];
+	uint64_t *head = head_of(history, call->id);
 
-	for (size_t age = 0; age < history->length; age++) {
-		if (age < kept)
-			calls[kept - 1 - age] = *slot_at(history, age);
+	if (history->length == history->capacity)
+		erase(&slot->call);
+	else
+		history->length++;
+	if (++history->next == history->capacity)
+		history->next = 0;
+	slot->call = *call;
+	slot->older = *head;
+	*head = ++history->added;
+	return &slot->call;
+}
+
+void history_resize(struct history *history, struct history_slot *slots, size_t capacity)
+{
+	struct history resized = {.slots = slots, .capacity = capacity};
+
+	for (size_t age = history->length; age-- > 0;) {
+		if (age < capacity)
+			append(&resized, &slot_at(history, age)->call);
 		else
-			erase(slot_at(history, age));
+			erase(&slot_at(history, age)->call);
 	}
-	free(history->calls);
-	*history = (struct history){calls, capacity, kept, kept < capacity ? kept : 0};
+	free(history->slots);
+	*history = resized;
 }
 
 void history_add(struct history *history, const struct past_call *call)
@@ -40,36 +63,34 @@ void history_add(struct history *history, const struct past_call *call)
 	if (history->capacity == 0)
 		return;
 
-	struct past_call *slot = &history->calls[history->next];
+	struct past_call *copy = append(history, call);
 	const size_t size = call->description.len;
 	void *description = size > 0 ? malloc(size) : NULL;
 
-	if (history->length == history->capacity)
-		erase(slot);
-	else
-		history->length++;
-	if (++history->next == history->capacity)
-		history->next = 0;
-
-	*slot = *call;
-	slot->error = call->error ? strdup(call->error) : NULL;
-	slot->description = bytes_of(description, description ? size : 0);
+	copy->error = call->error ? strdup(call->error) : NULL;
+	copy->description = bytes_of(description, description ? size : 0);
 	if (description)
 		memcpy(description, call->description.data, size);
 }
 
 const struct past_call *history_at(const struct history *history, size_t age)
 {
-	const struct past_call *call = slot_at(history, age);
+	const struct past_call *call = &slot_at(history, age)->call;
 
 	return call->id ? call : NULL;
 }
 
 static struct past_call *find(const struct history *history, uint64_t id)
 {
-	for (size_t age = 0; age < history->length; age++)
-		if (slot_at(history, age)->id == id)
-			return slot_at(history, age);
+	uint64_t number = history->length > 0 ? *head_of(history, id) : 0;
+
+	while (history->added - number < history->length) {
+		struct history_slot *slot = slot_at(history, history->added - number);
+
+		if (slot->call.id == id)
+			return &slot->call;
+		number = slot->older;
+	}
 	return NULL;
 }
 
@@ -90,8 +111,8 @@ uint64_t history_forget(struct history *history, uint64_t id)
 		return call != NULL;
 	}
 	for (size_t age = 0; age < history->length; age++) {
-		count += slot_at(history, age)->id != 0;
-		erase(slot_at(history, age));
+		count += slot_at(history, age)->call.id != 0;
+		erase(&slot_at(history, age)->call);
 	}
 	history->length = history->next = 0;
 	return count;

@@ -18,17 +18,27 @@ struct past_call {
 	Vix__Verb verb;
 };
 
+/*
+ * Calls are numbered from 1 as they are added, and those whose ids hash alike are chained from the
+ * newest. A chain ends at a number that has left the ring, so nothing is ever unlinked.
+ */
+struct history_slot {
+	struct past_call call;
+	uint64_t older; /* the next in this call's chain */
+	uint64_t head;	/* of the chain of ids that hash to this slot */
+};
+
 /* A ring. It starts zeroed, which is a capacity of zero. */
 struct history {
-	struct past_call *calls;
+	struct history_slot *slots;
 	size_t capacity;
 	size_t length;
 	size_t next;
+	uint64_t added;
 };
 
-/* Takes over an empty ring, and moves the newest calls into it. It may be NULL for capacity zero.
- */
-void history_resize(struct history *history, struct past_call *calls, size_t capacity);
+/* Takes over zeroed slots, or NULL for capacity zero, and moves the newest calls into them. */
+void history_resize(struct history *history, struct history_slot *slots, size_t capacity);
 
 /* Copies the call. Without memory it loses its error or description. */
 void history_add(struct history *history, const struct past_call *call);

@@ -43,13 +43,13 @@ static void note_trouble(void *data)
 bool jobs_reload(struct jobs *jobs, const struct job_settings *settings, struct problem *problem)
 {
 	const size_t capacity = settings->retention.history;
-	CLEANUP(free_scoped) struct past_call *calls = reallocarray(NULL, capacity, sizeof(*calls));
+	CLEANUP(free_scoped) struct history_slot *slots = calloc(capacity, sizeof(*slots));
 
-	if (capacity > 0 && !calls)
+	if (capacity > 0 && !slots)
 		return problem_no_memory(problem);
 	if (!queues_configure(jobs, settings, problem))
 		return false;
-	history_resize(&jobs->history, TAKE(calls), capacity);
+	history_resize(&jobs->history, TAKE(slots), capacity);
 	jobs->settings = *settings;
 	jobs->settings.queues = NULL;
 	jobs->settings.queue_count = 0;

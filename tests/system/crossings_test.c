@@ -161,3 +161,33 @@ TEST(a_cancel_that_cannot_be_written_yet_is_not_called_a_refusal)
 	ck_assert_int_eq(cancel.status, 119);
 	expect_contains(cancel.errors, "not on disk");
 }
+
+static void expect_remembered(int first, int last)
+{
+	expect_refusal(125, "no longer", "vixctl show %d", first - 1);
+	run("vixctl wait $(seq %d %d)", first, last);
+}
+
+static int submit_calls(int count)
+{
+	run("for n in $(seq %d); do vixctl submit --call echo; done", count);
+	return (int)daemon_metrics()->submitted_tasks;
+}
+
+TEST(the_history_finds_its_calls_after_it_wraps_forgets_and_shrinks)
+{
+	daemon_start_configured("[daemon]\nhistory = 7\n");
+	int last = submit_calls(17);
+
+	expect_remembered(last - 6, last);
+	run("vixctl forget %d", last - 1);
+	expect_remembered(last, last);
+	run("vixctl wait %d", last - 5);
+	file_write("vixd.conf", "[daemon]\nhistory = 3\n");
+	daemon_signal(SIGHUP);
+	AWAIT(shell("vixctl show %d", last - 3).status != 0);
+	expect_remembered(last - 2, last - 2);
+	run("vixctl forget --finished");
+	last = submit_calls(2);
+	expect_remembered(last - 1, last);
+}

@@ -7,7 +7,7 @@
 
 static void resize(struct history *history, size_t capacity)
 {
-	history_resize(history, capacity ? calloc(capacity, sizeof(struct past_call)) : NULL,
+	history_resize(history, capacity ? calloc(capacity, sizeof(struct history_slot)) : NULL,
 		       capacity);
 }
 
