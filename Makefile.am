@@ -64,6 +64,7 @@ libbase_la_SOURCES = \
 	src/base/spin.h \
 	src/base/text.c \
 	src/base/text.h \
+	src/base/thread.h \
 	src/base/units.c \
 	src/base/units.h
 

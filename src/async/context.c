@@ -186,7 +186,7 @@ enum vix_error vix_context_shutdown(struct vix_context *context, int64_t timeout
 	request_shutdown(context);
 	if (is_driver(&context->driver) || pool_is_own_thread(context->cpu.pool))
 		error = VIX_ERROR_WOULD_DEADLOCK;
-	else if (!await_stopped(context, clock_add(clock_monotonic(), MAX(timeout, 0))))
+	else if (!await_stopped(context, clock_after(timeout)))
 		error = VIX_ERROR_NOT_READY;
 	if (unfinished)
 		*unfinished = count_unfinished(context);

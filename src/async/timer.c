@@ -147,15 +147,10 @@ static enum vix_error start_timer(struct vix_timer_queue *queue, struct vix_time
 	return VIX_OK;
 }
 
-static int64_t deadline_after(int64_t delay)
-{
-	return clock_add(clock_monotonic(), MAX(delay, 0));
-}
-
 enum vix_error vix_timer_start(struct vix_context *context, struct vix_timer *timer, int64_t delay,
 			       vix_timer_fn *fire, vix_timer_fn *release)
 {
-	return start_timer(&context->timers.monotonic, timer, deadline_after(delay), fire, release);
+	return start_timer(&context->timers.monotonic, timer, clock_after(delay), fire, release);
 }
 
 enum vix_error vix_timer_start_at(struct vix_context *context, struct vix_timer *timer,
@@ -208,7 +203,7 @@ static enum vix_error start_sleep(struct vix_timer_queue *queue, struct vix_op *
 enum vix_error vix_sleep(struct vix_context *context, struct vix_op *op, int64_t delay,
 			 struct vix_token *token, vix_done_fn *done)
 {
-	return start_sleep(&context->timers.monotonic, op, deadline_after(delay), token, done);
+	return start_sleep(&context->timers.monotonic, op, clock_after(delay), token, done);
 }
 
 enum vix_error vix_sleep_until(struct vix_context *context, struct vix_op *op, int64_t wall_time,

@@ -40,6 +40,12 @@ static inline int64_t clock_add(int64_t time, int64_t duration)
 	return __builtin_add_overflow(time, duration, &sum) ? FOREVER : sum;
 }
 
+/* On the monotonic clock. A negative delay counts as none. */
+static inline int64_t clock_after(int64_t delay)
+{
+	return clock_add(clock_monotonic(), delay > 0 ? delay : 0);
+}
+
 static inline struct timespec clock_timespec(int64_t time)
 {
 	return (struct timespec){.tv_sec = time / SECOND, .tv_nsec = time % SECOND};

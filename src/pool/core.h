@@ -4,9 +4,9 @@
  *	RUNNING --> DRAINING --> STOPPING --> STOPPED --> RUNNING
  *	   `-----------------------^
  *
- * A drain ends when the queue is empty and no worker is busy; the last worker to exit moves the
- *pool to STOPPED. Locks nest in this order: control, a scope's, tokens', lock, inlet_lock. None is
- *held while a user's function runs.
+ * A drain ends when the queue is empty and no worker is busy; the last worker to exit moves
+ * the pool to STOPPED. Locks nest in this order: control, a scope's, tokens', lock, inlet_lock.
+ * None is held while a user's function runs.
  */
 #ifndef POOL_CORE_H
 #define POOL_CORE_H
@@ -93,6 +93,12 @@ static inline void pool_unlock_both(struct vix_pool *pool)
 {
 	lock_drop(&pool->inlet_lock);
 	lock_drop(&pool->lock);
+}
+
+/* A poll and an endless wait need no look at the clock. */
+static inline int64_t deadline_after(int64_t timeout)
+{
+	return timeout <= 0 || timeout == FOREVER ? timeout : clock_after(timeout);
 }
 
 static inline struct pool_task *task_of(struct pool_entry *entry)

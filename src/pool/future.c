@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "pool/core.h"
-#include "pool/thread.h"
 
 enum future_flag {
 	CALLBACK_TAKEN = 1,

@@ -4,8 +4,8 @@
  */
 #include <stdlib.h>
 
+#include "base/thread.h"
 #include "pool/core.h"
-#include "pool/thread.h"
 
 struct vix_periodic {
 	struct vix_pool *pool;
@@ -123,7 +123,8 @@ static enum vix_error begin_run(struct vix_periodic *periodic)
 	periodic->token = (struct vix_token){0};
 	vix_token_follow(&periodic->token, periodic->options.token, &periodic->link);
 
-	enum vix_error error = thread_start(&periodic->thread, keep_time, periodic);
+	enum vix_error error =
+		vix_error_from_errno(thread_start(&periodic->thread, keep_time, periodic));
 
 	periodic->running = periodic->joinable = !error;
 	if (error)

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/cores.h"
+#include "base/thread.h"
 #include "pool/core.h"
-#include "pool/thread.h"
 
 struct vix_pool *pool_ref(struct vix_pool *pool)
 {
@@ -60,7 +60,7 @@ static enum vix_error start_workers(struct vix_pool *pool)
 		struct worker *worker = &pool->workers[pool->joinable];
 
 		*worker = (struct worker){.pool = pool};
-		error = thread_start(&worker->thread, worker_main, worker);
+		error = vix_error_from_errno(thread_start(&worker->thread, worker_main, worker));
 		pool->joinable += !error;
 	}
 	pool->live_workers = pool->joinable;

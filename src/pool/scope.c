@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "pool/core.h"
-#include "pool/thread.h"
 
 struct member {
 	struct pool_task task;

@@ -166,7 +166,7 @@ static bool wake_sleeper(struct vix_subscription *subscription)
 
 enum vix_error vix_token_sleep(struct vix_token *token, int64_t duration)
 {
-	int64_t end = clock_add(clock_monotonic(), MAX(duration, 0));
+	int64_t end = clock_after(duration);
 	struct timespec until = clock_timespec(MIN(end, vix_token_deadline(token)));
 	struct sleeper sleeper = {.subscription.notify = wake_sleeper};
 

@@ -7,11 +7,11 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/spin.h"
+#include "base/thread.h"
 #include "store/committer.h"
 
 #define LAZY_DELAY (3 * MILLISECOND)
@@ -259,21 +259,6 @@ static void init_wake(pthread_cond_t *wake)
 	pthread_condattr_destroy(&attributes);
 }
 
-/* The thread is born with every signal blocked. Returns an errno. */
-static int start_thread(struct store *store)
-{
-	sigset_t all;
-	sigset_t before;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-
-	int error = pthread_create(&store->thread, NULL, run_thread, store);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return error;
-}
-
 struct store *store_new(struct vix_context *context, struct database *database,
 			struct problem *problem)
 {
@@ -293,7 +278,7 @@ struct store *store_new(struct vix_context *context, struct database *database,
 	committer_init(&store->committer, database);
 	pthread_mutex_init(&store->lock, NULL);
 	init_wake(&store->wake);
-	errno = start_thread(store);
+	errno = thread_start(&store->thread, run_thread, store);
 	if (errno == 0)
 		return store;
 	problem_system(problem, "cannot start the store's thread");
