@@ -44,6 +44,18 @@ struct idlers {
 	bool spinning;
 };
 
+enum block_kind {
+	BLOCK_POST,
+	BLOCK_FUTURE,
+	BLOCK_HANDLE,
+	BLOCK_KIND_COUNT,
+};
+
+struct spares {
+	struct spare *first;
+	size_t count;
+};
+
 struct vix_pool {
 	struct queue queue;
 
@@ -77,7 +89,9 @@ struct vix_pool {
 	sem_t wakeups;
 
 	/* Futures, scopes and periodic tasks keep this memory, so they may outlive the pool. */
-	alignas(CACHE_LINE) atomic_size_t references;
+	alignas(CACHE_LINE) brief_lock memory_lock; /* no other is taken under it */
+	size_t references;
+	struct spares spares[BLOCK_KIND_COUNT];
 	_Atomic uint64_t last_id;
 
 	struct worker workers[];
@@ -150,10 +164,16 @@ static inline bool worker_is_running(const struct worker *worker, const struct p
 	return worker && pool_task_status(task) == VIX_STATUS_RUNNING && task->worker == worker;
 }
 
-/* pool.c */
+/* memory.c */
 
 struct vix_pool *pool_ref(struct vix_pool *pool);
 void pool_unref(struct vix_pool *pool);
+
+/* Memory for a task, or NULL. Blocks of a kind have one size, and each holds a reference. */
+void *pool_take_block(struct vix_pool *pool, enum block_kind kind, size_t size);
+void pool_give_block(struct vix_pool *pool, enum block_kind kind, void *block, size_t size);
+
+/* pool.c */
 
 /* What is left of vix_pool_destroy once the workers have gone. */
 void pool_dispose(struct vix_pool *pool);

@@ -1,6 +1,4 @@
 /* Futures and handles. The pool and the caller each hold one until they are done with it. */
-#include <stdlib.h>
-
 #include "pool/core.h"
 
 enum future_flag {
@@ -13,6 +11,7 @@ enum future_flag {
 struct vix_future {
 	struct pool_task task;
 	atomic_uint flags;
+	enum block_kind kind;
 	void (*callback)(void *context, enum vix_error outcome);
 	void *context;
 };
@@ -31,8 +30,9 @@ static struct vix_handle out_of_memory = {
 
 static void free_future(struct vix_future *future)
 {
-	pool_unref(future->task.pool);
-	free(future);
+	size_t size = future->kind == BLOCK_HANDLE ? sizeof(struct vix_handle) : sizeof(*future);
+
+	pool_give_block(future->task.pool, future->kind, future, size);
 }
 
 static void end_future(struct pool_task *task)
@@ -64,24 +64,26 @@ void vix_future_destroy(struct vix_future *future)
 		free_future(future);
 }
 
-static void init_future(struct vix_future *future, vix_task_function *function, void *argument,
+static void init_future(struct vix_future *future, enum block_kind kind,
+			vix_task_function *function, void *argument,
 			const struct vix_task_options *options)
 {
 	atomic_init(&future->flags, 0);
+	future->kind = kind;
 	pool_task_init(&future->task, function, argument, options, end_future);
 }
 
 struct vix_future *vix_pool_submit(struct vix_pool *pool, vix_task_function *function,
 				   void *argument, const struct vix_task_options *options)
 {
-	struct vix_future *future = malloc(sizeof(*future));
+	struct vix_future *future = pool_take_block(pool, BLOCK_FUTURE, sizeof(*future));
 
 	if (!future) {
 		pool_refuse(pool, argument, options, VIX_ERROR_NO_MEMORY);
 		return &out_of_memory.future;
 	}
-	init_future(future, function, argument, options);
-	pool_submit(pool_ref(pool), &future->task);
+	init_future(future, BLOCK_FUTURE, function, argument, options);
+	pool_submit(pool, &future->task);
 	return future;
 }
 
@@ -196,7 +198,7 @@ static void leave_callers_token(struct pool_task *task)
 struct vix_handle *vix_pool_handle(struct vix_pool *pool, vix_task_function *function,
 				   void *argument, const struct vix_task_options *options)
 {
-	struct vix_handle *handle = malloc(sizeof(*handle));
+	struct vix_handle *handle = pool_take_block(pool, BLOCK_HANDLE, sizeof(*handle));
 
 	if (!handle) {
 		pool_refuse(pool, argument, options, VIX_ERROR_NO_MEMORY);
@@ -205,13 +207,13 @@ struct vix_handle *vix_pool_handle(struct vix_pool *pool, vix_task_function *fun
 
 	struct pool_task *task = &handle->future.task;
 
-	init_future(&handle->future, function, argument, options);
+	init_future(&handle->future, BLOCK_HANDLE, function, argument, options);
 	handle->id = atomic_fetch_add_explicit(&pool->last_id, 1, memory_order_relaxed) + 1;
 	handle->token = (struct vix_token){0};
 	vix_token_follow(&handle->token, task->options.token, &handle->link);
 	task->options.token = &handle->token;
 	task->leave_tokens = leave_callers_token;
-	pool_submit(pool_ref(pool), task);
+	pool_submit(pool, task);
 	return handle;
 }
 

@@ -5,22 +5,6 @@
 #include "base/thread.h"
 #include "pool/core.h"
 
-struct vix_pool *pool_ref(struct vix_pool *pool)
-{
-	atomic_fetch_add_explicit(&pool->references, 1, memory_order_relaxed);
-	return pool;
-}
-
-void pool_unref(struct vix_pool *pool)
-{
-	if (atomic_fetch_sub_explicit(&pool->references, 1, memory_order_acq_rel) > 1)
-		return;
-	queue_destroy(&pool->queue);
-	sem_destroy(&pool->wakeups);
-	pthread_mutex_destroy(&pool->control);
-	free(pool);
-}
-
 bool pool_await(struct vix_pool *pool, bool (*condition)(void *context), void *context,
 		int64_t deadline)
 {

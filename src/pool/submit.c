@@ -1,6 +1,4 @@
 /* The way in. Producers take only the inlet's lock, and wake a worker after dropping it. */
-#include <stdlib.h>
-
 #include "pool/core.h"
 
 bool options_are_valid(const struct vix_task_options *options)
@@ -113,13 +111,13 @@ void pool_submit_batch(struct vix_pool *pool, struct pool_task **tasks, size_t c
 
 static void free_task(struct pool_task *task)
 {
-	free(task);
+	pool_give_block(task->pool, BLOCK_POST, task, sizeof(*task));
 }
 
 static enum vix_error post_watched(struct vix_pool *pool, vix_task_function *function,
 				   void *argument, const struct vix_task_options *options)
 {
-	struct pool_task *task = malloc(sizeof(*task));
+	struct pool_task *task = pool_take_block(pool, BLOCK_POST, sizeof(*task));
 
 	if (!task)
 		return pool_refuse(pool, argument, options, VIX_ERROR_NO_MEMORY);

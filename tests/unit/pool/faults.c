@@ -134,3 +134,37 @@ TEST(posts_share_their_allocations)
 	ck_assert_int_eq(probe->runs, 10000);
 	ck_assert(made > 0 && made < 100);
 }
+
+/* Has this many futures, handles and watched posts at once, and counts the allocations. */
+static int allocations_of_burst(int count)
+{
+	static struct vix_future *futures[2000];
+	static struct vix_handle *handles[2000];
+	struct probe *probe = new_probe(), *gate = hold_worker();
+
+	allocations = 0;
+	for (int i = 0; i < count; i++) {
+		futures[i] = submit(probe);
+		handles[i] = vix_pool_handle(pool, run_probe, probe, OPTIONS());
+		vix_pool_post(pool, run_probe, probe, OPTIONS(.timeout = HOUR));
+	}
+
+	int made = allocations;
+
+	let_go(gate);
+	assert_ok(vix_pool_wait_idle(pool, VIX_FOREVER));
+	ck_assert_int_eq(probe->runs, count + count + count);
+	for (int i = 0; i < count; i++) {
+		vix_future_destroy(futures[i]);
+		vix_handle_destroy(handles[i]);
+	}
+	return made;
+}
+
+TEST(futures_handles_and_watched_posts_reuse_their_memory_up_to_a_bound)
+{
+	make_pool(1);
+	ck_assert_int_eq(allocations_of_burst(2000), 6000);
+	ck_assert_int_eq(allocations_of_burst(1024), 0);
+	ck_assert_int_eq(allocations_of_burst(1025), 3);
+}
