@@ -221,3 +221,15 @@ TEST(shutdown_drains_thousands_of_jobs_and_joins_the_workers)
 	ck_assert_int_eq(completions, 3000);
 	ck_assert_str_eq(trace, "e");
 }
+
+TEST(the_workers_of_a_stopped_cpu_service_can_be_joined_while_the_context_goes_on)
+{
+	struct job job = {.letter = 'A'};
+
+	OK(submit(&job, NULL));
+	vix_context_stop_service(context, VIX_SERVICE_CPU);
+	OK(vix_pool_shutdown(vix_context_pool(context), VIX_SHUTDOWN_DRAIN, VIX_FOREVER));
+	ck_assert_str_eq(trace, "A");
+	ENDS(&job.work.op, VIX_OK);
+	ck_assert_int_eq(vix_context_get_state(context), VIX_CONTEXT_RUNNING);
+}
