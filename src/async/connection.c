@@ -35,7 +35,7 @@ static enum vix_error attempt_accept(struct vix_op *op)
 }
 
 enum vix_error vix_accept(struct vix_socket *listener, struct vix_op *op, struct vix_token *token,
-			  vix_done_fn *done)
+			  vix_done_function *done)
 {
 	return socket_await(listener, &listener->inputs, op, attempt_accept, token, done);
 }
@@ -60,7 +60,7 @@ static void settle_connect(struct vix_op *op)
 
 enum vix_error vix_connect(struct vix_context *context, struct vix_op *op,
 			   const struct vix_address *address, struct vix_token *token,
-			   vix_done_fn *done)
+			   vix_done_function *done)
 {
 	static const struct vix_op_kind kind = {.cancel = socket_end_op, .settle = settle_connect};
 	struct vix_socket *socket = NULL;

@@ -21,7 +21,8 @@ static void cancel_flow(struct vix_op *op, enum vix_error reason)
 }
 
 enum vix_error vix_flow_spawn(struct vix_context *context, struct vix_flow *flow,
-			      vix_flow_fn *start, struct vix_token *token, vix_done_fn *done)
+			      vix_flow_function *start, struct vix_token *token,
+			      vix_done_function *done)
 {
 	static const struct vix_op_kind kind = {.cancel = cancel_flow};
 	struct vix_op *op = &flow->op;

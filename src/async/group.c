@@ -58,7 +58,7 @@ static enum vix_error enrol(struct vix_context *context, struct vix_op *group,
 
 static enum vix_error begin(struct vix_context *context, struct vix_op *op,
 			    struct vix_op *const *members, size_t count, struct vix_token *token,
-			    vix_done_fn *done)
+			    vix_done_function *done)
 {
 	static const struct vix_op_kind kind = {.cancel = cancel_members};
 	enum vix_error error = op_check_context(context, op);
@@ -87,7 +87,7 @@ static enum vix_error begin(struct vix_context *context, struct vix_op *op,
 
 enum vix_error vix_when_all(struct vix_context *context, struct vix_op *op,
 			    struct vix_op *const *members, size_t count, struct vix_token *token,
-			    vix_done_fn *done)
+			    vix_done_function *done)
 {
 	enum vix_error error = begin(context, op, members, count, token, done);
 
@@ -98,7 +98,7 @@ enum vix_error vix_when_all(struct vix_context *context, struct vix_op *op,
 
 enum vix_error vix_when_any(struct vix_context *context, struct vix_op *op,
 			    struct vix_op *const *members, size_t count, enum vix_others others,
-			    struct vix_token *token, vix_done_fn *done)
+			    struct vix_token *token, vix_done_function *done)
 {
 	if (count == 0)
 		return VIX_ERROR_INVALID_ARGUMENT;

@@ -19,7 +19,7 @@ static void append(struct post_queue *queue, struct vix_post *first, struct vix_
 	queue->last = last;
 }
 
-void post_queue_push(struct post_queue *queue, struct vix_post *post, vix_post_fn *run)
+void post_queue_push(struct post_queue *queue, struct vix_post *post, vix_post_function *run)
 {
 	post->internal.next = NULL;
 	post->internal.run = run;
@@ -46,7 +46,7 @@ void inbox_close(struct inbox *inbox)
 	close(inbox->bell);
 }
 
-void inbox_push(struct inbox *inbox, struct vix_post *post, vix_post_fn *run)
+void inbox_push(struct inbox *inbox, struct vix_post *post, vix_post_function *run)
 {
 	static const uint64_t one = 1;
 	struct vix_post *newest = atomic_load_explicit(&inbox->newest, memory_order_relaxed);

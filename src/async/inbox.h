@@ -16,13 +16,13 @@ struct inbox {
 	uint64_t rings;					/* those made or about to be */
 };
 
-void post_queue_push(struct post_queue *queue, struct vix_post *post, vix_post_fn *run);
+void post_queue_push(struct post_queue *queue, struct vix_post *post, vix_post_function *run);
 
 enum vix_error inbox_open(struct inbox *inbox);
 void inbox_close(struct inbox *inbox);
 
 /* For any thread, and for signal handlers. */
-void inbox_push(struct inbox *inbox, struct vix_post *post, vix_post_fn *run);
+void inbox_push(struct inbox *inbox, struct vix_post *post, vix_post_function *run);
 
 bool inbox_is_empty(const struct inbox *inbox);
 void inbox_take(struct inbox *inbox, struct post_queue *queue);

@@ -162,12 +162,13 @@ void loop_turn(struct vix_context *context, int64_t deadline)
 	vix_work_flush(context);
 }
 
-void vix_post(struct vix_context *context, struct vix_post *post, vix_post_fn *run)
+void vix_post(struct vix_context *context, struct vix_post *post, vix_post_function *run)
 {
 	inbox_push(&context->loop.inbox, post, run);
 }
 
-void vix_defer(struct vix_context *context, struct vix_deferred *deferred, vix_deferred_fn *run)
+void vix_defer(struct vix_context *context, struct vix_deferred *deferred,
+	       vix_deferred_function *run)
 {
 	if (deferred->internal.context)
 		return;

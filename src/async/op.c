@@ -90,7 +90,7 @@ enum vix_error op_check(const struct vix_context *context, const struct vix_op *
 }
 
 void op_begin_unwatched(struct vix_context *context, struct vix_op *op,
-			const struct vix_op_kind *kind, vix_done_fn *done)
+			const struct vix_op_kind *kind, vix_done_function *done)
 {
 	op->result.size = 0;
 	op->error = VIX_OK;
@@ -103,7 +103,7 @@ void op_begin_unwatched(struct vix_context *context, struct vix_op *op,
 }
 
 bool op_begin(struct vix_context *context, struct vix_op *op, const struct vix_op_kind *kind,
-	      struct vix_token *token, vix_done_fn *done)
+	      struct vix_token *token, vix_done_function *done)
 {
 	op_begin_unwatched(context, op, kind, done);
 

@@ -33,11 +33,11 @@ enum vix_error op_check(const struct vix_context *context, const struct vix_op *
 
 /* Returns false if the token was set already, and the operation has finished with that. */
 bool op_begin(struct vix_context *context, struct vix_op *op, const struct vix_op_kind *kind,
-	      struct vix_token *token, vix_done_fn *done);
+	      struct vix_token *token, vix_done_function *done);
 
 /* The two halves of op_begin, for those that treat the token otherwise. */
 void op_begin_unwatched(struct vix_context *context, struct vix_op *op,
-			const struct vix_op_kind *kind, vix_done_fn *done);
+			const struct vix_op_kind *kind, vix_done_function *done);
 enum vix_error op_watch(struct vix_op *op, struct vix_token *token);
 
 /* Does nothing unless the operation is PENDING. */

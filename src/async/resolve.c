@@ -146,7 +146,7 @@ static void ask(struct vix_query *query, const char *host)
 
 enum vix_error vix_resolve(struct vix_context *context, struct vix_op *op, const char *host,
 			   uint16_t port, struct vix_address *addresses, size_t capacity,
-			   struct vix_token *token, vix_done_fn *done)
+			   struct vix_token *token, vix_done_function *done)
 {
 	static const struct vix_op_kind kind = {.cancel = cancel_query};
 	enum vix_error error = op_check(context, op, VIX_SERVICE_NETWORK);

@@ -164,7 +164,7 @@ enum vix_error vix_signal_remove(struct vix_context *context, int number)
 }
 
 enum vix_error vix_signal_wait(struct vix_context *context, struct vix_op *op, int number,
-			       struct vix_token *token, vix_done_fn *done)
+			       struct vix_token *token, vix_done_function *done)
 {
 	static const struct vix_op_kind kind = {.cancel = end_wait};
 	struct signals *signals = &context->signals;

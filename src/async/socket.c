@@ -126,7 +126,7 @@ static void on_event(evutil_socket_t descriptor UNUSED, short what, void *argume
 }
 
 void socket_enqueue(struct vix_socket *socket, struct vix_op **queue, struct vix_op *op,
-		    socket_attempt_fn *attempt)
+		    socket_attempt_function *attempt)
 {
 	op->internal.of.io.queue = queue;
 	op->internal.of.io.attempt = attempt;
@@ -139,7 +139,7 @@ void socket_enqueue(struct vix_socket *socket, struct vix_op **queue, struct vix
 }
 
 bool socket_begin(struct vix_socket *socket, struct vix_op *op, struct vix_token *token,
-		  vix_done_fn *done)
+		  vix_done_function *done)
 {
 	static const struct vix_op_kind kind = {.cancel = socket_end_op};
 
@@ -148,7 +148,8 @@ bool socket_begin(struct vix_socket *socket, struct vix_op *op, struct vix_token
 }
 
 enum vix_error socket_await(struct vix_socket *socket, struct vix_op **queue, struct vix_op *op,
-			    socket_attempt_fn *attempt, struct vix_token *token, vix_done_fn *done)
+			    socket_attempt_function *attempt, struct vix_token *token,
+			    vix_done_function *done)
 {
 	enum vix_error error = op_check(socket->context, op, VIX_SERVICE_NETWORK);
 

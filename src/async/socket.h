@@ -8,7 +8,7 @@
 #include "async/op.h"
 
 /* Makes the system call. Returns the operation's outcome, or SOCKET_AGAIN to go on waiting. */
-typedef enum vix_error socket_attempt_fn(struct vix_op *op);
+typedef enum vix_error socket_attempt_function(struct vix_op *op);
 #define SOCKET_AGAIN ((enum vix_error)(-EAGAIN))
 
 struct vix_socket {
@@ -30,16 +30,17 @@ enum vix_error socket_open(struct vix_context *context, int family, int type,
 
 /* op_begin for an operation on a socket. */
 bool socket_begin(struct vix_socket *socket, struct vix_op *op, struct vix_token *token,
-		  vix_done_fn *done);
+		  vix_done_function *done);
 
 /* Puts an operation that has begun in one of the socket's queues. No attempt comes before a poll.
  */
 void socket_enqueue(struct vix_socket *socket, struct vix_op **queue, struct vix_op *op,
-		    socket_attempt_fn *attempt);
+		    socket_attempt_function *attempt);
 
 /* Checks, begins and enqueues. */
 enum vix_error socket_await(struct vix_socket *socket, struct vix_op **queue, struct vix_op *op,
-			    socket_attempt_fn *attempt, struct vix_token *token, vix_done_fn *done);
+			    socket_attempt_function *attempt, struct vix_token *token,
+			    vix_done_function *done);
 
 /* Takes it out again and finishes it. */
 void socket_end_op(struct vix_op *op, enum vix_error error);

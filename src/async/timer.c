@@ -125,7 +125,7 @@ void timers_stop(struct vix_context *context)
 }
 
 static void queue_add(struct vix_timer_queue *queue, struct vix_timer *timer, int64_t deadline,
-		      vix_timer_fn *fire, vix_timer_fn *release)
+		      vix_timer_function *fire, vix_timer_function *release)
 {
 	vix_timer_cancel(timer);
 	timer->internal.queue = queue;
@@ -137,7 +137,8 @@ static void queue_add(struct vix_timer_queue *queue, struct vix_timer *timer, in
 }
 
 static enum vix_error start_timer(struct vix_timer_queue *queue, struct vix_timer *timer,
-				  int64_t deadline, vix_timer_fn *fire, vix_timer_fn *release)
+				  int64_t deadline, vix_timer_function *fire,
+				  vix_timer_function *release)
 {
 	if (!context_serves(queue->context, VIX_SERVICE_TIMERS))
 		return VIX_ERROR_STOPPED;
@@ -148,13 +149,14 @@ static enum vix_error start_timer(struct vix_timer_queue *queue, struct vix_time
 }
 
 enum vix_error vix_timer_start(struct vix_context *context, struct vix_timer *timer, int64_t delay,
-			       vix_timer_fn *fire, vix_timer_fn *release)
+			       vix_timer_function *fire, vix_timer_function *release)
 {
 	return start_timer(&context->timers.monotonic, timer, clock_after(delay), fire, release);
 }
 
 enum vix_error vix_timer_start_at(struct vix_context *context, struct vix_timer *timer,
-				  int64_t wall_time, vix_timer_fn *fire, vix_timer_fn *release)
+				  int64_t wall_time, vix_timer_function *fire,
+				  vix_timer_function *release)
 {
 	return start_timer(&context->timers.wall, timer, wall_time, fire, release);
 }
@@ -188,7 +190,8 @@ static void cancel_sleep(struct vix_op *op, enum vix_error reason)
 }
 
 static enum vix_error start_sleep(struct vix_timer_queue *queue, struct vix_op *op,
-				  int64_t deadline, struct vix_token *token, vix_done_fn *done)
+				  int64_t deadline, struct vix_token *token,
+				  vix_done_function *done)
 {
 	static const struct vix_op_kind kind = {.cancel = cancel_sleep};
 	enum vix_error error = op_check(queue->context, op, VIX_SERVICE_TIMERS);
@@ -201,13 +204,13 @@ static enum vix_error start_sleep(struct vix_timer_queue *queue, struct vix_op *
 }
 
 enum vix_error vix_sleep(struct vix_context *context, struct vix_op *op, int64_t delay,
-			 struct vix_token *token, vix_done_fn *done)
+			 struct vix_token *token, vix_done_function *done)
 {
 	return start_sleep(&context->timers.monotonic, op, clock_after(delay), token, done);
 }
 
 enum vix_error vix_sleep_until(struct vix_context *context, struct vix_op *op, int64_t wall_time,
-			       struct vix_token *token, vix_done_fn *done)
+			       struct vix_token *token, vix_done_function *done)
 {
 	return start_sleep(&context->timers.wall, op, wall_time, token, done);
 }

@@ -65,7 +65,7 @@ static enum vix_error attempt_receive_from(struct vix_op *op)
 
 enum vix_error vix_read(struct vix_socket *socket, struct vix_op *op, void *buffer, size_t capacity,
 			struct vix_descriptors *received, struct vix_token *token,
-			vix_done_fn *done)
+			vix_done_function *done)
 {
 	if (capacity == 0)
 		return VIX_ERROR_INVALID_ARGUMENT;
@@ -83,7 +83,7 @@ enum vix_error vix_read(struct vix_socket *socket, struct vix_op *op, void *buff
 
 enum vix_error vix_receive_from(struct vix_socket *socket, struct vix_op *op, void *buffer,
 				size_t capacity, struct vix_address *from, struct vix_token *token,
-				vix_done_fn *done)
+				vix_done_function *done)
 {
 	enum vix_error error =
 		socket_await(socket, &socket->inputs, op, attempt_receive_from, token, done);
@@ -101,13 +101,13 @@ static enum vix_error attempt_nothing(struct vix_op *op UNUSED)
 }
 
 enum vix_error vix_wait_readable(struct vix_socket *socket, struct vix_op *op,
-				 struct vix_token *token, vix_done_fn *done)
+				 struct vix_token *token, vix_done_function *done)
 {
 	return socket_await(socket, &socket->inputs, op, attempt_nothing, token, done);
 }
 
 enum vix_error vix_wait_hangup(struct vix_socket *socket, struct vix_op *op,
-			       struct vix_token *token, vix_done_fn *done)
+			       struct vix_token *token, vix_done_function *done)
 {
 	return socket_await(socket, &socket->hangups, op, NULL, token, done);
 }
@@ -185,7 +185,7 @@ static enum vix_error attempt_send_to(struct vix_op *op)
 
 /* Output is attempted at once: a socket nearly always has room. */
 static void start_output(struct vix_socket *socket, struct vix_op *op, const void *data,
-			 size_t size, socket_attempt_fn *attempt)
+			 size_t size, socket_attempt_function *attempt)
 {
 	op->internal.of.io.bytes = (struct iovec){(void *)data, size};
 
@@ -199,7 +199,7 @@ static void start_output(struct vix_socket *socket, struct vix_op *op, const voi
 
 enum vix_error vix_write(struct vix_socket *socket, struct vix_op *op, const void *data,
 			 size_t size, const struct vix_descriptors *passed, struct vix_token *token,
-			 vix_done_fn *done)
+			 vix_done_function *done)
 {
 	enum vix_error error = op_check(socket->context, op, VIX_SERVICE_NETWORK);
 
@@ -214,7 +214,7 @@ enum vix_error vix_write(struct vix_socket *socket, struct vix_op *op, const voi
 
 enum vix_error vix_send_to(struct vix_socket *socket, struct vix_op *op, const void *data,
 			   size_t size, const struct vix_address *to, struct vix_token *token,
-			   vix_done_fn *done)
+			   vix_done_function *done)
 {
 	enum vix_error error = op_check(socket->context, op, VIX_SERVICE_NETWORK);
 

@@ -107,9 +107,9 @@ bool vix_work_has_begun(const struct vix_work *work)
 	       __atomic_load_n(&work->internal.begun, __ATOMIC_RELAXED);
 }
 
-enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *work, vix_work_fn *run,
-			       enum vix_priority priority, struct vix_token *token,
-			       vix_done_fn *done)
+enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *work,
+			       vix_work_function *run, enum vix_priority priority,
+			       struct vix_token *token, vix_done_function *done)
 {
 	static const struct vix_op_kind kind = {.cancel = cancel_work};
 	const struct vix_task_options options = {.priority = priority, .token = token};

@@ -85,7 +85,7 @@ static const struct signal_meaning {
 	{SIGHUP, "SIGHUP", on_hangup},
 };
 
-static vix_done_fn on_signal;
+static vix_done_function on_signal;
 
 /* It can fail only once the context is shutting down. */
 static void await_signal(struct signal_watch *watch)

@@ -100,7 +100,8 @@ static void meet_deadline(struct vix_timer *timer)
 }
 
 /* A wall-clock timer takes a descriptor on first use; short of one, the monotonic clock serves. */
-static void start_at(struct jobs *jobs, struct vix_timer *timer, int64_t time, vix_timer_fn *fire)
+static void start_at(struct jobs *jobs, struct vix_timer *timer, int64_t time,
+		     vix_timer_function *fire)
 {
 	if (vix_timer_start_at(jobs->context, timer, time, fire, NULL) != VIX_OK)
 		vix_timer_start(jobs->context, timer, MAX(time - clock_wall(), 0), fire, NULL);

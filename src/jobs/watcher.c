@@ -2,7 +2,7 @@
 
 #include "jobs/job.h"
 
-void watcher_attach(struct watcher *watcher, struct job *job, watcher_fn *notify)
+void watcher_attach(struct watcher *watcher, struct job *job, watcher_function *notify)
 {
 	watcher->job = job;
 	watcher->notify = notify;

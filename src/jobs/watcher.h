@@ -29,16 +29,16 @@ struct job_news {
 struct watcher;
 
 /* It may let go of its own watcher, and on a last event of any other. */
-typedef void watcher_fn(struct watcher *watcher, const struct job_news *news);
+typedef void watcher_function(struct watcher *watcher, const struct job_news *news);
 
 struct watcher {
 	LIST_ENTRY(watcher) link;
 	struct job *job; /* NULL while it watches none */
-	watcher_fn *notify;
+	watcher_function *notify;
 	bool wants_status;
 };
 
-void watcher_attach(struct watcher *watcher, struct job *job, watcher_fn *notify);
+void watcher_attach(struct watcher *watcher, struct job *job, watcher_function *notify);
 
 /* Harmless if it watches none. */
 void watcher_detach(struct watcher *watcher);

@@ -25,7 +25,7 @@ struct probe {
 	struct vix_address addresses[8];
 };
 
-static vix_done_fn on_resolved, on_connected, on_rested;
+static vix_done_function on_resolved, on_connected, on_rested;
 
 static void on_limit(struct vix_timer *timer)
 {

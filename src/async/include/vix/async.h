@@ -99,12 +99,12 @@ struct vix_pool *vix_context_pool(struct vix_context *context);
 /* Calls on the loop. These never fail and never allocate. */
 
 struct vix_post;
-typedef void vix_post_fn(struct vix_post *post);
+typedef void vix_post_function(struct vix_post *post);
 
 struct vix_post {
 	struct {
 		struct vix_post *next;
-		vix_post_fn *run;
+		vix_post_function *run;
 	} internal;
 };
 
@@ -112,16 +112,16 @@ struct vix_post {
  * Calls `run` once, in the order of posting. The struct must not be lent already: this cannot be
  * checked. What is posted after a shutdown runs in vix_context_destroy at the latest. Any thread.
  */
-void vix_post(struct vix_context *context, struct vix_post *post, vix_post_fn *run);
+void vix_post(struct vix_context *context, struct vix_post *post, vix_post_function *run);
 
 struct vix_deferred;
-typedef void vix_deferred_fn(struct vix_deferred *deferred);
+typedef void vix_deferred_function(struct vix_deferred *deferred);
 
 struct vix_deferred {
 	struct {
 		struct vix_deferred *prev, *next;
 		struct vix_context *context;
-		vix_deferred_fn *run;
+		vix_deferred_function *run;
 	} internal;
 };
 
@@ -129,7 +129,8 @@ struct vix_deferred {
  * Calls `run` at the end of this turn, before the loop polls; does nothing if that is arranged
  * already. What a deferred call defers runs a turn later, with no sleep in between.
  */
-void vix_defer(struct vix_context *context, struct vix_deferred *deferred, vix_deferred_fn *run);
+void vix_defer(struct vix_context *context, struct vix_deferred *deferred,
+	       vix_deferred_function *run);
 
 /* Takes the struct back at once, with no call. Harmless if it is not lent. */
 void vix_deferred_cancel(struct vix_deferred *deferred);
@@ -137,7 +138,7 @@ void vix_deferred_cancel(struct vix_deferred *deferred);
 /* Callback timers */
 
 struct vix_timer;
-typedef void vix_timer_fn(struct vix_timer *timer);
+typedef void vix_timer_function(struct vix_timer *timer);
 
 struct vix_timer {
 	struct {
@@ -145,7 +146,7 @@ struct vix_timer {
 		struct vix_timer_queue *queue;
 		int64_t deadline;
 		uint64_t serial;
-		vix_timer_fn *fire, *release;
+		vix_timer_function *fire, *release;
 	} internal;
 };
 
@@ -155,11 +156,12 @@ struct vix_timer {
  * pending moves it.
  */
 enum vix_error vix_timer_start(struct vix_context *context, struct vix_timer *timer, int64_t delay,
-			       vix_timer_fn *fire, vix_timer_fn *release);
+			       vix_timer_function *fire, vix_timer_function *release);
 
 /* The same at a time since the Unix epoch, however the clock is stepped or suspended meanwhile. */
 enum vix_error vix_timer_start_at(struct vix_context *context, struct vix_timer *timer,
-				  int64_t wall_time, vix_timer_fn *fire, vix_timer_fn *release);
+				  int64_t wall_time, vix_timer_function *fire,
+				  vix_timer_function *release);
 
 /* Takes the struct back at once, with no call. Returns whether it was pending. */
 bool vix_timer_cancel(struct vix_timer *timer);
@@ -168,7 +170,7 @@ bool vix_timer_cancel(struct vix_timer *timer);
 
 struct vix_op;
 struct vix_socket;
-typedef void vix_done_fn(struct vix_op *op, enum vix_error error);
+typedef void vix_done_function(struct vix_op *op, enum vix_error error);
 
 struct vix_op {
 	/* Valid from the callback on. Each operation says which member it sets. */
@@ -186,7 +188,7 @@ struct vix_op {
 		struct vix_post post;
 		struct vix_context *context;
 		const struct vix_op_kind *kind;
-		vix_done_fn *done;
+		vix_done_function *done;
 		struct vix_op *group, *prev_member, *next_member;
 		size_t member_index;
 		struct vix_op *prev, *next;
@@ -219,19 +221,19 @@ bool vix_op_is_pending(const struct vix_op *op);
 void vix_op_cancel(struct vix_op *op);
 
 enum vix_error vix_sleep(struct vix_context *context, struct vix_op *op, int64_t delay,
-			 struct vix_token *token, vix_done_fn *done);
+			 struct vix_token *token, vix_done_function *done);
 enum vix_error vix_sleep_until(struct vix_context *context, struct vix_op *op, int64_t wall_time,
-			       struct vix_token *token, vix_done_fn *done);
+			       struct vix_token *token, vix_done_function *done);
 
 /* CPU work */
 
 struct vix_work;
-typedef enum vix_error vix_work_fn(struct vix_work *work, struct vix_token *token);
+typedef enum vix_error vix_work_function(struct vix_work *work, struct vix_token *token);
 
 struct vix_work {
 	struct vix_op op;
 	struct {
-		vix_work_fn *run;
+		vix_work_function *run;
 		bool begun;
 		struct vix_token token;
 		void *task[24];
@@ -244,9 +246,9 @@ struct vix_work {
  * that, any cancellation sets the token that `run` was given, and only `run` can end it. The pool
  * notices a deadline when the work's turn comes.
  */
-enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *work, vix_work_fn *run,
-			       enum vix_priority priority, struct vix_token *token,
-			       vix_done_fn *done);
+enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *work,
+			       vix_work_function *run, enum vix_priority priority,
+			       struct vix_token *token, vix_done_function *done);
 
 /* Hands the work that has gathered to the pool now. */
 void vix_work_flush(struct vix_context *context);
@@ -276,7 +278,7 @@ enum vix_error vix_signal_remove(struct vix_context *context, int number);
  * A signal ends every wait for it. Each one that finds no wait is kept for the next.
  */
 enum vix_error vix_signal_wait(struct vix_context *context, struct vix_op *op, int number,
-			       struct vix_token *token, vix_done_fn *done);
+			       struct vix_token *token, vix_done_function *done);
 
 /* Addresses and names */
 
@@ -298,7 +300,7 @@ struct vix_address_text vix_address_host(const struct vix_address *address); /* 
 /* Stores up to `capacity` addresses and sets result.count. NOT_FOUND if the name has none. */
 enum vix_error vix_resolve(struct vix_context *context, struct vix_op *op, const char *host,
 			   uint16_t port, struct vix_address *addresses, size_t capacity,
-			   struct vix_token *token, vix_done_fn *done);
+			   struct vix_token *token, vix_done_function *done);
 
 /* Asks up to three servers in place of the system's; none undoes it. BUSY during a query. */
 enum vix_error vix_resolve_use_servers(struct vix_context *context,
@@ -342,10 +344,10 @@ enum vix_error vix_socket_address(const struct vix_socket *socket, struct vix_ad
  * lack of descriptors or memory, the listener rests for 100 ms: just accept again.
  */
 enum vix_error vix_accept(struct vix_socket *listener, struct vix_op *op, struct vix_token *token,
-			  vix_done_fn *done);
+			  vix_done_function *done);
 enum vix_error vix_connect(struct vix_context *context, struct vix_op *op,
 			   const struct vix_address *address, struct vix_token *token,
-			   vix_done_fn *done);
+			   vix_done_function *done);
 
 /*
  * Reads at least one byte and sets result.size, or ends as END_OF_STREAM. Descriptors that come
@@ -353,7 +355,7 @@ enum vix_error vix_connect(struct vix_context *context, struct vix_op *op,
  */
 enum vix_error vix_read(struct vix_socket *socket, struct vix_op *op, void *buffer, size_t capacity,
 			struct vix_descriptors *received, struct vix_token *token,
-			vix_done_fn *done);
+			vix_done_function *done);
 
 /*
  * Writes every byte, after those of earlier writes; result.size says how many went, on failure too.
@@ -361,7 +363,7 @@ enum vix_error vix_read(struct vix_socket *socket, struct vix_op *op, void *buff
  */
 enum vix_error vix_write(struct vix_socket *socket, struct vix_op *op, const void *data,
 			 size_t size, const struct vix_descriptors *passed, struct vix_token *token,
-			 vix_done_fn *done);
+			 vix_done_function *done);
 
 /*
  * Writes what fits now. If nothing does, or a vix_write is under way, that is VIX_OK with
@@ -373,32 +375,32 @@ enum vix_error vix_try_write(struct vix_socket *socket, const void *data, size_t
 /* One datagram each; both set result.size. One that is too long is cut, and gives -EMSGSIZE. */
 enum vix_error vix_send_to(struct vix_socket *socket, struct vix_op *op, const void *data,
 			   size_t size, const struct vix_address *to, struct vix_token *token,
-			   vix_done_fn *done);
+			   vix_done_function *done);
 enum vix_error vix_receive_from(struct vix_socket *socket, struct vix_op *op, void *buffer,
 				size_t capacity, struct vix_address *from, struct vix_token *token,
-				vix_done_fn *done);
+				vix_done_function *done);
 
 /* Reads nothing. */
 enum vix_error vix_wait_readable(struct vix_socket *socket, struct vix_op *op,
-				 struct vix_token *token, vix_done_fn *done);
+				 struct vix_token *token, vix_done_function *done);
 
 /*
  * Ends once the peer has closed, even with bytes unread. A Unix peer that has only finished sending
  * has not hung up; TCP cannot tell the two apart.
  */
 enum vix_error vix_wait_hangup(struct vix_socket *socket, struct vix_op *op,
-			       struct vix_token *token, vix_done_fn *done);
+			       struct vix_token *token, vix_done_function *done);
 
 /* Composition */
 
 /* An operation of your own, made of other operations: what a coroutine would be. */
 struct vix_flow;
-typedef void vix_flow_fn(struct vix_flow *flow, struct vix_token *token);
+typedef void vix_flow_function(struct vix_flow *flow, struct vix_token *token);
 
 struct vix_flow {
 	struct vix_op op;
 	struct {
-		vix_flow_fn *start;
+		vix_flow_function *start;
 		struct vix_post post;
 		struct vix_token token;
 	} internal;
@@ -410,7 +412,8 @@ struct vix_flow {
  * operation is left that could finish it. To detach a flow, free it in `done`.
  */
 enum vix_error vix_flow_spawn(struct vix_context *context, struct vix_flow *flow,
-			      vix_flow_fn *start, struct vix_token *token, vix_done_fn *done);
+			      vix_flow_function *start, struct vix_token *token,
+			      vix_done_function *done);
 void vix_flow_finish(struct vix_flow *flow, enum vix_error error);
 
 /*
@@ -419,7 +422,7 @@ void vix_flow_finish(struct vix_flow *flow, enum vix_error error);
  */
 enum vix_error vix_when_all(struct vix_context *context, struct vix_op *op,
 			    struct vix_op *const *members, size_t count, struct vix_token *token,
-			    vix_done_fn *done);
+			    vix_done_function *done);
 
 enum vix_others {
 	VIX_OTHERS_GO_ON,
@@ -430,7 +433,7 @@ enum vix_others {
  */
 enum vix_error vix_when_any(struct vix_context *context, struct vix_op *op,
 			    struct vix_op *const *members, size_t count, enum vix_others others,
-			    struct vix_token *token, vix_done_fn *done);
+			    struct vix_token *token, vix_done_function *done);
 
 #ifdef __cplusplus
 }
