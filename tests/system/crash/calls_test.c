@@ -24,7 +24,7 @@ TEST(a_call_whose_plugin_is_gone_waits_for_it_to_come_back)
 {
 	daemon_start(WITH_PLUGIN);
 	run("vixctl pause");
-	int id = run_number("vixctl handle --call again 0");
+	int id = run_number("vixctl handle --call nothing");
 
 	daemon_kill();
 	daemon_start("");
@@ -63,7 +63,7 @@ static void start_paused(void)
 
 static char *give_neighbours(void)
 {
-	return run("for n in {1..%d}; do vixctl handle --call again 0; done | xargs",
+	return run("for n in {1..%d}; do vixctl handle --call nothing; done | xargs",
 		   NEIGHBOURS / 2);
 }
 

@@ -24,6 +24,11 @@ static enum vix_error follow_ledger(struct vix_call *call, struct vix_token *tok
 	return ledger_end(&ledger[number]) ? VIX_OK : VIX_ERROR_FAILED;
 }
 
+static enum vix_error do_nothing(struct vix_call *call UNUSED, struct vix_token *token UNUSED)
+{
+	return VIX_OK;
+}
+
 static enum vix_error crash(struct vix_call *call UNUSED, struct vix_token *token UNUSED)
 {
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
@@ -57,6 +62,7 @@ enum {
 static const struct vix_handler handlers[] = {
 	{"once", "follows the ledger", VIX_HANDLER_POOL, follow_ledger, 0},
 	{"again", "follows the ledger", VIX_HANDLER_POOL, follow_ledger, VIX_HANDLER_IDEMPOTENT},
+	{"nothing", "returns", VIX_HANDLER_POOL, do_nothing, VIX_HANDLER_IDEMPOTENT},
 	{"wait-once", "waits for an hour", VIX_HANDLER_ASYNC, wait_long, VIX_HANDLER_PURE_WAIT},
 	{"wait-again", "waits for an hour", VIX_HANDLER_ASYNC, wait_long, REPEATABLE_WAIT},
 	{"crash-once", "aborts", VIX_HANDLER_POOL, crash, 0},

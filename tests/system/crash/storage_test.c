@@ -1,6 +1,9 @@
 /* A disk that is full, failing or stalled, and a store that cannot be used. */
 #include <errno.h>
+#include <sched.h>
 #include <sqlite3.h>
+#include <sys/mount.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/system/crash/support.h"
@@ -34,6 +37,60 @@ TEST(a_failing_disk_refuses_jobs_with_the_cause_and_loses_none, .rounds = 3)
 	faults_lose_power("state");
 	daemon_start_again();
 	expect_output("3", "vixctl list --all --json | wc -l");
+}
+
+static bool take_own_mounts(void)
+{
+	return unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
+}
+
+static const char *unless_it_may_mount(void)
+{
+	const pid_t child = fork();
+	int status = 1;
+
+	if (child == 0)
+		_exit(!take_own_mounts());
+	waitpid(child, &status, 0);
+	return status ? "it may not have mounts of its own" : NULL;
+}
+
+static bool is_refused_for_space(void)
+{
+	const struct outcome outcome =
+		shell("head -c 300000 /dev/zero | vixctl handle --stdin --call echo >>accepted");
+
+	if (outcome.status != 0)
+		expect_contains(outcome.errors, "space");
+	return outcome.status == 125;
+}
+
+/* Here logs and the keepers' files meet the full disk too. */
+TEST(a_file_system_that_fills_and_frees_loses_no_job, .rounds = 2, .skip = unless_it_may_mount)
+{
+	run("mkdir state");
+	ck_assert(take_own_mounts() &&
+		  mount("tmpfs", "state", "tmpfs", 0, "size=8m,mode=700") == 0);
+	daemon_start("--slots 1");
+	int running = run_number("vixctl handle --shell 'hold a; seq 100000; touch done; exit 7'");
+	int queued = run_number("vixctl handle --shell 'echo ran >>runs'");
+
+	await_arrival("a", 1);
+	run("vixctl pause calls; cat /dev/zero >state/filler; touch accepted");
+	AWAIT(is_refused_for_space());
+	gate_open("a");
+	AWAIT(file_exists("done"));
+	if (_i)
+		daemon_kill();
+	run("rm state/filler");
+	if (_i)
+		daemon_start_again();
+	expect_status(7, "vixctl wait %d", running);
+	AWAIT(shell("vixctl resume").status == 0);
+	run("vixctl wait %d $(<accepted) $(vixctl handle -- true)", queued);
+	ck_assert_str_eq(file_read("runs"), "ran\n");
+	daemon_stop();
+	ck_assert_int_eq(umount2("state", MNT_DETACH), 0);
 }
 
 TEST(an_outcome_that_the_disk_refused_is_kept_for_the_next_daemon, .rounds = 2)
