@@ -7,6 +7,7 @@
 
 static void admit(struct jobs *jobs, struct job *job)
 {
+	/* Only tickets watch a new job: nothing may wait for it or depend on it yet. */
 	const struct watcher *first = LIST_FIRST(&job->watchers);
 	const bool reported = first && CONTAINER_OF(first, struct ticket, watcher)->report;
 

@@ -31,8 +31,7 @@ struct dispatch {
 	size_t spare_count;
 
 	size_t threads;
-	struct window
-		windows[2]; /* for `submit` jobs and durable ones, which a slow disk holds up */
+	struct window windows[2]; /* `submit` jobs have their own, which no slow disk holds up */
 	size_t plugin_calls;
 	bool trial; /* the one plugin call is a suspect */
 

@@ -10,8 +10,7 @@
 struct jobs;
 
 struct jobs_events {
-	/* The phase or the health of the store has changed, or a shutdown has begun or escalated.
-	 */
+	/* The phase or the health of the store has changed, or a shutdown began or escalated. */
 	void (*changed)(void *data);
 	/*
 	 * A shutdown is over, and its outcomes are committed. If it was not `clean`, a handler that

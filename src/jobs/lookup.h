@@ -11,8 +11,7 @@ struct lookup_request {
 	/* Each takes the ticket. The second is for a job that `retry` has revived meanwhile. */
 	void (*found)(struct ticket *ticket, Vix__Status *status, ProtobufCBinaryData result);
 	void (*unfinished)(struct ticket *ticket, struct job *job);
-	/* Otherwise this comes before the refusal, to free what the ticket holds. It may be NULL.
-	 */
+	/* Otherwise this, if not NULL, comes before the refusal, to free what the ticket holds. */
 	void (*refusing)(struct ticket *ticket);
 };
 

@@ -21,8 +21,7 @@ enum run_stage {
 struct run {
 	struct jobs *jobs;
 	struct job *job;
-	LIST_ENTRY(run)
-	link; /* among the runs of its kind until it is over; later among the spare */
+	LIST_ENTRY(run) link; /* among those of its kind until it is over; later among the spare */
 	enum run_stage stage;
 	uint32_t loans; /* of its slot */
 	int64_t cost;	/* in the pool's window */

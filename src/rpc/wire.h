@@ -59,8 +59,7 @@ struct wire {
 void wire_open(struct wire *wire, struct vix_context *context, struct vix_socket *socket,
 	       const struct wire_events *events);
 
-/* False if the message is too large. Without memory, or past MAX_UNSENT_SIZE, the wire closes.
- */
+/* False if the message is too large. Without memory or past MAX_UNSENT_SIZE, the wire closes. */
 bool wire_send(struct wire *wire, const ProtobufCMessage *message);
 
 /* Those that came with the frame that is being handed on, or NULL. They stay the wire's. */
