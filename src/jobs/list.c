@@ -232,13 +232,16 @@ void jobs_list(struct ticket *ticket, const Vix__List *request)
 	struct listing *listing = malloc(sizeof(*listing));
 	struct refusal refusal;
 
-	if (listing)
-		*listing = (struct listing){
-			.task = {.mode = STORE_READ, .run = read_records, .done = answer},
-			.ticket = ticket,
-			.horizon = UINT64_MAX,
-		};
-	if (listing ? !check(listing, request, &refusal) : !refusal_no_memory(&refusal)) {
+	if (!listing) {
+		ticket_refuse_memory(ticket);
+		return;
+	}
+	*listing = (struct listing){
+		.task = {.mode = STORE_READ, .run = read_records, .done = answer},
+		.ticket = ticket,
+		.horizon = UINT64_MAX,
+	};
+	if (!check(listing, request, &refusal)) {
 		free(listing);
 		ticket_refuse_with(ticket, &refusal.error);
 		return;
