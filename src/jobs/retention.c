@@ -111,5 +111,8 @@ void jobs_forget(struct ticket *ticket, const Vix__Forget *request)
 	forgetting->all = request->finished;
 	forgetting->tally.task =
 		(struct store_task){.mode = STORE_WRITE, .run = forget, .done = forgotten};
+	/* Pruning goes on for as long as the logs of forgotten jobs are left. */
+	ticket->jobs->pruning.due = true;
+	scheduler_wake(ticket->jobs);
 	store_submit(ticket->jobs->store, &TAKE(forgetting)->tally.task);
 }

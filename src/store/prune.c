@@ -111,11 +111,13 @@ bool database_prune(struct database *database, const struct retention *retention
 		    int64_t *next, struct problem *problem)
 {
 	struct pruning pruning = {database, retention, now, FOREVER, 0};
+	bool logs_left = false;
 	bool pruned =
 		ATOMICALLY(database, problem,
 			   prune_history(&pruning, problem) && prune_expired(&pruning, problem) &&
-				   prune_logs(&pruning, problem));
+				   prune_logs(&pruning, problem) &&
+				   transaction_leaves_logs(database, &logs_left, problem));
 
-	*next = pruning.next;
+	*next = logs_left ? now : pruning.next;
 	return pruned;
 }

@@ -4,7 +4,8 @@
  * SQLite has forgotten but would find after a crash. The next commit is written over it.
  *
  * Log files cannot be rolled back. So a transaction only lists them in discarded_logs, they are
- * removed after its commit, and the next transaction empties the list. No crash strands one.
+ * removed after its commit, and the next transaction takes them off the list. No crash strands one.
+ * Removal holds up every write, so each commit does a bounded share.
  */
 #include "store/transaction.h"
 
@@ -12,12 +13,17 @@
 #include "store/space.h"
 #include "store/sql.h"
 
+enum {
+	LOGS_AFTER_A_COMMIT = 128
+};
+
 bool transaction_begin(struct database *database, struct problem *problem)
 {
 	if (database->depth++ == 0)
 		return EXECUTE(database, problem, "BEGIN") &&
-		       (!database->logs_removed ||
-			EXECUTE(database, problem, "DELETE FROM discarded_logs"));
+		       (!database->logs_removed_up_to ||
+			EXECUTE(database, problem, "DELETE FROM discarded_logs WHERE id <= ?",
+				NUMBER(database->logs_removed_up_to)));
 
 	/* SQLite rolls back by itself after some failures. What follows must not commit alone. */
 	return !sqlite3_get_autocommit(database->handle) ||
@@ -70,19 +76,30 @@ static void settle_doubt(struct database *database)
 		roll_back(database);
 }
 
+bool transaction_leaves_logs(struct database *database, bool *leaves, struct problem *problem)
+{
+	int64_t more = 0;
+
+	if (database->logs_to_remove &&
+	    !sql_number(database, "SELECT 1 FROM discarded_logs LIMIT 1 OFFSET ?",
+			VALUES(NUMBER(LOGS_AFTER_A_COMMIT)), &more, problem))
+		return false;
+	*leaves = more;
+	return true;
+}
+
 static void remove_discarded_logs(struct database *database)
 {
 	struct problem ignored;
 	CLEANUP(rows_close)
-	struct rows rows = QUERY(database, &ignored, "SELECT id FROM discarded_logs");
-	bool any = false;
+	struct rows rows = QUERY(database, &ignored, "SELECT id FROM discarded_logs ORDER BY id");
+	int count = 0;
 
-	while (rows_next(&rows)) {
-		log_remove(database->directory, (uint64_t)rows_number(&rows, 0), 0);
-		any = true;
+	for (; count < LOGS_AFTER_A_COMMIT && rows_next(&rows); count++) {
+		database->logs_removed_up_to = (uint64_t)rows_number(&rows, 0);
+		log_remove(database->directory, database->logs_removed_up_to, 0);
 	}
-	database->logs_to_remove = rows.failed;
-	database->logs_removed = any && !rows.failed;
+	database->logs_to_remove = rows.failed || count == LOGS_AFTER_A_COMMIT;
 }
 
 bool transaction_end(struct database *database, bool good, struct problem *problem)
@@ -96,7 +113,7 @@ bool transaction_end(struct database *database, bool good, struct problem *probl
 		return false;
 	}
 	space_note_commit(database);
-	database->logs_removed = false;
+	database->logs_removed_up_to = 0;
 	if (database->logs_to_remove)
 		remove_discarded_logs(database);
 	return true;

@@ -121,6 +121,16 @@ TEST(forget_takes_the_logs_of_every_attempt_even_if_a_crash_comes_between)
 	ck_assert(!is_on_record(id));
 }
 
+TEST(forgetting_many_jobs_removes_more_logs_than_one_commit_does, .rounds = 2)
+{
+	faulty_daemon_start("--slots 4");
+	run("seq 300 | vixctl map -- echo {}");
+	expect_output("300", "vixctl forget --finished");
+	if (_i)
+		daemon_crash_and_restart();
+	await_no_logs();
+}
+
 /* ---- Long use ---- */
 
 static void count_refusal(void *refusals, const struct vixc_reply *reply)

@@ -42,12 +42,17 @@ void pretend_reboot(void)
 	file_write("state/keepers/boot", "00000000-0000-0000-0000-000000000000");
 }
 
+/* Thousands of files take a while to remove, so patience lasts for as long as the list shrinks. */
 static void await_no_output(const char *line)
 {
-	const char *found;
+	int64_t start = clock_monotonic();
+	struct outcome found;
 
-	for (int64_t start = clock_monotonic(); *(found = shell("%s", line).output);)
-		await_pause(start, text("this is gone: %.200s", found));
+	for (size_t last = SIZE_MAX; (found = shell("%s", line)).size > 0; last = found.size) {
+		if (found.size < last)
+			start = clock_monotonic();
+		await_pause(start, text("this is gone: %.200s", found.output));
+	}
 }
 
 void await_no_logs(void)
