@@ -91,26 +91,42 @@ static const char *as_ordinary_user(void)
 	return geteuid() == 0 ? AS_NOBODY : "";
 }
 
-TEST(without_processes_jobs_stay_queued, .rounds = 2)
+static void start_with_three_jobs_paused(void)
 {
 	if (geteuid() == 0)
 		run("chown 65534 .");
 	daemon_start_under(as_ordinary_user(), "--slots 1");
-	run("vixctl pause; for i in 1 2 3; do vixctl post --cwd ~ --shell \"echo $i >>ran\"; done");
+	run("vixctl pause default");
+	run("for i in 1 2 3; do vixctl post --cwd ~ --shell \"echo $i >>ran\"; done");
+}
 
-	/* First the daemon cannot start a keeper; then a keeper cannot start the command. */
-	const int keeper =
-		_i == 0 ? 0
-			: run_number("vixctl submit --queue calls --shell 'echo $PPID' & "
-				     "vixctl resume calls >&2; wait");
-	const char *limit = text("%s prlimit --pid %d --nproc", as_ordinary_user(),
-				 _i == 0 ? daemon_id() : keeper);
+static void expect_jobs_to_outwait_limit_of(pid_t process)
+{
+	const char *limit = text("%s prlimit --pid %d --nproc", as_ordinary_user(), process);
 
 	run("%s=1: && vixctl resume", limit);
 	await_log("stays queued");
-	shell("%s=$(ulimit -Hu):", limit);
-	expect_all_to_complete(3 + (uint64_t)_i);
+	shell("%s=$(ulimit -Hu):", limit); /* a keeper may have gone */
+	run("vixctl wait 1 2 3");
 	expect_output("1\n2\n3", "cat ran");
+}
+
+TEST(without_a_process_for_a_keeper_jobs_stay_queued)
+{
+	start_with_three_jobs_paused();
+	expect_jobs_to_outwait_limit_of(daemon_id());
+}
+
+static const char *if_leak_checked(void)
+{
+	return strstr(COMPILER, "=address") ? "the keeper's leak check would need a thread" : NULL;
+}
+
+TEST(without_a_process_for_the_command_jobs_stay_queued, .skip = if_leak_checked)
+{
+	start_with_three_jobs_paused();
+	expect_jobs_to_outwait_limit_of(
+		run_number("vixctl submit --queue calls --shell 'echo $PPID'"));
 }
 
 TEST(without_memory_a_request_is_refused_and_the_daemon_recovers, .skip = if_sanitized)
