@@ -40,7 +40,7 @@ static void advance(struct reading *reading);
 static void drop_pieces(struct reading *reading)
 {
 	for (size_t i = 0; i < LOG_STREAM_COUNT; i++) {
-		free(reading->pieces[i].data);
+		free(TAKE(reading->pieces[i].data));
 		reading->pieces[i] = (struct log_piece){.end = true};
 	}
 }
