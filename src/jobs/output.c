@@ -40,8 +40,11 @@ static void advance(struct reading *reading);
 static void drop_pieces(struct reading *reading)
 {
 	for (size_t i = 0; i < LOG_STREAM_COUNT; i++) {
-		free(TAKE(reading->pieces[i].data));
-		reading->pieces[i] = (struct log_piece){.end = true};
+		struct log_piece *piece = &reading->pieces[i];
+
+		free(TAKE(piece->data));
+		piece->size = piece->missing = piece->next_offset = 0;
+		piece->end = true;
 	}
 }
 
