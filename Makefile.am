@@ -34,7 +34,7 @@ pkgconfig_DATA =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = bootstrap
+EXTRA_DIST = bootstrap src/README
 TESTS =
 
 # Fills in a template: $(SUBSTITUTE) <file.in >file
