@@ -29,7 +29,7 @@
 #define PATIENCE (30 * SECOND)
 
 enum {
-	SLOT_BUDGET = 1 << 20
+	SLOT_BUDGET = 1 << 20 /* more than any slot can take */
 };
 
 static void on_timer(struct vix_timer *timer);
@@ -307,6 +307,11 @@ static void examine_remains(struct remote *remote)
 		slot_read(keepers->directory, remote->name, &remote->arena, &remote->slot);
 	const Keeper__Slot *slot = remote->slot;
 
+	if (state == SLOT_UNREAD) {
+		arena_release(&remote->arena);
+		wake_after(remote, RETRY_INTERVAL);
+		return;
+	}
 	if (state == SLOT_DAMAGED && remote->silent)
 		adoption_note_damage(keepers);
 	adoption_claim(remote, slot ? slot->id : 0, slot ? slot->attempt : 0);

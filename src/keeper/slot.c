@@ -111,6 +111,8 @@ enum slot_state slot_parse(const uint8_t *data, size_t size, struct arena *arena
 
 	Keeper__Slot *found = keeper__slot__unpack(&arena->allocator, message_size, message);
 
+	if (!found && arena->exhausted)
+		return SLOT_UNREAD;
 	if (!found || found->version != KEEPER_VERSION || found->boot_id.len != BOOT_ID_SIZE ||
 	    (found->result && !result_is_final(found->result)))
 		return SLOT_DAMAGED;
@@ -124,13 +126,13 @@ enum slot_state slot_read(int directory, struct process_name keeper, struct aren
 	CLEANUP(close_scoped)
 	int file = openat(directory, slot_name(keeper, SLOT_SUFFIX).text, O_RDONLY | O_CLOEXEC);
 	uint8_t block[SLOT_SIZE];
+	ssize_t size = file < 0 ? -1 : read(file, block, sizeof(block));
 
-	if (file < 0)
-		return errno == ENOENT ? SLOT_EMPTY : SLOT_DAMAGED;
-
-	ssize_t size = read(file, block, sizeof(block));
-
-	return size < 0 ? SLOT_DAMAGED : slot_parse(block, (size_t)size, arena, slot);
+	if (size >= 0)
+		return slot_parse(block, (size_t)size, arena, slot);
+	if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
+		return SLOT_UNREAD;
+	return errno == ENOENT ? SLOT_EMPTY : SLOT_DAMAGED;
 }
 
 void slot_remove(int directory, struct process_name keeper)

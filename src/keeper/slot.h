@@ -37,6 +37,7 @@ enum slot_state {
 	SLOT_EMPTY,
 	SLOT_VALID,
 	SLOT_DAMAGED, /* or unreadable, or of another version: it may have told of any attempt */
+	SLOT_UNREAD,  /* for want of memory or descriptors, so it is worth another try */
 };
 
 /* Those that return a bool set errno on failure. */

@@ -1,7 +1,10 @@
 /* Daemons and keepers that die, and what the next daemon makes of it. */
+#include <errno.h>
 #include <fcntl.h>
+#include <sqlite3.h>
 
 #include "keeper/slot.h"
+#include "tests/system/faults/faults.h"
 #include "tests/unit/keeper/support.h"
 
 #define GATED "echo ran >>ledger; echo $PPID;" AT_GATE "echo after; exit 7"
@@ -66,6 +69,33 @@ TEST(a_result_waits_on_disk_until_a_daemon_releases_it)
 	restart_and_adopt(job);
 	assert_ran_once_to_its_end(job);
 	await_no_keeper_files();
+}
+
+/* The controls take effect once a database has been opened beside them. */
+static struct fault *control_allocations(void)
+{
+	struct faults *faults = faults_attach(work_directory);
+	sqlite3 *database;
+
+	ck_assert_int_eq(sqlite3_open("empty.db", &database), SQLITE_OK);
+	sqlite3_close(database);
+	return &faults->allocation;
+}
+
+TEST(a_result_on_disk_outlasts_a_lack_of_memory_to_read_it)
+{
+	struct fault *allocation = control_allocations();
+	struct job *job = start(shell_job(GATED));
+	struct process_name keeper = await_process(job);
+
+	stop_daemon();
+	open_gate();
+	TURN_UNTIL(!is_alive(keeper));
+	restart_and_adopt(job);
+	fault_once(allocation, 1, ENOMEM);
+	await_event(job);
+	ck_assert(fault_clear(allocation));
+	assert_ran_once_to_its_end(job);
 }
 
 TEST(an_adopted_job_keeps_its_output_events_and_can_be_cancelled)
