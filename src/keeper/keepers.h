@@ -82,8 +82,11 @@ void keeper_watch_output(struct keeper *keeper);
 /* After the event, once what it said is on disk: the keeper forgets the attempt and is free. */
 void keeper_release(struct keeper *keeper);
 
-/* The name under which the daemon's own program is a keeper, and its main function as one. */
-#define KEEPER_PROGRAM_NAME "vixd-keeper"
+/*
+ * The name under which the daemon's own program is a keeper, and its main function as one. The name
+ * must not hold the daemon's, or `pkill vixd` would interrupt every command.
+ */
+#define KEEPER_PROGRAM_NAME "vix-keeper"
 int keeper_main(int argc, char **argv);
 
 #endif

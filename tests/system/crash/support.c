@@ -30,7 +30,7 @@ void kill_keeper_of(pid_t command)
 {
 	const pid_t keeper = parent_of(command);
 
-	ck_assert_str_eq(file_read(text("/proc/%d/comm", keeper)), "vixd-keeper\n");
+	ck_assert_str_eq(file_read(text("/proc/%d/comm", keeper)), "vix-keeper\n");
 	ck_assert_int_eq(kill(keeper, SIGKILL), 0);
 	AWAIT(!pid_is_alive(keeper));
 }

@@ -29,6 +29,15 @@ TEST(a_keeper_has_its_own_name_and_session)
 	ck_assert_int_eq(keeper.session, keeper.name.pid);
 }
 
+/* pkill matches any part of a name, and a keeper that gets SIGTERM interrupts its job. */
+TEST(a_search_for_the_daemons_name_finds_no_keeper)
+{
+	struct process keeper;
+
+	ck_assert(process_read(idle_keeper().pid, &keeper));
+	ck_assert_ptr_null(strstr(keeper.command, "vixd"));
+}
+
 TEST(one_keeper_serves_job_after_job_and_gathers_no_descriptors)
 {
 	struct process_name keeper = idle_keeper();
