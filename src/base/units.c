@@ -7,9 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
-
-#define LONGEST_DURATION (36525 * DAY)
 #define LARGEST_SIZE (INT64_C(1) << 62)
 
 struct unit {

@@ -4,7 +4,10 @@
 
 #include <stdint.h>
 
+#include "base/clock.h"
 #include "base/problem.h"
+
+#define LONGEST_DURATION (36525 * DAY)
 
 /* "90" (seconds), "1.5s", "250ms", "1h30m", "1 hour". At most 100 years. */
 bool duration_parse(const char *text, int64_t *duration, struct problem *problem);

@@ -48,8 +48,7 @@ struct daemon {
 
 static void on_terminate(struct daemon *daemon)
 {
-	if (!jobs_summarize(daemon->jobs).exiting)
-		jobs_shut_down(daemon->jobs, VIX__POLICY__POLICY_UNSPECIFIED);
+	jobs_shut_down(daemon->jobs, VIX__POLICY__POLICY_UNSPECIFIED);
 }
 
 static void on_interrupt(struct daemon *daemon)

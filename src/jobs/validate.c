@@ -1,10 +1,9 @@
 #include "jobs/validate.h"
 
-#include "base/clock.h"
+#include "base/units.h"
 #include "jobs/job.h"
 #include "proto/bytes.h"
 
-#define LONGEST_DURATION (36525 * DAY)
 #define SHORTEST_PERIOD MILLISECOND
 
 static bool check_size(const char *what, size_t size, size_t limit, struct refusal *refusal)
