@@ -6,12 +6,14 @@
 
 #include "base/clock.h"
 
-static volatile sig_atomic_t signal_count;
+static volatile sig_atomic_t signal_count, was_typed;
 static sigset_t no_signals;
 
-static void count_signal(int signal UNUSED)
+static void count_signal(int signal UNUSED, siginfo_t *details, void *context UNUSED)
 {
 	signal_count++;
+	if (details->si_code == SI_KERNEL)
+		was_typed = true;
 }
 
 bool events_open(struct events *events, struct vixc_client *client, struct problem *problem)
@@ -23,13 +25,22 @@ bool events_open(struct events *events, struct vixc_client *client, struct probl
 
 void events_catch(int signal)
 {
-	struct sigaction action = {.sa_handler = count_signal}, previous;
+	struct sigaction action = {.sa_sigaction = count_signal, .sa_flags = SA_SIGINFO}, previous;
 
 	if (sigaction(signal, NULL, &previous) < 0 || previous.sa_handler == SIG_IGN)
 		return;
 	sigaddset(&action.sa_mask, signal);
 	sigprocmask(SIG_BLOCK, &action.sa_mask, NULL);
 	sigaction(signal, &action, NULL);
+}
+
+void events_pass_on_interrupt(void)
+{
+	sigprocmask(SIG_SETMASK, &no_signals, NULL); /* one may have come since the last wait */
+	if (was_typed) {
+		signal(SIGINT, SIG_DFL);
+		raise(SIGINT);
+	}
 }
 
 bool events_wait(struct events *events, int input, int64_t timeout)

@@ -26,6 +26,12 @@ bool events_open(struct events *events, struct vixc_client *client, struct probl
 void events_catch(int signal);
 
 /*
+ * Dies of SIGINT if one was caught that came from the terminal. A shell takes any other end to mean
+ * that Ctrl-C was meant for the command alone, and goes on with its loop or script.
+ */
+void events_pass_on_interrupt(void);
+
+/*
  * Waits at most so long for something to happen, and runs the client's callbacks. The input is a
  * descriptor or -1; returns whether it can be read.
  */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/cleanup.h"
+#include "client/vixctl/events.h"
 #include "client/vixctl/help.h"
 #include "client/vixctl/options.h"
 #include "client/vixctl/output.h"
@@ -71,5 +72,8 @@ int main(int argc UNUSED, char **argv)
 
 	int code = dispatch(argv);
 
-	return output_flush(&problem) ? code : fail("%s", problem.text);
+	if (!output_flush(&problem))
+		code = fail("%s", problem.text);
+	events_pass_on_interrupt();
+	return code;
 }

@@ -107,6 +107,24 @@ TEST(ctrl_c_waits_for_the_end_of_a_submitted_job_and_another_kills_it)
 	ck_assert(!pid_is_alive(lingering));
 }
 
+TEST(ctrl_c_at_a_terminal_stops_the_loop_of_a_shell, .rounds = 2)
+{
+	const char *line = text("for gate in a b; do vixctl %s; done",
+				_i == 0 ? "submit hold $gate" : "map hold <<<$gate");
+
+	daemon_start("");
+	gate_open("b");
+
+	struct process *terminal =
+		process_start("(hold c; printf '\\3') | %s", on_terminal(80, line));
+
+	await_arrival("a", 1);
+	gate_open("c");
+	ck_assert_int_eq(process_finish(terminal).status, 128 + SIGINT);
+	expect_state(1, "cancelled");
+	ck_assert_int_eq(gate_arrivals("b"), 0);
+}
+
 TEST(only_a_terminal_is_told_of_the_wait_for_a_slot)
 {
 	daemon_start("--slots 1");
