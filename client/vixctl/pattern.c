@@ -63,39 +63,52 @@ static const char *item_reference(const struct quoting *quoting)
 	}
 }
 
-static void print_with_references(FILE *stream, const char *text)
+static bool starts_with(const char *text, const char *start)
+{
+	return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* In single quotes or a comment it is not the shell's: awk has a $1 too. */
+static bool expands_item(const struct quoting *quoting, const char *text)
+{
+	return innermost(quoting) != '\'' && innermost(quoting) != '\n' &&
+	       (starts_with(text, "$1") || starts_with(text, "${1") || starts_with(text, "$@") ||
+		starts_with(text, "$*") || starts_with(text, "${@"));
+}
+
+/* Returns whether the text refers to the item at all. */
+static bool print_with_references(FILE *stream, const char *text)
 {
 	struct quoting quoting = {0};
+	bool refers = false;
 
 	for (char previous = '\n'; *text; previous = *text++) {
-		if (strncmp(text, PLACEHOLDER, strlen(PLACEHOLDER)) == 0) {
+		if (starts_with(text, PLACEHOLDER)) {
 			fputs(item_reference(&quoting), stream);
+			refers = true;
 			text++;
 			continue;
 		}
+		refers |= expands_item(&quoting, text);
 		fputc(*text, stream);
 		if (*text == '\\' && text[1] && innermost(&quoting) != '\'')
 			fputc(*++text, stream);
 		else
 			follow_quoting(&quoting, previous, *text);
 	}
-}
-
-static bool mentions_item(const char *text)
-{
-	return strstr(text, PLACEHOLDER) || strstr(text, "$1") || strstr(text, "${1") ||
-	       strstr(text, "$@");
+	return refers;
 }
 
 char *pattern_shell_text(const char *text)
 {
 	struct string_builder builder;
 	size_t length = strlen(text);
+	bool refers = print_with_references(string_begin(&builder), text);
+	char *script = string_end(&builder);
 
-	if (mentions_item(text)) {
-		print_with_references(string_begin(&builder), text);
-		return string_end(&builder);
-	}
+	if (refers)
+		return script;
+	free(script);
 	/* After a separator, the item would be a command of its own. */
 	while (length > 0 && strchr(" \t\n;&|", text[length - 1]))
 		length--;

@@ -63,3 +63,10 @@ TEST(escaped_braces_are_left_to_the_shell)
 {
 	expect_printed("printf '[%s]' \\{} {}", "a", "[{}][a]");
 }
+
+TEST(only_a_parameter_that_the_shell_expands_refers_to_the_item)
+{
+	expect_printed("printf '[%s]' '{print $1}'", "a", "[{print $1}][a]");
+	expect_printed("printf '[%s]' \"\\$1\"", "a", "[$1][a]");
+	expect_printed("printf '[%s]' \"$*\"", "a", "[a]");
+}
