@@ -122,11 +122,9 @@ void pattern_open(struct pattern *pattern, const struct vixc_job *job, bool is_s
 		pattern->shell_text = pattern_shell_text(job->arguments[2]);
 		return;
 	}
-	for (const char *const *word = job->arguments; word && *word; word++) {
-		pattern->argument_count++;
+	for (const char *const *word = job->arguments; word && *word; word++)
 		if (strstr(*word, PLACEHOLDER))
 			pattern->appends_item = false;
-	}
 }
 
 void pattern_close(struct pattern *pattern)
@@ -153,6 +151,31 @@ static char *substitute(const char *text, const char *item)
 	return result;
 }
 
+static void free_list(char **list)
+{
+	for (char **text = list; *text; text++)
+		free(*text);
+	free(list);
+}
+
+DEFINE_CLEANUP(char **, free_list)
+
+/* Of a list that ends with NULL, or of none. */
+static char **substitute_list(const char *const *list, const char *item, bool appends_item)
+{
+	size_t count = 0;
+
+	while (list && list[count])
+		count++;
+
+	char **result = must(calloc(count + 2, sizeof(*result)));
+
+	for (size_t index = 0; index < count; index++)
+		result[index] = substitute(list[index], item);
+	result[count] = appends_item ? must(strdup(item)) : NULL;
+	return result;
+}
+
 static struct vixc_future *post_call(struct vixc_client *client, struct vixc_job job,
 				     const char *item)
 {
@@ -175,19 +198,11 @@ static struct vixc_future *post_shell(const struct pattern *pattern, struct vixc
 static struct vixc_future *post_command(const struct pattern *pattern, struct vixc_client *client,
 					struct vixc_job job, const char *item)
 {
-	size_t count = pattern->argument_count;
-	CLEANUP(free_scoped) const char **arguments = must(calloc(count + 2, sizeof(*arguments)));
+	CLEANUP(free_list_scoped)
+	char **arguments = substitute_list(job.arguments, item, pattern->appends_item);
 
-	for (size_t index = 0; index < count; index++)
-		arguments[index] = substitute(job.arguments[index], item);
-	arguments[count] = pattern->appends_item ? item : NULL;
-	job.arguments = arguments;
-
-	struct vixc_future *future = vixc_post(client, &job);
-
-	for (size_t index = 0; index < count; index++)
-		free((char *)arguments[index]);
-	return future;
+	job.arguments = (const char *const *)arguments;
+	return vixc_post(client, &job);
 }
 
 struct vixc_future *pattern_post(const struct pattern *pattern, struct vixc_client *client,
@@ -205,6 +220,10 @@ struct vixc_future *pattern_post(const struct pattern *pattern, struct vixc_clie
 	job.directory = directory;
 	if (job.handler)
 		return post_call(client, job, item);
+
+	CLEANUP(free_list_scoped) char **variables = substitute_list(job.variables, item, false);
+
+	job.variables = (const char *const *)variables;
 	if (pattern->shell_text)
 		return post_shell(pattern, client, job, item);
 	return post_command(pattern, client, job, item);

@@ -9,7 +9,6 @@
 struct pattern {
 	const struct vixc_job *job; /* a payload in it is a string */
 	char *shell_text;	    /* for "sh -c": it refers to the item, and never holds it */
-	size_t argument_count;
 	bool appends_item;
 };
 

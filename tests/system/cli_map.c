@@ -20,6 +20,13 @@ TEST(lines_from_any_editor_give_the_same_jobs)
 	expect_output("", "vixctl map false");
 }
 
+TEST(the_item_can_be_given_in_a_variable)
+{
+	daemon_start("");
+	run("echo 'a b' | vixctl map --env 'ITEM=<{}>' --shell 'echo \"$ITEM\" {}'");
+	expect_output("<a b> a b", "vixctl logs");
+}
+
 TEST(failures_are_summed_up_and_the_earliest_item_gives_the_code)
 {
 	daemon_start("--slots 2");
