@@ -120,6 +120,10 @@ static bool refuse_option(const struct parser *parser, struct problem *problem)
 
 	if (optopt == 0)
 		return refuse_long_option(parser, parser->words[optind - 1], problem);
+	if (optopt == 'j' && parser->verb->starts_jobs)
+		return problem_set(problem,
+				   "there is no -j, as the queue says how many jobs run at once; "
+				   "use 'vixctl queue NAME --slots N' and -q NAME");
 	if (!option)
 		problem_set(problem, "%s has no option '-%c'", parser->verb->name, optopt);
 	else if (option->type)

@@ -24,6 +24,17 @@ TEST(a_mistyped_verb_or_option_gets_the_nearest)
 	});
 }
 
+TEST(the_habits_of_gnu_parallel_are_answered_with_ours)
+{
+	expect_refusals((const struct mistake[]){
+		{"map -j4 gzip", "--slots N"},
+		{"map gzip ::: a b", "on standard input"},
+		{"map convert {} {.}.png", "\"${1%.*}\""},
+		{"map --shell 'cp {} out/{/}'", "\"${1##*/}\""},
+		{0},
+	});
+}
+
 TEST(a_bad_value_is_named_with_its_option)
 {
 	expect_refusals((const struct mistake[]){

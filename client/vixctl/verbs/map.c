@@ -145,10 +145,34 @@ static int conclude(struct map *map)
 	return code;
 }
 
+/* Passed on as it is, GNU parallel's notation would send the output of every job to one file. */
+static bool check_notation(const char *text, struct problem *problem)
+{
+	static const char *const forms[][2] = {
+		{"{.}", "${1%.*}"},
+		{"{/}", "${1##*/}"},
+		{"{//}", "$(dirname {})"},
+		{"{/.}", "$(basename \"${1%.*}\")"},
+	};
+
+	if (strcmp(text, ":::") == 0)
+		return problem_set(problem, "map has no ':::'; give the items on standard input");
+	for (size_t index = 0; index < ARRAY_LENGTH(forms); index++)
+		if (strstr(text, forms[index][0]))
+			return problem_set(problem, "map has no %s; use --shell, and write \"%s\"",
+					   forms[index][0], forms[index][1]);
+	return true;
+}
+
 static bool check_request(char **words, struct problem *problem)
 {
 	const char *key = job_request.options.key;
 
+	if (job_request.shell_text && !check_notation(job_request.shell_text, problem))
+		return false;
+	for (char **word = words; *word && job_takes_command(); word++)
+		if (!check_notation(*word, problem))
+			return false;
 	if (job_request.reads_input)
 		return problem_set(problem, "standard input holds the items; leave out --stdin");
 	if (job_request.options.every && !no_wait)
