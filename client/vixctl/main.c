@@ -43,6 +43,19 @@ static int run_verb(const struct verb *verb, char **words)
 	return verb->run(client, words);
 }
 
+/* Options that come first are taken for those of list, whose complaint would mislead. */
+static void explain_late_verb(char **words, struct problem *problem)
+{
+	struct problem ignored;
+
+	for (char **word = words + 1; *word; word++)
+		if (verb_find(*word, &ignored)) {
+			problem_set(problem, "options follow the verb; begin with 'vixctl %s'",
+				    *word);
+			return;
+		}
+}
+
 static int dispatch(char **words)
 {
 	struct problem problem;
@@ -50,8 +63,11 @@ static int dispatch(char **words)
 	const struct verb *verb =
 		position < 0 ? &verb_list : verb_find(remove_word(words + 1 + position), &problem);
 
-	if (!verb || !options_parse(verb, words, &problem))
+	if (!verb || !options_parse(verb, words, &problem)) {
+		if (position < 0)
+			explain_late_verb(words, &problem);
 		return fail("%s", problem.text);
+	}
 	if (common_options.version)
 		puts("vixctl " PACKAGE_VERSION);
 	else if (common_options.help && position < 0)

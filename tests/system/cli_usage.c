@@ -18,6 +18,8 @@ TEST(a_mistyped_verb_or_option_gets_the_nearest)
 		{"lsit", "did you mean 'list'?"},
 		{"status", "did you mean 'list'?"},
 		{"post --qeueu=a true", "did you mean '--queue'?"},
+		{"--json show", "begin with 'vixctl show'"},
+		{"-t 5 post true", "begin with 'vixctl post'"},
 		{"list -x", "see 'vixctl list --help'"},
 		{"$'\\e[2J\\n'", "'\\x1b[2J\\n'"},
 		{0},
