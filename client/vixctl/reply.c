@@ -8,6 +8,10 @@
 #include "client/vixctl/describe.h"
 #include "client/vixctl/output.h"
 
+enum {
+	LISTED_REFUSALS = 10
+};
+
 struct vixc_reply *ask(struct vixc_future *future)
 {
 	struct vixc_reply *reply = vixc_await(future, MINUTE);
@@ -39,8 +43,14 @@ int report_tally(struct vixc_future *future, bool print_count)
 
 	if (code != 0)
 		return code;
-	for (size_t index = 0; index < reply->tally->refusal_count; index++)
+
+	size_t refused = reply->tally->refusal_count;
+
+	for (size_t index = 0; index < MIN(refused, LISTED_REFUSALS); index++)
 		code = fail("%s", reply->tally->refusals[index].message);
+	if (refused > LISTED_REFUSALS)
+		say("%zu more refused, and %" PRIu64 " job%s changed", refused - LISTED_REFUSALS,
+		    reply->tally->count, plural(reply->tally->count));
 	if (print_count)
 		printf("%" PRIu64 "\n", reply->tally->count);
 	return code;

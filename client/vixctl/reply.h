@@ -19,7 +19,7 @@ int report_error(const struct vixc_reply *reply);
 /* Asks, when only success matters. */
 int report_request(struct vixc_future *future);
 
-/* Says each refusal in a tally, and prints its count if that is wanted. */
+/* Says the first refusals in a tally, and prints its count if that is wanted. */
 int report_tally(struct vixc_future *future, bool print_count);
 
 /* Says why the job did not complete, unless its own exit code says enough. */

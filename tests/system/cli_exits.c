@@ -39,6 +39,19 @@ TEST(verbs_without_an_id_take_the_newest_job)
 	expect_output("newest", "vixctl handle --call echo newest >/dev/null; vixctl result");
 }
 
+TEST(a_range_of_ids_with_many_refusals_is_summed_up)
+{
+	daemon_start("");
+	run("vixctl post --delay 1h true");
+
+	struct outcome outcome = shell("vixctl cancel 1-1000");
+
+	ck_assert_int_eq(outcome.status, 125);
+	ck_assert_int_eq(count_lines(outcome.errors), 11);
+	expect_contains(outcome.errors, "989 more refused, and 1 job changed");
+	expect_state(1, "cancelled");
+}
+
 TEST(output_that_cannot_be_written_is_a_failure)
 {
 	static const char *const lines[] = {
