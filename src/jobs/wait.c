@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "base/units.h"
 #include "jobs/lookup.h"
 #include "jobs/requests.h"
 #include "jobs/scheduler.h"
@@ -45,10 +44,9 @@ static void release(struct ticket *ticket)
 static void time_out(struct vix_timer *timer)
 {
 	struct wait *wait = CONTAINER_OF(timer, struct wait, timer);
-	const struct unit_text timeout = duration_format(wait->timeout);
 
 	ticket_refuse(wait_end(wait), ERROR_CODE(TIMED_OUT),
-		      "the wait ran out after %s; the work goes on, so wait again", timeout.text);
+		      "the wait ran out of time; the work goes on, so wait again");
 }
 
 static struct wait *wait_new(struct ticket *ticket, size_t count, int64_t timeout)

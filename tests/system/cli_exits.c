@@ -12,7 +12,7 @@ TEST(of_several_jobs_the_first_named_that_failed_gives_the_code)
 
 	await_state(3, "failed");
 	expect_refusal(125, "99", "vixctl wait 2 99");
-	expect_refusal(120, "vixctl: ", "vixctl wait --timeout 0 2 3");
+	expect_refusal(120, "ran out of time", "vixctl wait --timeout 0 2 3");
 	gate_open("a");
 	ck_assert_int_eq(process_finish(waiter).status, 4);
 	expect_refusal(5, "job 3 failed with exit code 5", "vixctl wait 3 2 1");
