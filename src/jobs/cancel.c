@@ -105,18 +105,26 @@ void jobs_cancel(struct ticket *ticket, const Vix__Cancel *request)
 	commit_and_answer(tally, needs_store);
 }
 
+struct clearing {
+	struct tally *tally;
+	bool waiting;
+};
+
+/* A periodic job counts as waiting, so that its fate does not hang on the moment. */
 static void clear_job(void *data, struct job *job)
 {
-	struct tally *tally = data;
+	const struct clearing *clearing = data;
 
-	job_conclude(tally->ticket->jobs, job, STATE(CANCELLED), CAUSE_CLEAR);
-	tally->message.count++;
+	if (!clearing->waiting &&
+	    (job->state == STATE(WAITING) || (job->extra && job->extra->every)))
+		return;
+	job_conclude(clearing->tally->ticket->jobs, job, STATE(CANCELLED), CAUSE_CLEAR);
+	clearing->tally->message.count++;
 }
 
 void jobs_clear(struct ticket *ticket, const Vix__Clear *request)
 {
 	struct jobs *jobs = ticket->jobs;
-	const unsigned states = STATE_BIT(QUEUED) | (request->waiting ? STATE_BIT(WAITING) : 0);
 	const struct queue *queue = NULL;
 	struct refusal refusal;
 
@@ -126,16 +134,16 @@ void jobs_clear(struct ticket *ticket, const Vix__Clear *request)
 		return;
 	}
 
-	struct tally *tally = tally_new(ticket, NULL, 0);
+	struct clearing clearing = {tally_new(ticket, NULL, 0), request->waiting};
 	size_t position = index_position(&jobs->index, 0);
 	struct job *job;
 
-	if (!tally)
+	if (!clearing.tally)
 		return;
-	runs_take_back(jobs, queue, clear_job, tally);
+	runs_take_back(jobs, queue, clear_job, &clearing);
 	while ((job = index_next(&jobs->index, &position)))
-		if ((states & (1U << job->state)) && !job->verdict &&
+		if (!job_is_new(job) && !job->run && !job->verdict &&
 		    (!queue || queue->number == job->queue))
-			clear_job(tally, job);
-	commit_and_answer(tally, true);
+			clear_job(&clearing, job);
+	commit_and_answer(clearing.tally, true);
 }

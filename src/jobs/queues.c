@@ -237,23 +237,28 @@ static Vix__Queue *describe(const struct queue *queue, struct arena *arena)
 	return message;
 }
 
+static void count_unbegun_as_queued(const struct jobs *jobs, Vix__Queue *const *messages)
+{
+	const struct run *run;
+
+	for (size_t kind = 0; kind < KIND_COUNT; kind++)
+		LIST_FOREACH(run, &jobs->dispatch.runs[kind], link) {
+			messages[run->job->queue]->running -= !run_has_begun(run);
+			messages[run->job->queue]->queued += !run_has_begun(run);
+		}
+}
+
 Vix__Queue **queues_describe(const struct jobs *jobs, struct arena *arena, size_t *count)
 {
 	const struct queues *queues = &jobs->queues;
 	Vix__Queue **messages = arena_zeroed(arena, queues->count, sizeof(Vix__Queue *));
-	const struct run *run;
 
 	for (size_t i = 0; messages && i < queues->count; i++)
 		if (!(messages[i] = describe(queues->all[i], arena)))
 			return NULL;
 	if (!messages)
 		return NULL;
-	LIST_FOREACH(run, &jobs->dispatch.runs[KIND_POOL_CALL], link) {
-		if (!run_has_begun(run)) {
-			messages[run->job->queue]->running--;
-			messages[run->job->queue]->queued++;
-		}
-	}
+	count_unbegun_as_queued(jobs, messages);
 	*count = 0;
 	for (size_t i = 0; i < queues->count; i++)
 		if (!queues->all[i]->retired)

@@ -191,3 +191,15 @@ TEST(the_history_finds_its_calls_after_it_wraps_forgets_and_shrinks)
 	last = submit_calls(2);
 	expect_remembered(last - 1, last);
 }
+
+TEST(a_plain_clear_spares_a_periodic_job_that_happens_to_be_queued)
+{
+	daemon_start("");
+	run("vixctl pause");
+	int id = run_number("vixctl post --every 1h true");
+
+	expect_output("0", "vixctl clear");
+	expect_state(id, "queued");
+	expect_output("1", "vixctl clear --waiting");
+	expect_state(id, "cancelled");
+}
