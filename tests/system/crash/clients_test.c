@@ -3,11 +3,19 @@
 
 #include "tests/system/crash/support.h"
 
-/* Only a client that has been connected waits for the daemon to come back. */
+static bool sleeps_with_a_socket(const struct process *client)
+{
+	return shell("cd /proc/%d && [[ $(ls -l fd) = *socket:* && $(<stat) = *') S '* ]]",
+		     process_id(client))
+		       .status == 0;
+}
+
+/* By the time a later client is served this one has been greeted, and it sleeps once it knows. */
 static void await_connection(const struct process *client)
 {
-	AWAIT(shell("ls -l /proc/%d/fd | grep -q socket:", process_id(client)).status == 0);
+	AWAIT(sleeps_with_a_socket(client));
 	run("vixctl metrics");
+	AWAIT(sleeps_with_a_socket(client));
 }
 
 static void restart(bool by_crash)

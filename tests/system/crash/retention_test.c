@@ -1,5 +1,5 @@
 /* Disk, memory and descriptors stay bounded, across restarts too. */
-#include <stdlib.h>
+#include <limits.h>
 #include <vix/client.h>
 
 #include "tests/system/crash/support.h"
@@ -57,7 +57,7 @@ TEST(a_record_and_its_logs_go_once_keep_for_has_passed, .rounds = 2)
 	await_no_logs();
 }
 
-TEST(a_record_that_a_waiting_job_needs_outlasts_keep_for)
+TEST(a_dependency_stays_met_after_its_record_has_expired)
 {
 	daemon_start("--keep-for 0.05");
 	int slow = run_number("vixctl post -- hold a");
@@ -203,20 +203,36 @@ static void fill_and_drain(void)
 	run("vixctl resume && vixctl wait --idle");
 }
 
+struct range {
+	int least, most;
+};
+
+static struct range memory_over_five_rounds(void)
+{
+	struct range range = {INT_MAX, 0};
+
+	for (int round = 0; round < 5; round++) {
+		fill_and_drain();
+
+		const int kilobytes = resident_kilobytes();
+
+		range = (struct range){MIN(range.least, kilobytes), MAX(range.most, kilobytes)};
+	}
+	return range;
+}
+
+/* What the allocator keeps swings by megabytes between rounds. A leak lifts the whole range. */
 TEST(memory_and_descriptors_level_off_over_ten_thousand_commands, .seconds = 180,
      .skip = if_sanitized)
 {
 	faulty_daemon_start("--slots 4 --history 100");
-	for (int round = 0; round < 3; round++)
-		fill_and_drain();
 
-	const int memory = resident_kilobytes();
+	const struct range early = memory_over_five_rounds();
 	const int descriptors = open_descriptors();
+	const struct range late = memory_over_five_rounds();
 
-	for (int round = 3; round < 10; round++)
-		fill_and_drain();
 	ck_assert_uint_eq(daemon_metrics()->completed_tasks, 60 * BATCH);
-	ck_assert_int_lt(resident_kilobytes(), memory + 1000);
+	ck_assert_int_lt(late.least, early.most + 1500);
 	/* Each of the four slots may or may not have an idle keeper. */
 	ck_assert_int_le(open_descriptors(), descriptors + 4);
 }
