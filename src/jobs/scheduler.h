@@ -22,7 +22,7 @@
 /* An arena until the end of the scope, for messages that the daemon made itself. */
 #define SCRATCH(name)                             \
 	CLEANUP(arena_release) struct arena name; \
-	arena_init(&name, SIZE_MAX)
+	arena_init(&(name), SIZE_MAX)
 
 struct handler_use {
 	const struct handler *handler;
