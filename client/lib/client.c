@@ -23,6 +23,9 @@ enum {
 	/* Past this it first takes in the replies that have come. */
 	MAX_REQUESTS_BETWEEN_READS = 4096,
 
+	/* A program that makes a request or two is better off leaving the core to the daemon. */
+	WAITS_BEFORE_SPINNING = 8,
+
 	REPLY_BUDGET = 10 * MAX_FRAME_SIZE,
 };
 
@@ -60,6 +63,7 @@ struct vixc_client *vixc_open(const struct vixc_config *config)
 		.client = client,
 		.stage = STAGE_ENDED,
 	};
+	client->spin = (struct spin){.limit = SPIN_SYNC_LIMIT, .skips = WAITS_BEFORE_SPINNING};
 	wire_init(&client->wire);
 	TAILQ_INIT(&client->held);
 	TAILQ_INIT(&client->sent);

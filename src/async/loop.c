@@ -162,6 +162,11 @@ void loop_turn(struct vix_context *context, int64_t deadline)
 	vix_work_flush(context);
 }
 
+void vix_context_set_spin(struct vix_context *context, int64_t spin)
+{
+	context->loop.spin.limit = spin;
+}
+
 void vix_post(struct vix_context *context, struct vix_post *post, vix_post_function *run)
 {
 	inbox_push(&context->loop.inbox, post, run);

@@ -17,7 +17,8 @@
 #include "base/macros.h"
 
 #define SPIN_DEFAULT_LIMIT (50 * MICROSECOND)
-#define SPIN_STALL (700 * MICROSECOND) /* about the scheduler's shortest time slice */
+#define SPIN_SYNC_LIMIT (250 * MICROSECOND) /* for an answer that may wait for a quick disk */
+#define SPIN_STALL (700 * MICROSECOND)	    /* about the scheduler's shortest time slice */
 
 /* The history of one place that waits, used by one thread at a time. It starts zeroed. */
 struct spin {

@@ -10,7 +10,7 @@
 #include <signal.h>
 
 #include "base/cleanup.h"
-#include "base/spin.h"
+#include "base/clock.h"
 #include "daemon/background.h"
 #include "daemon/listener.h"
 #include "daemon/reload.h"
@@ -189,7 +189,6 @@ static bool start_context(struct daemon *daemon, struct problem *problem)
 {
 	const struct vix_context_options options = {
 		.threads = daemon->config->threads,
-		.spin = SPIN_DEFAULT_LIMIT,
 	};
 	enum vix_error error = vix_context_create(&options, &daemon->context);
 

@@ -1,5 +1,6 @@
 #include "jobs/dispatch.h"
 
+#include "base/spin.h"
 #include "jobs/placement.h"
 #include "jobs/requests.h"
 #include "jobs/run.h"
@@ -51,14 +52,29 @@ static int64_t cost_of(const struct jobs *jobs, const struct job *job)
 	return job_handler(jobs, job) ? jobs->handlers[job->handler].cost : 0;
 }
 
-void dispatch_enter(struct run *run)
+/* Calls answer within a spin. Commands do not, and need the cores for themselves. */
+static void spin_for(struct jobs *jobs, const struct job *job)
+{
+	if (jobs->dispatch.spinning == job_is_call(job) || !jobs->store)
+		return;
+	jobs->dispatch.spinning = job_is_call(job);
+	vix_context_set_spin(jobs->context, jobs->dispatch.spinning ? SPIN_SYNC_LIMIT : 0);
+	store_set_spinning(jobs->store, jobs->dispatch.spinning);
+}
+
+void dispatch_enter(struct run *run, bool with_slot)
 {
 	struct jobs *jobs = run->jobs;
 	struct dispatch *dispatch = &jobs->dispatch;
 	struct job *job = run->job;
 
+	spin_for(jobs, job);
 	job_move(jobs, job, STATE(RUNNING));
-	job_queue(jobs, job)->slots_taken++;
+	run->has_slot = with_slot;
+	if (with_slot)
+		job_queue(jobs, job)->slots_taken++;
+	else
+		lookahead_add(&job_queue(jobs, job)->lookahead, run);
 	LIST_INSERT_HEAD(&dispatch->runs[job->kind], run, link);
 	dispatch->run_count++;
 	if (job->kind == KIND_POOL_CALL) {
@@ -94,8 +110,10 @@ void dispatch_leave(struct run *run)
 	run->stage = RUN_OVER;
 	if (run->loans > 0)
 		dispatch->lending_count--;
-	else
+	else if (run->has_slot)
 		job_queue(jobs, job)->slots_taken--;
+	else
+		lookahead_remove(&job_queue(jobs, job)->lookahead, run);
 	LIST_REMOVE(run, link);
 	dispatch->run_count--;
 	if (job->kind == KIND_POOL_CALL) {
@@ -216,11 +234,28 @@ static unsigned try_to_start(struct jobs *jobs, struct job *job)
 	return jobs->dispatch.resting_lanes;
 }
 
-static void dispatch_queue(struct jobs *jobs, const struct queue *queue, unsigned lanes)
+static void give_slot(struct queue *queue, struct run *run)
+{
+	lookahead_remove(&queue->lookahead, run);
+	run->has_slot = true;
+	queue->slots_taken++;
+	if (run->stage == RUN_RECORDED)
+		run_launch(run);
+}
+
+static void dispatch_queue(struct jobs *jobs, struct queue *queue, unsigned lanes)
 {
 	struct job *job;
 
-	while (queue_has_room(queue) && (job = queue_first(queue, lanes)))
+	if (!lookahead_keeps_order(queue, lanes))
+		return;
+	while (queue->lookahead.count > 0 && queue_has_room(queue))
+		give_slot(queue, queue->lookahead.runs[0]);
+
+	const bool refills = lookahead_runs_low(&queue->lookahead);
+
+	while ((job = queue_first(queue, lanes)) &&
+	       (queue_has_room(queue) || (refills && lookahead_wants(queue, job))))
 		lanes &= ~try_to_start(jobs, job);
 }
 
@@ -229,15 +264,16 @@ void dispatch_all(struct jobs *jobs)
 	struct dispatch *dispatch = &jobs->dispatch;
 	const size_t count = jobs->queues.count;
 
-	if (jobs->metrics.in_state[STATE(QUEUED)] == 0)
+	if (jobs->metrics.in_state[STATE(QUEUED)] == 0 && LIST_EMPTY(&dispatch->runs[KIND_COMMAND]))
 		return;
 	dispatch->now = clock_wall();
 	/* The queues take turns at being first, since they share the window. */
 	dispatch->first_queue = (dispatch->first_queue + 1) % count;
 	for (size_t i = 0; i < count; i++) {
-		const struct queue *queue = jobs->queues.all[(dispatch->first_queue + i) % count];
+		struct queue *queue = jobs->queues.all[(dispatch->first_queue + i) % count];
 
-		if (!queue->paused && queue->in_state[STATE(QUEUED)] > 0)
+		if (!queue->paused &&
+		    (queue->in_state[STATE(QUEUED)] > 0 || queue->lookahead.count > 0))
 			dispatch_queue(jobs, queue,
 				       drain_open_lanes(&jobs->drain) & ~dispatch->resting_lanes);
 	}

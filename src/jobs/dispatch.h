@@ -39,6 +39,7 @@ struct dispatch {
 	int64_t rest;
 	struct vix_timer rest_timer;
 
+	bool spinning; /* the last job to start was a call */
 	size_t first_queue;
 	int64_t now;
 	unsigned short seed[3];
@@ -54,7 +55,7 @@ void dispatch_all(struct jobs *jobs);
 bool dispatch_has_backlog(const struct jobs *jobs, unsigned lanes);
 
 /* The run's job becomes `running` with the first, and holds its slot until the second. */
-void dispatch_enter(struct run *run);
+void dispatch_enter(struct run *run, bool with_slot);
 void dispatch_leave(struct run *run);
 
 /* The run no longer counts among the plugin calls, which ends its trial if it had one. */

@@ -336,14 +336,21 @@ static bool end_submitted_call(struct jobs *jobs, struct job *job)
 	return true;
 }
 
+/* It rides on a later sync if nobody waits for it, or amid quick commands, which bring one soon. */
+static enum store_mode mode_of_end(const struct jobs *jobs, const struct job *job)
+{
+	if (LIST_EMPTY(&job->watchers) || job_queue(jobs, job)->lookahead.count > 0)
+		return STORE_INSIST_LAZILY;
+	return STORE_INSIST;
+}
+
 static bool end_posted_call(struct jobs *jobs, struct job *job)
 {
 	struct write *write = write_new(jobs, job, WRITE_DROP, NULL, 0);
 
 	if (!write)
 		return false;
-	if (LIST_EMPTY(&job->watchers))
-		write->task.mode = STORE_INSIST_LAZILY;
+	write->task.mode = mode_of_end(jobs, job);
 	write->job = job;
 	store_submit(jobs->store, &write->task);
 	return true;
@@ -356,8 +363,9 @@ static bool end_with_record(struct jobs *jobs, struct job *job)
 	if (!write)
 		return false;
 	write->job = job_is_durable(job) ? job : NULL;
+	write->task.mode = mode_of_end(jobs, job);
+	retention_note_due(jobs);
 	store_submit(jobs->store, &write->task);
-	jobs->pruning.due = true;
 	if (!write->job)
 		finish_with_record(jobs, job, write);
 	else if (job->verdict != STATE(COMPLETED))

@@ -53,8 +53,7 @@ bool jobs_reload(struct jobs *jobs, const struct job_settings *settings, struct 
 	jobs->settings = *settings;
 	jobs->settings.queues = NULL;
 	jobs->settings.queue_count = 0;
-	jobs->pruning.due = true;
-	scheduler_wake(jobs);
+	retention_note_due(jobs);
 	return true;
 }
 

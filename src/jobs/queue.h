@@ -7,6 +7,7 @@
 
 #include "jobs/index.h"
 #include "jobs/job.h"
+#include "jobs/lookahead.h"
 
 /* A set of lanes has a bit for each. */
 #define DURABLE_LANE(kind) (1U << (kind))
@@ -31,6 +32,7 @@ struct queue {
 
 	uint64_t in_state[STATE_COUNT];
 	uint64_t slots_taken;
+	struct lookahead lookahead;
 	uint8_t occupied[PRIORITY_COUNT]; /* the lanes that hold a job */
 	struct job_list lanes[PRIORITY_COUNT][LANE_COUNT];
 };

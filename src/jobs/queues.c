@@ -74,8 +74,12 @@ struct queue *queues_restore(struct queues *queues, ProtobufCBinaryData name,
 
 void queues_release(struct queues *queues)
 {
-	while (queues->count > 0)
-		queue_free(queues->all[--queues->count]);
+	while (queues->count > 0) {
+		struct queue *queue = queues->all[--queues->count];
+
+		vix_timer_cancel(&queue->lookahead.patience);
+		queue_free(queue);
+	}
 }
 
 /* ---- The configuration ---- */

@@ -11,12 +11,15 @@ static bool prune(struct store_task *task, struct database *database, struct pro
 	return database_prune(database, &pruning->limits, clock_wall(), &pruning->next, problem);
 }
 
-static void become_due(struct vix_timer *timer)
+void retention_note_due(struct jobs *jobs)
 {
-	struct jobs *jobs = CONTAINER_OF(timer, struct jobs, pruning.timer);
-
 	jobs->pruning.due = true;
 	scheduler_wake(jobs);
+}
+
+static void become_due(struct vix_timer *timer)
+{
+	retention_note_due(CONTAINER_OF(timer, struct jobs, pruning.timer));
 }
 
 static void pruned(struct store_task *task, const struct store_failure *failure)
@@ -42,7 +45,8 @@ void retention_prune_if_due(struct jobs *jobs)
 	pruning->due = false;
 	pruning->under_way = true;
 	pruning->limits = jobs->settings.retention;
-	pruning->task = (struct store_task){.mode = STORE_WRITE, .run = prune, .done = pruned};
+	pruning->task =
+		(struct store_task){.mode = STORE_WRITE_LAZILY, .run = prune, .done = pruned};
 	store_submit(jobs->store, &pruning->task);
 }
 

@@ -16,6 +16,8 @@ struct pruning {
 	int64_t next;
 };
 
+void retention_note_due(struct jobs *jobs);
+
 /* Called as each turn ends, so that pruning shares the commit of the records that called for it. */
 void retention_prune_if_due(struct jobs *jobs);
 

@@ -195,6 +195,7 @@ static void command_ended(void *owner, const Vix__Attempt *attempt)
 	if (!attempt->finished_at)
 		run->attempt.finished_at = clock_wall();
 	dispatch_end_shortage(jobs);
+	lookahead_learn(&job_queue(jobs, run->job)->lookahead, &run->attempt);
 	finish(run);
 	endings_flush(jobs);
 }
@@ -259,7 +260,7 @@ static void launch_command(struct run *run)
 
 /* ---- Starting ---- */
 
-static void launch(struct run *run)
+void run_launch(struct run *run)
 {
 	run->stage = RUN_ACTIVE;
 	if (job_is_call(run->job))
@@ -283,8 +284,10 @@ static void start_written(struct store_task *task, const struct store_failure *f
 		free_lingering(run);
 	} else if (failure) {
 		put_off(run, job_lane(run->job), failure->problem.text);
+	} else if (run->has_slot) {
+		run_launch(run);
 	} else {
-		launch(run);
+		run->stage = RUN_RECORDED;
 	}
 }
 
@@ -311,9 +314,9 @@ bool run_begin(struct jobs *jobs, struct job *job)
 		run_free(TAKE(job->run));
 		return false;
 	}
-	dispatch_enter(run);
+	dispatch_enter(run, queue_has_room(job_queue(jobs, job)));
 	if (!recorded) {
-		launch(run);
+		run_launch(run);
 		return true;
 	}
 	job->start_recorded = true;
@@ -337,7 +340,7 @@ bool run_recover(struct jobs *jobs, struct job *job, const Vix__Attempt *attempt
 	run->attempt.number = attempt->number;
 	run->attempt.started_at = attempt->started_at;
 	run->stage = RUN_ACTIVE;
-	dispatch_enter(run);
+	dispatch_enter(run, true);
 	if (job_is_call(job))
 		return true;
 	run->keeper = keeper_adopt(jobs->keepers, job->id, attempt->number, run);

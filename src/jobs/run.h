@@ -14,6 +14,7 @@
 
 enum run_stage {
 	RUN_RECORDING,
+	RUN_RECORDED, /* ahead of a slot */
 	RUN_ACTIVE,
 	RUN_OVER,
 };
@@ -23,6 +24,7 @@ struct run {
 	struct job *job;
 	LIST_ENTRY(run) link; /* among those of its kind until it is over; later among the spare */
 	enum run_stage stage;
+	bool has_slot;
 	uint32_t loans; /* of its slot */
 	int64_t cost;	/* in the pool's window */
 	bool in_plugin; /* it counts among the plugin calls */
@@ -42,8 +44,12 @@ extern const struct keeper_events run_keeper_events;
 
 bool run_needs_record(const struct jobs *jobs, const struct job *job);
 
-/* Starts a queued job whose input is in memory. False if there is no memory. */
+/* Starts a queued job whose input is in memory, ahead of a slot if need be. False without memory.
+ */
 bool run_begin(struct jobs *jobs, struct job *job);
+
+/* Goes on with a run whose start is recorded, now that it has a slot. */
+void run_launch(struct run *run);
 
 /* Takes up an attempt that was running when the last daemon ended. False if there is no memory. */
 bool run_recover(struct jobs *jobs, struct job *job, const Vix__Attempt *attempt);

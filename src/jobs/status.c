@@ -186,7 +186,7 @@ static const char *explain_queued(const struct jobs *jobs, const struct job *job
 		return told_to_stop;
 	if (queue->paused)
 		return say(arena, "the queue %s is paused", queue->name);
-	if (!job->run && !queue_has_room(queue))
+	if (!(job->run && job->run->has_slot) && !queue_has_room(queue))
 		return say(arena, "the queue %s has no free slot", queue->name);
 	if (jobs->dispatch.resting_lanes & job_lane(job))
 		return "the machine is short of processes, descriptors or memory";

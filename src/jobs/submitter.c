@@ -2,6 +2,7 @@
 
 #include "jobs/cancel.h"
 #include "jobs/output.h"
+#include "jobs/run.h"
 
 static void answer_acceptance(struct ticket *ticket, const struct job *job)
 {
@@ -13,7 +14,7 @@ static void answer_acceptance(struct ticket *ticket, const struct job *job)
 		vix__detail__init(&detail);
 		detail.more = ticket->report;
 		detail.existing = ticket->existing;
-		reply.state = job->state;
+		reply.state = job->run && !job->run->has_slot ? STATE(QUEUED) : job->state;
 		reply.detail = &detail;
 	}
 	if (!ticket->report)

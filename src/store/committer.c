@@ -104,6 +104,11 @@ static bool is_read(const struct store_task *task)
 	return task && task->mode == STORE_READ;
 }
 
+static bool insists(const struct store_task *task)
+{
+	return task->mode == STORE_INSIST || task->mode == STORE_INSIST_LAZILY;
+}
+
 static void serve_reads(struct committer *committer)
 {
 	struct task_list *waiting = &committer->waiting;
@@ -124,16 +129,16 @@ static void set_aside(struct committer *committer, struct task_list *writes, boo
 	struct task_list refused = STAILQ_HEAD_INITIALIZER(refused);
 
 	while (!STAILQ_EMPTY(writes)) {
-		bool insists = STAILQ_FIRST(writes)->mode != STORE_WRITE && !committer->abandoned;
+		bool kept = insists(STAILQ_FIRST(writes)) && !committer->abandoned;
 
-		move_first(writes, insists ? &committer->kept : &refused);
+		move_first(writes, kept ? &committer->kept : &refused);
 	}
 	fail_all(committer, &refused, &committer->trouble, uncertain);
 }
 
 static bool is_own_fault(const struct store_task *task, const struct problem *problem)
 {
-	return problem->number == 0 || (problem->number == ENOMEM && task->mode == STORE_WRITE);
+	return problem->number == 0 || (problem->number == ENOMEM && !insists(task));
 }
 
 /* Commits the writes before `end`. After a failure, `culprit` is the one at fault, or NULL. */

@@ -52,6 +52,7 @@ struct store {
 	/* The thread's. */
 	struct committer committer;
 	struct spin spin;
+	atomic_bool spinning; /* the loop sets it */
 };
 
 static void destroy(struct store *store)
@@ -181,7 +182,8 @@ static void *run_thread(void *data)
 
 	pthread_setname_np(pthread_self(), "vixd-store");
 	while (collect(store, clock_monotonic())) {
-		if (work(store, clock_monotonic()) && spin_until(&store->spin, is_urgent, store))
+		if (work(store, clock_monotonic()) && store->spinning &&
+		    spin_until(&store->spin, is_urgent, store))
 			continue;
 		sleep_until(store, committer_rest(&store->committer, clock_monotonic()));
 	}
@@ -219,13 +221,19 @@ void store_submit(struct store *store, struct store_task *task)
 		vix_defer(store->context, &store->hand_over, on_end_of_turn);
 	task->failure = NULL;
 	STAILQ_INSERT_TAIL(&store->gathered, task, link);
-	store->gathered_urgent |= task->mode != STORE_INSIST_LAZILY;
+	store->gathered_urgent |=
+		task->mode != STORE_WRITE_LAZILY && task->mode != STORE_INSIST_LAZILY;
 }
 
 void store_hurry(struct store *store)
 {
 	store->gathered_urgent = true;
 	vix_defer(store->context, &store->hand_over, on_end_of_turn);
+}
+
+void store_set_spinning(struct store *store, bool spinning)
+{
+	store->spinning = spinning;
 }
 
 const char *store_trouble(const struct store *store)

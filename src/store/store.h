@@ -18,10 +18,11 @@
 #include "store/database.h"
 
 enum store_mode {
-	STORE_READ,	     /* needs no transaction; may read log files instead of the database */
-	STORE_WRITE,	     /* fails if it, or any write before it, cannot be committed now */
-	STORE_INSIST,	     /* is tried until it is committed or the store is abandoned */
-	STORE_INSIST_LAZILY, /* the same, but waits a few milliseconds for another task's sync */
+	STORE_READ,	    /* needs no transaction; may read log files instead of the database */
+	STORE_WRITE,	    /* fails if it, or any write before it, cannot be committed now */
+	STORE_WRITE_LAZILY, /* the same, but waits a few milliseconds for another task's sync */
+	STORE_INSIST,	    /* is tried until it is committed or the store is abandoned */
+	STORE_INSIST_LAZILY,
 };
 
 struct store_failure {
@@ -56,6 +57,9 @@ void store_submit(struct store *store, struct store_task *task);
 
 /* Lazy writes that were given so far wait no longer. */
 void store_hurry(struct store *store);
+
+/* Whether the thread looks for more tasks for a moment before it sleeps. At first it does not. */
+void store_set_spinning(struct store *store, bool spinning);
 
 /* Why writes are failing, or NULL. The store finds out by itself when they work again. */
 const char *store_trouble(const struct store *store);

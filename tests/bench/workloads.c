@@ -11,6 +11,8 @@
 #define GEARMAND SYSTEM("gearmand", "gearmand", "gearman-job-server", .protocol = &gearman_protocol)
 #define BEANSTALKD SYSTEM("beanstalkd", "beanstalkd", "beanstalkd", .protocol = &beanstalk_protocol)
 #define REDIS SYSTEM("redis", "redis-server", "redis-server", .protocol = &redis_protocol)
+#define REDIS_ENTRIES \
+	SYSTEM("redis", "redis-server", "redis-server", true, .protocol = &redis_protocol)
 
 #define VIXCTL(text) SYSTEM("vixd", .script = &(text))
 #define TSP(text) SYSTEM("task-spooler", "tsp", "task-spooler", .script = &(text))
@@ -42,7 +44,7 @@ const struct workload main_workloads[] = {
 					      {.jobs = 4000}},
 	{"pool",              measure_pool,   {LIBVIX(libvix_posts), TBB, GLIB, LIBUV},
 					      {.jobs = 1000000, .clients = 1}},
-	{"memory",            measure_memory, DURABLE, BACKLOG},
+	{"memory",            measure_memory, {VIXD, BEANSTALKD, REDIS_ENTRIES}, BACKLOG},
 	{"shell-loop",        measure_script, {VIXCTL(vixctl_loop), TSP(tsp_loop)}, {.jobs = 500}},
 	{0},
 };

@@ -190,3 +190,37 @@ TEST(the_last_of_a_hundred_thousand_jobs_cost_what_the_first_did, .seconds = 180
 	ck_assert_int_lt(kilobytes_moved_to_add(20000), 4 * first);
 	expect_load(0, 100000);
 }
+
+/* On one slot: quick commands, one that holds gate a, and then ten that note their numbers. */
+static int queue_behind_quick_commands(void)
+{
+	daemon_start("--slots 1");
+	run("vixctl pause; seq 30 | vixctl map --no-wait -- true");
+	int held = run_number("vixctl post -- hold a");
+
+	run("seq 10 | vixctl map --no-wait --shell 'echo {} >>order'; vixctl resume");
+	await_arrival("a", 1);
+	return held;
+}
+
+TEST(quick_commands_keep_to_their_slots_and_their_order)
+{
+	queue_behind_quick_commands();
+	expect_load(1, 10);
+	run("vixctl post --priority high --shell 'echo first >>order'");
+	ck_assert(!file_exists("order"));
+	gate_open("a");
+	run("vixctl wait --idle");
+	expect_output("first 1 2 3 4 5 6 7 8 9 10", "paste -sd ' ' order");
+}
+
+TEST(jobs_behind_quick_commands_can_be_cancelled_and_cleared)
+{
+	int held = queue_behind_quick_commands();
+
+	run("vixctl cancel %d", held + 1);
+	expect_output("9", "vixctl clear");
+	gate_open("a");
+	run("vixctl wait --idle");
+	ck_assert(!file_exists("order"));
+}

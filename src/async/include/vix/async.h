@@ -93,6 +93,9 @@ enum vix_error vix_context_shutdown(struct vix_context *context, int64_t timeout
  */
 void vix_context_stop_service(struct vix_context *context, enum vix_service service);
 
+/* Changes the option `spin`. */
+void vix_context_set_spin(struct vix_context *context, int64_t spin);
+
 /* The context owns it and shuts it down. Any thread. */
 struct vix_pool *vix_context_pool(struct vix_context *context);
 
