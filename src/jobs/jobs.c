@@ -43,13 +43,15 @@ static void note_trouble(void *data)
 bool jobs_reload(struct jobs *jobs, const struct job_settings *settings, struct problem *problem)
 {
 	const size_t capacity = settings->retention.history;
-	CLEANUP(free_scoped) struct history_slot *slots = calloc(capacity, sizeof(*slots));
+	struct history_slot *slots = calloc(capacity, sizeof(*slots));
 
 	if (capacity > 0 && !slots)
 		return problem_no_memory(problem);
-	if (!queues_configure(jobs, settings, problem))
+	if (!queues_configure(jobs, settings, problem)) {
+		free(slots);
 		return false;
-	history_resize(&jobs->history, TAKE(slots), capacity);
+	}
+	history_resize(&jobs->history, slots, capacity);
 	jobs->settings = *settings;
 	jobs->settings.queues = NULL;
 	jobs->settings.queue_count = 0;

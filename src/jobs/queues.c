@@ -172,17 +172,17 @@ bool queues_configure(struct jobs *jobs, const struct job_settings *settings,
 		[CALL_QUEUE_NUMBER] = {.name = CALL_QUEUE},
 	};
 	struct queues *queues = &jobs->queues;
-	CLEANUP(plan_release) struct plan plan = {0};
+	struct plan plan = {0};
+	bool planned = true;
 
-	for (size_t i = 0; i < ARRAY_LENGTH(built_in); i++)
-		if (!plan_queue(&plan, queues, &built_in[i], problem))
-			return false;
-	for (size_t i = 0; i < settings->queue_count; i++)
-		if (!plan_queue(&plan, queues, &settings->queues[i], problem))
-			return false;
-	for (size_t i = 0; i < queues->count; i++)
+	for (size_t i = 0; planned && i < ARRAY_LENGTH(built_in); i++)
+		planned = plan_queue(&plan, queues, &built_in[i], problem);
+	for (size_t i = 0; planned && i < settings->queue_count; i++)
+		planned = plan_queue(&plan, queues, &settings->queues[i], problem);
+	for (size_t i = 0; planned && i < queues->count; i++)
 		apply(queues->all[i], &plan.queues[i], jobs->unsettled == 0);
-	return true;
+	plan_release(&plan);
+	return planned;
 }
 
 struct recovery {

@@ -371,8 +371,14 @@ bool run_take_back(struct run *run)
 	if (run->stage == RUN_OVER ||
 	    (run->stage == RUN_ACTIVE && !(job_is_call(run->job) && call_withdraw(&run->call))))
 		return false;
-	run->jobs->dispatch.lingering++;
+
+	const bool awaits_callback = run->stage != RUN_RECORDED;
+
 	requeue(run);
+	if (awaits_callback)
+		run->jobs->dispatch.lingering++;
+	else
+		run_free(run);
 	return true;
 }
 

@@ -210,7 +210,7 @@ TEST(under_random_faults_each_write_is_on_disk_exactly_if_it_was_reported_so, .r
 
 	start();
 	for (uint64_t id = 0; id < ARRAY_LENGTH(tasks); id++) {
-		tasks[id] = give(test_random(&seed, 4), id);
+		tasks[id] = give(test_random(&seed, STORE_INSIST_LAZILY + 1), id);
 		if (test_random(&seed, 3) > 0)
 			continue;
 		now += (int64_t)test_random(&seed, 40 * MILLISECOND);
@@ -228,6 +228,6 @@ TEST(under_random_faults_each_write_is_on_disk_exactly_if_it_was_reported_so, .r
 		enum store_mode mode = tasks[id]->task.mode;
 
 		MUST(present[id] == (mode != STORE_READ && !tasks[id]->failed));
-		MUST(mode == STORE_READ || mode == STORE_WRITE || present[id]);
+		MUST(present[id] || (mode != STORE_INSIST && mode != STORE_INSIST_LAZILY));
 	}
 }

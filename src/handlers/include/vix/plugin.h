@@ -40,7 +40,6 @@ enum vix_handler_mark {
 	VIX_HANDLER_PURE_WAIT = 1 << 1,	 /* a shutdown releases it instead of waiting for it */
 };
 
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is for the reader. */
 struct vix_handler {
 	const char *name;
 	const char *description;
