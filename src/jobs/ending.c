@@ -67,8 +67,10 @@ static int64_t finish_time_of(const struct job *job)
 
 /* ---- Finishing ---- */
 
+/* Without a status, since none is needed or memory ran out, the outcome itself is still told. */
 static void finish(struct jobs *jobs, struct job *job, Vix__Status *status)
 {
+	Vix__Attempt *attempt = job->run ? &job->run->attempt : NULL;
 	Vix__Status bare;
 	const struct job_news news = {
 		.event = JOB_FINISHED,
@@ -81,6 +83,9 @@ static void finish(struct jobs *jobs, struct job *job, Vix__Status *status)
 		vix__status__init(&bare);
 		bare.id = job->id;
 		bare.state = job->verdict;
+		bare.attempt_count = job_attempt_number(job);
+		bare.attempts = &attempt;
+		bare.n_attempts = attempt ? 1 : 0;
 	}
 	job_move(jobs, job, job->verdict);
 	jobs->unsettled--;
