@@ -36,7 +36,7 @@ static bool check_names(struct jobs *jobs, struct application *application, stru
 	    !(application->handler = registry_find(jobs->registry, name.data, name.len))) {
 		name.len = MIN(name.len, (size_t)MAX_NAME_SIZE);
 		return refusal_invalid(refusal,
-				       "there is no handler '%.*s'; `vixctl handlers` lists them",
+				       "there is no handler '%.*s'; 'vixctl handlers' lists them",
 				       BYTES_FORMAT(name));
 	}
 	if (queue.len > 0)

@@ -84,7 +84,7 @@ static bool check_change(struct queues *queues, const Vix__ChangeQueue *request,
 		return request->name.len == 0 ||
 		       (*named = queues_find(queues, request->name, refusal));
 	if (request->change_case != VIX__CHANGE_QUEUE__CHANGE_SLOTS)
-		return refusal_invalid(refusal, "nothing is to change; give `slots` or `paused`");
+		return refusal_invalid(refusal, "nothing is to change; give 'slots' or 'paused'");
 	if (request->slots > MAX_SLOTS)
 		return refusal_set(refusal, ERROR_CODE(LIMIT),
 				   "a queue has at most %d slots; give 0 for no limit", MAX_SLOTS);

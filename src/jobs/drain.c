@@ -34,7 +34,7 @@ bool drain_admits(const struct drain *drain, bool allow_after_stop, struct refus
 		return true;
 	return refusal_set(refusal, ERROR_CODE(REJECTED), "rejected: %s",
 			   drain->exiting ? "vixd is shutting down; try again once it is back"
-					  : "vixd has been stopped; run `vixctl start`");
+					  : "vixd has been stopped; run 'vixctl start'");
 }
 
 unsigned drain_open_lanes(const struct drain *drain)
@@ -364,7 +364,7 @@ void jobs_start(struct ticket *ticket)
 	}
 	if (jobs->drain.stage != DRAIN_NONE) {
 		log_info("accepting jobs again");
-		answer_tickets(&jobs->drain, "`start` has undone the stop before it was done");
+		answer_tickets(&jobs->drain, "'start' has undone the stop before it was done");
 		enter(jobs, DRAIN_NONE, FOREVER);
 		place_waiting_jobs(jobs);
 	}

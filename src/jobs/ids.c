@@ -84,7 +84,7 @@ bool ids_refuse_unissued(uint64_t id, struct refusal *refusal)
 {
 	return refusal_about(
 		refusal, ERROR_CODE(NEVER_ISSUED), id,
-		"does not exist: that id was never issued; `vixctl list` shows the jobs");
+		"does not exist: that id was never issued; 'vixctl list' shows the jobs");
 }
 
 bool ids_refuse_missing(const struct ids *ids, uint64_t id, struct refusal *refusal)
@@ -92,5 +92,5 @@ bool ids_refuse_missing(const struct ids *ids, uint64_t id, struct refusal *refu
 	if (!ids_were_issued(ids, id))
 		return ids_refuse_unissued(id, refusal);
 	return refusal_about(refusal, ERROR_CODE(NOT_ON_RECORD), id,
-			     "is no longer on record; `vixctl list --all` shows those that are");
+			     "is no longer on record; 'vixctl list --all' shows those that are");
 }

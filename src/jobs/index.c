@@ -135,12 +135,16 @@ struct job *index_next(const struct job_index *index, size_t *position)
 	return job;
 }
 
-void index_tidy(struct job_index *index)
+bool index_tidy(struct job_index *index)
 {
-	if (index->capacity <= LEAST_CAPACITY || index->job_count >= index->capacity / 8)
-		return;
+	size_t capacity = index->capacity;
+
+	while (capacity > LEAST_CAPACITY && index->job_count < capacity / 8)
+		capacity /= 2;
+	if (capacity == index->capacity)
+		return false;
 	compact(index);
-	resize(index, index->capacity / 4 > LEAST_CAPACITY ? index->capacity / 4 : LEAST_CAPACITY);
+	return resize(index, capacity);
 }
 
 void index_release(struct job_index *index)

@@ -35,8 +35,8 @@ size_t index_position(struct job_index *index, uint64_t id);
 /* The next job from a position on, which is moved past it. NULL at the end. */
 struct job *index_next(const struct job_index *index, size_t *position);
 
-/* Gives spare memory back. */
-void index_tidy(struct job_index *index);
+/* Gives spare memory back. True if it did, since most of the jobs have gone. */
+bool index_tidy(struct job_index *index);
 void index_release(struct job_index *index);
 
 #endif

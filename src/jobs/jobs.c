@@ -1,5 +1,7 @@
 #include "jobs/jobs.h"
 
+#include <malloc.h>
+
 #include "jobs/recover.h"
 #include "jobs/requests.h"
 #include "jobs/run.h"
@@ -7,6 +9,12 @@
 #include "jobs/wait.h"
 #include "log/log.h"
 #include "proto/bytes.h"
+
+/* malloc would keep the memory of a backlog long after that has gone. */
+static void trim_heap(struct vix_timer *timer UNUSED)
+{
+	malloc_trim(0);
+}
 
 static void end_turn(struct vix_deferred *turn)
 {
@@ -16,7 +24,8 @@ static void end_turn(struct vix_deferred *turn)
 	dispatch_all(jobs);
 	vix_work_flush(jobs->context);
 	retention_prune_if_due(jobs);
-	index_tidy(&jobs->index);
+	if (index_tidy(&jobs->index))
+		vix_timer_start(jobs->context, &jobs->trim, SECOND, trim_heap, NULL);
 	waits_check_idle(jobs);
 	drain_advance(jobs);
 }
@@ -173,6 +182,7 @@ void jobs_free(struct jobs *jobs)
 	while ((job = index_next(&jobs->index, &position)))
 		job_discard(jobs, job);
 	vix_deferred_cancel(&jobs->turn);
+	vix_timer_cancel(&jobs->trim);
 	vix_timer_cancel(&jobs->paging.rest);
 	vix_timer_cancel(&jobs->endings.retry);
 	vix_timer_cancel(&jobs->pruning.timer);

@@ -177,7 +177,7 @@ static void newest_read(struct store_task *task, const struct store_failure *fai
 		lookup_job(lookup->ticket, lookup->id, &show);
 	else
 		ticket_refuse(lookup->ticket, ERROR_CODE(NOT_ON_RECORD),
-			      "no job is on record; give one with `vixctl post COMMAND`");
+			      "no job is on record; give one with 'vixctl post COMMAND'");
 }
 
 void jobs_show(struct ticket *ticket, const Vix__Show *request)

@@ -212,7 +212,7 @@ static void advance_unbegun(struct reading *reading)
 		answer(reading);
 	else
 		refuse(reading, ERROR_CODE(INVALID_ARGUMENT),
-		       "has had no such attempt; `vixctl show` lists them");
+		       "has had no such attempt; 'vixctl show' lists them");
 }
 
 static void advance(struct reading *reading)
@@ -301,10 +301,10 @@ static bool has_logs(struct reading *reading, const Vix__Status *status)
 
 	if (job && !job->command)
 		refuse(reading, ERROR_CODE(WRONG_STATE),
-		       "is a call, which has no logs; `vixctl result` gives what it returned");
+		       "is a call, which has no logs; 'vixctl result' gives what it returned");
 	else if (job && job->command->descriptors)
 		refuse(reading, ERROR_CODE(WRONG_STATE),
-		       "has no logs, since `submit` gave its output to the caller");
+		       "has no logs, since 'submit' gave its output to the caller");
 	else if (status->logs_removed)
 		refuse(reading, ERROR_CODE(NOT_ON_RECORD),
 		       "has lost its logs to max-log-total; raise that to keep more");

@@ -51,7 +51,7 @@ struct queue *queues_find(const struct queues *queues, ProtobufCBinaryData name,
 	name.len = MIN(name.len, (size_t)MAX_NAME_SIZE);
 	refusal_invalid(refusal,
 			"there is no queue '%.*s' (the queues are %s%s); make it with "
-			"`vixctl queue NAME --slots N`",
+			"'vixctl queue NAME --slots N'",
 			BYTES_FORMAT(name), names, used < sizeof(names) ? "" : "...");
 	return NULL;
 }
@@ -64,7 +64,7 @@ struct queue *queues_restore(struct queues *queues, ProtobufCBinaryData name,
 	/* Paused, since its jobs may have been meant for a launcher. */
 	if (queue && queue->retired) {
 		log_warning("the queue %s has jobs but is no longer configured, so it is paused; "
-			    "configure it, or run `vixctl resume %s`",
+			    "configure it, or run 'vixctl resume %s'",
 			    queue->name, queue->name);
 		queue->retired = false;
 		queue->paused = true;
@@ -161,6 +161,7 @@ static void apply(struct queue *queue, struct planned_queue *planned, bool quiet
 	queue->configured_slots = planned->slots;
 	queue->retired = false;
 	free(queue->launcher);
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it loses track of the plan's array. */
 	queue->launcher = TAKE(planned->launcher);
 }
 

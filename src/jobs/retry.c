@@ -113,7 +113,7 @@ static bool object_to_failed(void *data, uint64_t id UNUSED, uint64_t needed UNU
 
 	if (state > STATE(COMPLETED))
 		candidate->objection = "needs a job that did not complete; retry that one, which "
-				       "`vixctl show` names";
+				       "'vixctl show' names";
 	return !candidate->objection;
 }
 
@@ -241,7 +241,7 @@ static void refuse_rest(struct retry *retry)
 		tally_refuse(&retry->tally, candidate->entry, objection);
 	}
 	if (retry->left_out > 0)
-		log_warning("`retry` left some jobs out, because max-queued was reached");
+		log_warning("'retry' left some jobs out, because max-queued was reached");
 }
 
 static void all_reopened(struct store_task *task, const struct store_failure *failure)

@@ -61,6 +61,7 @@ struct jobs {
 
 	uint64_t unsettled; /* jobs whose acceptance or end is on its way to the disk */
 	struct vix_deferred turn;
+	struct vix_timer trim;
 	bool closed; /* being freed: nothing more may begin */
 };
 

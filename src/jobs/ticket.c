@@ -51,8 +51,8 @@ void ticket_refuse_with(struct ticket *ticket, Vix__Error *error)
 
 	if (ticket->finished_id) {
 		refusal_about(&unknown, ERROR_CODE(OUTCOME_UNKNOWN), ticket->finished_id,
-			      "has finished, but vixd could not read its output; ask `vixctl show` "
-			      "and `vixctl logs`");
+			      "has finished, but vixd could not read its output; ask 'vixctl show' "
+			      "and 'vixctl logs'");
 		error = &unknown.error;
 	}
 	detail.error = error;

@@ -106,13 +106,13 @@ static bool check_verb(Vix__Verb verb, const Vix__Job *job, struct refusal *refu
 	if (verb != VERB(SUBMIT))
 		return !descriptors ||
 		       refusal_invalid(refusal,
-				       "only `submit` can pass descriptors; leave them out");
+				       "only 'submit' can pass descriptors; leave them out");
 	if (options && (options->every || options->key.len > 0))
-		return refusal_invalid(refusal, "`submit` cannot take --%s; use `post` or `handle`",
+		return refusal_invalid(refusal, "'submit' cannot take --%s; use 'post' or 'handle'",
 				       options->every ? "every" : "key");
 	if (descriptors && options && options->retries)
-		return refusal_invalid(refusal, "`submit` cannot retry a command that has the "
-						"caller's input and output; use `handle`");
+		return refusal_invalid(refusal, "'submit' cannot retry a command that has the "
+						"caller's input and output; use 'handle'");
 	if (descriptors && job->payload.len > 0)
 		return refusal_invalid(refusal,
 				       "standard input is given twice; pass descriptors or "

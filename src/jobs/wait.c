@@ -196,10 +196,10 @@ static bool has_result(struct ticket *ticket, uint64_t id, bool is_call, Vix__Ve
 {
 	if (!is_call)
 		ticket_refuse(ticket, ERROR_CODE(WRONG_STATE),
-			      "job %" PRIu64 " is a command; `vixctl logs` gives its output", id);
+			      "job %" PRIu64 " is a command; 'vixctl logs' gives its output", id);
 	else if (verb != VERB(HANDLE))
 		ticket_refuse(ticket, ERROR_CODE(NOT_ON_RECORD),
-			      "the result of job %" PRIu64 " is not kept; only `handle` keeps one",
+			      "the result of job %" PRIu64 " is not kept; only 'handle' keeps one",
 			      id);
 	return is_call && verb == VERB(HANDLE);
 }

@@ -21,7 +21,7 @@ enum job_event {
 struct job_news {
 	enum job_event event;
 	struct job *job;
-	Vix__Status *status; /* if finished; only id and state, if all went well and nobody asked */
+	Vix__Status *status; /* if finished; only the outcome, if all went well and nobody asked */
 	ProtobufCBinaryData result; /* if finished */
 	Vix__Error *refusal;
 };

@@ -156,7 +156,7 @@ TEST(the_name_and_the_slots_of_a_queue_have_limits)
 		       "100000");
 	ask(connection, MAKE_QUEUE(repeated('q', MAX_NAME_SIZE), MAX_SLOTS));
 	expect_refused(connection, post(call_of(text("%0*d", (int)MEBIBYTE, 0), bytes_of(NULL, 0))),
-		       CODE(INVALID_ARGUMENT), "`vixctl handlers` lists them");
+		       CODE(INVALID_ARGUMENT), "'vixctl handlers' lists them");
 }
 
 TEST(there_are_only_so_many_queues)
