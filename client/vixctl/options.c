@@ -4,8 +4,8 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "base/spelling.h"
 #include "client/vixctl/job.h"
-#include "client/vixctl/spelling.h"
 
 /* What getopt_long returns, besides letters. */
 enum {
@@ -104,13 +104,13 @@ static bool advise_help(const struct parser *parser, struct problem *problem)
 
 static bool refuse_long_option(const struct parser *parser, char *word, struct problem *problem)
 {
-	struct suggestion suggestion = {.word = strsep(&word, "=") + strlen("--")};
+	struct spelling spelling = {.typed = strsep(&word, "=") + strlen("--")};
 
 	for (size_t index = 0; index < parser->options.count; index++)
-		suggestion_consider(&suggestion, parser->options.items[index]->name);
-	problem_set(problem, "%s has no option '--%.80s'", parser->verb->name, suggestion.word);
-	if (suggestion.nearest)
-		return problem_advise(problem, "did you mean '--%s'?", suggestion.nearest);
+		spelling_consider(&spelling, parser->options.items[index]->name);
+	problem_set(problem, "%s has no option '--%.80s'", parser->verb->name, spelling.typed);
+	if (spelling.nearest)
+		return problem_advise(problem, "did you mean '--%s'?", spelling.nearest);
 	return advise_help(parser, problem);
 }
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "client/vixctl/spelling.h"
+#include "base/spelling.h"
 
 #define VERB_ADDRESS(name) &verb_##name,
 
@@ -22,15 +22,15 @@ static bool is_known_as(const struct verb *verb, const char *word)
 
 static const char *suggest_verb(const char *word)
 {
-	struct suggestion suggestion = {.word = word};
+	struct spelling spelling = {.typed = word};
 
 	for (const struct verb *const *verb = verbs; *verb; verb++) {
 		if (is_known_as(*verb, word))
 			return (*verb)->name;
 		if ((*verb)->summary)
-			suggestion_consider(&suggestion, (*verb)->name);
+			spelling_consider(&spelling, (*verb)->name);
 	}
-	return suggestion.nearest;
+	return spelling.nearest;
 }
 
 const struct verb *verb_find(const char *name, struct problem *problem)

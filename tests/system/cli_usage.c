@@ -17,6 +17,9 @@ TEST(a_mistyped_verb_or_option_gets_the_nearest)
 	expect_refusals((const struct mistake[]){
 		{"lsit", "did you mean 'list'?"},
 		{"status", "did you mean 'list'?"},
+		{"shut", "did you mean 'shutdown'?"},
+		{"canceled", "did you mean 'cancel'?"},
+		{"frobnicate", "'vixctl --help' lists them"},
 		{"post --qeueu=a true", "did you mean '--queue'?"},
 		{"--json show", "begin with 'vixctl show'"},
 		{"-t 5 post true", "begin with 'vixctl post'"},
