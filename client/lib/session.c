@@ -9,9 +9,9 @@
 #include "client/lib/session.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "base/cleanup.h"
 #include "base/units.h"
 #include "client/lib/client.h"
 #include "client/lib/decode.h"

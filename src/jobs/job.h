@@ -112,11 +112,6 @@ static inline bool state_is_final(Vix__State state)
 	return state >= STATE(COMPLETED);
 }
 
-static inline int job_priority(const struct job *job)
-{
-	return HIGHEST_PRIORITY - (int)job->rank;
-}
-
 static inline bool job_is_new(const struct job *job)
 {
 	return job->state == STATE(UNSPECIFIED);

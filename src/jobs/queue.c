@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "jobs/settings.h"
-#include "proto/bytes.h"
 
 bool queue_name_check(const void *name, size_t size, struct problem *problem)
 {

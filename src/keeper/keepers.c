@@ -87,7 +87,7 @@ static void on_idle_timer(struct vix_timer *timer)
 	start_idle_timer(keepers);
 }
 
-void remote_enter_idle(struct remote *remote)
+static void enter_idle(struct remote *remote)
 {
 	remote->idle_since = clock_monotonic();
 	TAILQ_INSERT_TAIL(&remote->keepers->idle, remote, in_idle);
@@ -275,7 +275,7 @@ static struct remote *find_idle(struct keepers *keepers, struct problem *problem
 	struct remote *remote = TAILQ_LAST(&keepers->idle, remote_queue);
 
 	if (!remote && (remote = remote_spawn(keepers, problem)))
-		remote_enter_idle(remote);
+		enter_idle(remote);
 	return remote;
 }
 
@@ -328,7 +328,7 @@ void keeper_release(struct keeper *keeper)
 	struct keepers *keepers = keeper->keepers;
 
 	if (keeper->remote && remote_release(keeper->remote))
-		remote_enter_idle(keeper->remote);
+		enter_idle(keeper->remote);
 	if (keeper->doubtful) {
 		keepers->adoption.doubtful_count--;
 		adoption_settle_soon(keepers);

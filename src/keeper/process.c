@@ -9,7 +9,6 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/macros.h"
 
 enum {
 	FLAG_EXITING = 0x4 /* the kernel's PF_EXITING */

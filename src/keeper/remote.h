@@ -117,7 +117,6 @@ void remote_send_watch(struct remote *remote);
 bool remote_release(struct remote *remote);
 void remote_dismiss(struct remote *remote);
 
-void remote_enter_idle(struct remote *remote);
 void remote_leave_idle(struct remote *remote);
 
 bool adoption_begin(struct keepers *keepers, struct problem *problem);
