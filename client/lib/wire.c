@@ -116,7 +116,8 @@ bool wire_append(struct wire *wire, const ProtobufCMessage *message, struct parc
 	return true;
 }
 
-/* The frame goes in a write of its own, so that the receiver can tell whose descriptors they are.
+/*
+ * The frame goes in a write of its own, so that the receiver can tell whose descriptors they are.
  */
 static ssize_t send_parcel(struct wire *wire, const struct parcel *parcel, size_t size)
 {

@@ -112,8 +112,8 @@ static void print_rows(struct libscols_table *table, FILE *stream)
 	if (scols_table_get_nlines(table) == 0)
 		return;
 	if (isatty(STDOUT_FILENO)) {
-		check(scols_print_table_to_string(table,
-						  &trial)); /* only printing settles widths */
+		/* Only printing settles the widths. */
+		check(scols_print_table_to_string(table, &trial));
 		for_each_column(table, mark_cuts);
 	}
 	scols_table_set_stream(table, stream);

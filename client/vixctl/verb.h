@@ -1,4 +1,5 @@
-/* Each verb is a file under verbs/ with one descriptor. Dispatch, help and completion read those.
+/*
+ * Each verb is a file under verbs/ with one descriptor. Dispatch, help and completion read those.
  */
 #ifndef VIXCTL_VERB_H
 #define VIXCTL_VERB_H

@@ -3,7 +3,8 @@
 
 #include <vix/async.h>
 
-/* Ends the newest flow as STOPPED, since older ones may be waiting for it. False if there is none.
+/*
+ * Ends the newest flow as STOPPED, since older ones may be waiting for it. False if there is none.
  */
 bool flows_stop_newest(struct vix_context *context);
 

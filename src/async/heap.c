@@ -1,5 +1,7 @@
-/* Children form a list through `next`. `prev` is the previous sibling or, for the first, the
- * parent. */
+/*
+ * Children form a list through `next`. `prev` is the previous sibling or, for the first, the
+ * parent.
+ */
 #include "async/heap.h"
 
 static bool is_earlier(const struct vix_timer *one, const struct vix_timer *other)

@@ -137,7 +137,8 @@ static void run_ready(struct loop *loop)
 	}
 }
 
-/* A marker ends this turn's share, so a call that defers itself cannot keep the loop from polling.
+/*
+ * A marker ends this turn's share, so a call that defers itself cannot keep the loop from polling.
  */
 static void run_deferred(struct vix_context *context)
 {

@@ -32,7 +32,8 @@ enum vix_error socket_open(struct vix_context *context, int family, int type,
 bool socket_begin(struct vix_socket *socket, struct vix_op *op, struct vix_token *token,
 		  vix_done_function *done);
 
-/* Puts an operation that has begun in one of the socket's queues. No attempt comes before a poll.
+/*
+ * Puts an operation that has begun in one of the socket's queues. No attempt comes before a poll.
  */
 void socket_enqueue(struct vix_socket *socket, struct vix_op **queue, struct vix_op *op,
 		    socket_attempt_function *attempt);

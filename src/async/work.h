@@ -15,7 +15,8 @@ struct cpu {
 /* Closes the pool, which then drains. */
 void cpu_begin_shutdown(struct vix_context *context);
 
-/* Whether the workers are gone and no work is left. Unless work is out, it waits for the timeout.
+/*
+ * Whether the workers are gone and no work is left. Unless work is out, it waits for the timeout.
  */
 bool cpu_finish_shutdown(struct cpu *cpu, int64_t timeout);
 

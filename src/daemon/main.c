@@ -22,7 +22,8 @@ static int complain(const struct problem *problem, int status)
 	return status;
 }
 
-/* Otherwise the database or a client could get the number of standard error, and the log with it.
+/*
+ * Otherwise the database or a client could get the number of standard error, and the log with it.
  */
 static bool open_standard_descriptors(struct problem *problem)
 {

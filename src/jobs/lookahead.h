@@ -19,11 +19,11 @@ struct queue;
 struct lookahead {
 	struct run *runs[LOOKAHEAD_LENGTH]; /* in the order of their turns */
 	size_t count;
-	bool quick; /* the last command to end was */
+	bool quick; /* whether the last command to end was quick */
 	struct vix_timer patience;
 };
 
-/* It is refilled only then, so that several starts share a sync. */
+/* It is refilled only once it runs low, so that several starts share a sync. */
 static inline bool lookahead_runs_low(const struct lookahead *lookahead)
 {
 	return lookahead->count <= LOOKAHEAD_LENGTH / 4;
@@ -35,8 +35,7 @@ bool lookahead_wants(const struct queue *queue, const struct job *job);
 void lookahead_add(struct lookahead *lookahead, struct run *run);
 void lookahead_remove(struct lookahead *lookahead, const struct run *run);
 
-/* False if a queued job in those lanes comes before a run. All are then queued again, by next turn.
- */
+/* False if a queued job in those lanes comes before a run, and then takes them all back. */
 bool lookahead_keeps_order(struct queue *queue, unsigned lanes);
 
 void lookahead_learn(struct lookahead *lookahead, const Vix__Attempt *attempt);

@@ -16,7 +16,8 @@ void job_place(struct jobs *jobs, struct job *job);
 
 bool job_is_overdue(const struct job *job);
 
-/* A periodic job is not queued during a stop: one that overruns its period would never let it end.
+/*
+ * A periodic job is not queued during a stop: one that overruns its period would never let it end.
  */
 bool job_sits_out_stop(const struct jobs *jobs, const struct job *job);
 

@@ -1,5 +1,5 @@
 /*
- * One attempt of a job, from taking a slot until its outcome is on disk.
+ * One attempt of a job, from leaving its queue until its outcome is on disk.
  *
  * Where a second start would do harm, the start is recorded first. Until the command or handler has
  * begun, the job can be taken back; the run then lingers without it, until its callback has come.
@@ -44,7 +44,8 @@ extern const struct keeper_events run_keeper_events;
 
 bool run_needs_record(const struct jobs *jobs, const struct job *job);
 
-/* Starts a queued job whose input is in memory, ahead of a slot if need be. False without memory.
+/*
+ * Starts a queued job whose input is in memory, ahead of a slot if need be. False without memory.
  */
 bool run_begin(struct jobs *jobs, struct job *job);
 

@@ -1,4 +1,5 @@
-/* The answer to a request about several jobs: a count, and a refusal for each that was left alone.
+/*
+ * The answer to a request about several jobs: a count, and a refusal for each that was left alone.
  */
 #ifndef JOBS_TALLY_H
 #define JOBS_TALLY_H

@@ -16,8 +16,10 @@ enum launch_step {
 	LAUNCH_INTERPRETER,
 };
 
-/* What the child leaves for its parent, in memory that they share. Read it once the child is
- * reaped. */
+/*
+ * What the child leaves for its parent, in memory that they share. Read it once the child is
+ * reaped.
+ */
 struct launch_report {
 	enum launch_step step; /* that failed */
 	int error;

@@ -33,7 +33,8 @@ enum {
 	POLL_OUTPUT,
 	POLL_COUNT = POLL_OUTPUT + LOG_STREAM_COUNT,
 
-	/* A child's peak memory starts from its parent's, so a keeper that has grown is replaced.
+	/*
+	 * A child's peak memory starts from its parent's, so a keeper that has grown is replaced.
 	 */
 	LARGE_ORDER_SIZE = 256 << 10,
 };

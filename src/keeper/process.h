@@ -1,4 +1,5 @@
-/* The machine's processes, from /proc. An id and a start time together name one for a whole boot.
+/*
+ * The machine's processes, from /proc. An id and a start time together name one for a whole boot.
  */
 #ifndef KEEPER_PROCESS_H
 #define KEEPER_PROCESS_H

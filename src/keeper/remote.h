@@ -121,7 +121,8 @@ void remote_leave_idle(struct remote *remote);
 
 bool adoption_begin(struct keepers *keepers, struct problem *problem);
 
-/* A silent keeper has said what it holds, in person or by its slot. This finds it its hold, if any.
+/*
+ * A silent keeper has said what it holds, in person or by its slot. This finds it its hold, if any.
  */
 void adoption_claim(struct remote *remote, uint64_t id, uint32_t attempt);
 void adoption_note_damage(struct keepers *keepers);

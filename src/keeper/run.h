@@ -49,7 +49,8 @@ struct run {
 	char socket[1024];
 };
 
-/* `descriptors` are as many as the order says, and stay the caller's. The arena is scratch space.
+/*
+ * `descriptors` are as many as the order says, and stay the caller's. The arena is scratch space.
  */
 void run_start(struct run *run, const struct workplace *workplace, const Keeper__Order *order,
 	       const int *descriptors, struct arena *arena);

@@ -189,7 +189,8 @@ bool options_are_valid(const struct vix_task_options *options);
 /* pool_submit, except that a refused task is only counted. */
 enum vix_error pool_admit(struct vix_pool *pool, struct pool_task *task);
 
-/* Counts a submission that never reached the queue, releases its argument, and returns the error.
+/*
+ * Counts a submission that never reached the queue, releases its argument, and returns the error.
  */
 enum vix_error pool_refuse(struct vix_pool *pool, void *argument,
 			   const struct vix_task_options *options, enum vix_error error);

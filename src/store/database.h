@@ -166,8 +166,7 @@ bool database_prune(struct database *database, const struct retention *retention
 struct stored_queue {
 	const char *name;
 	int64_t slots;		  /* as set while running; negative if they never were */
-	int64_t configured_slots; /* what the configuration said at that time; negative if nothing
-				   */
+	int64_t configured_slots; /* as configured at that time; negative if they were not */
 	bool paused;
 };
 

@@ -88,7 +88,8 @@ static bool sync_log(struct database *database, struct problem *problem)
 
 static bool open_file(struct database *database, bool has_log, struct problem *problem)
 {
-	/* The statistics take a lock for each allocation. Once SQLite is in use, this does nothing.
+	/*
+	 * The statistics take a lock for each allocation. Once SQLite is in use, this does nothing.
 	 */
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 

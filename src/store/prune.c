@@ -1,4 +1,5 @@
-/* Retention. The shelves' totals say whether a limit is passed, and an index says what is oldest.
+/*
+ * Retention. The shelves' totals say whether a limit is passed, and an index says what is oldest.
  */
 #include "base/clock.h"
 #include "store/records.h"

@@ -1,4 +1,5 @@
-/* beanstalkd's text protocol. It has no results: those of `submit` are jobs in the client's tube.
+/*
+ * beanstalkd's text protocol. It has no results: those of `submit` are jobs in the client's tube.
  */
 #include <inttypes.h>
 #include <string.h>

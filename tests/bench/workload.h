@@ -36,7 +36,8 @@ struct system {
 	};
 };
 
-/* One run, as trial.h describes. It records at least one figure; systems are ranked by the first.
+/*
+ * One run, as trial.h describes. It records at least one figure; systems are ranked by the first.
  */
 typedef void measure_function(const struct system *system, const struct shape *shape);
 

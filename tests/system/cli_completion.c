@@ -48,7 +48,8 @@ static void expect_completions(const char *interactive_shell)
 			     "else echo \"$@\" >>typed; fi; }\n");
 	run("mkfifo keyboard");
 
-	/* Open for writing too: at the end of its input, script(1) drops what it has not passed on.
+	/*
+	 * Open for writing too: at the end of its input, script(1) drops what it has not passed on.
 	 */
 	struct process *terminal =
 		process_start("%s <>keyboard", on_terminal(80, interactive_shell));

@@ -386,7 +386,8 @@ struct vixc_future *vixc_handle(struct vixc_client *client, const struct vixc_jo
 /* -> an outcome; payload for a call; output for a command without descriptors */
 struct vixc_future *vixc_submit(struct vixc_client *client, const struct vixc_job *job);
 
-/* Requests that wait. They ride out a restart of the daemon, as do post and handle with `report`.
+/*
+ * Requests that wait. They ride out a restart of the daemon, as do post and handle with `report`.
  */
 
 /* -> the outcome, with status, of the first of these to finish. A timeout of 0 is none. */

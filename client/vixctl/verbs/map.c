@@ -88,7 +88,8 @@ static int64_t draw_progress(struct map *map)
 	return progress_draw(&map->progress, &counts);
 }
 
-/* With a long backlog in the daemon, outcomes can gather: a wake-up for each would slow the jobs.
+/*
+ * With a long backlog in the daemon, outcomes can gather: a wake-up for each would slow the jobs.
  */
 static void nap_if_ahead(const struct map *map, bool wants_input, uint64_t just_ended)
 {

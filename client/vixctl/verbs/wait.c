@@ -9,7 +9,8 @@ static struct id_list jobs;
 static bool any, idle;
 static int64_t timeout;
 
-/* Of the jobs that did not complete, the one named first. An error overrides it and ends the wait.
+/*
+ * Of the jobs that did not complete, the one named first. An error overrides it and ends the wait.
  */
 static struct {
 	const uint64_t *id;

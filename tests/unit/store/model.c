@@ -1,4 +1,5 @@
-/* Random operations, rollbacks and restarts, against arrays that do the same in the plainest way.
+/*
+ * Random operations, rollbacks and restarts, against arrays that do the same in the plainest way.
  */
 #include <stdlib.h>
 

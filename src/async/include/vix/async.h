@@ -313,7 +313,8 @@ enum vix_error vix_resolve_use_servers(struct vix_context *context,
 
 #define VIX_MAX_DESCRIPTORS 8
 
-/* Descriptors that travel with bytes on a Unix socket. Sent or received, they are yours to close.
+/*
+ * Descriptors that travel with bytes on a Unix socket. Sent or received, they are yours to close.
  */
 struct vix_descriptors {
 	size_t count;
@@ -432,7 +433,8 @@ enum vix_others {
 	VIX_OTHERS_CANCEL,
 };
 
-/* Ends as the first member to end does, and sets result.index. The others stay lent until theirs.
+/*
+ * Ends as the first member to end does, and sets result.index. The others stay lent until theirs.
  */
 enum vix_error vix_when_any(struct vix_context *context, struct vix_op *op,
 			    struct vix_op *const *members, size_t count, enum vix_others others,

@@ -21,7 +21,8 @@ extern "C" {
 /* One run of a handler. It lasts until the handler has ended, and suits one thread at a time. */
 struct vix_call;
 
-/* The token is set when the job is cancelled, times out or is interrupted: then return its error.
+/*
+ * The token is set when the job is cancelled, times out or is interrupted: then return its error.
  */
 typedef enum vix_error vix_handler_function(struct vix_call *call, struct vix_token *token);
 
@@ -64,14 +65,17 @@ extern __attribute__((visibility("default"))) const struct vix_plugin vix_plugin
 /* Never NULL, and not ended by a NUL. */
 const void *vix_call_payload(const struct vix_call *call, size_t *size);
 
-/* A copy as a string, which lasts as long as the call. NULL, with the failure recorded, if the
- * payload holds a NUL or memory ran out. */
+/*
+ * A copy as a string, which lasts as long as the call. NULL, with the failure recorded, if the
+ * payload holds a NUL or memory ran out.
+ */
 char *vix_call_text(struct vix_call *call);
 
 /* The daemon's runtime. Use it and its pool, but do not stop either. */
 struct vix_context *vix_call_context(const struct vix_call *call);
 
-/* Zeroed memory that lasts as long as the call. NULL, with the failure recorded, if there is none.
+/*
+ * Zeroed memory that lasts as long as the call. NULL, with the failure recorded, if there is none.
  */
 void *vix_call_allocate(struct vix_call *call, size_t size);
 

@@ -59,10 +59,12 @@ enum vix_error vix_token_sleep(struct vix_token *token, int64_t duration);
  * act on it sets a timer for vix_token_deadline.
  */
 struct vix_subscription {
-	/* Runs with the token locked: it is brief, and of this token it calls only vix_token_check.
+	/*
+	 * Runs with the token locked: it is brief, and of this token it calls only vix_token_check.
 	 */
 	bool (*notify)(struct vix_subscription *subscription);
-	/* Runs if notify returned true, with no lock held. The subscription must last until then.
+	/*
+	 * Runs if notify returned true, with no lock held. The subscription must last until then.
 	 */
 	void (*finish)(struct vix_subscription *subscription);
 
