@@ -205,7 +205,11 @@ static int queue_behind_quick_commands(void)
 
 TEST(quick_commands_keep_to_their_slots_and_their_order)
 {
-	queue_behind_quick_commands();
+	int held = queue_behind_quick_commands();
+
+	/* A job counts as running from the record of its start until that of its outcome. */
+	run("vixctl wait 1-%d", held - 1);
+	AWAIT(daemon_metrics()->pending_tasks == 10);
 	expect_load(1, 10);
 	run("vixctl post --priority high --shell 'echo first >>order'");
 	ck_assert(!file_exists("order"));
