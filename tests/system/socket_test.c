@@ -99,3 +99,15 @@ TEST(a_member_of_the_allowed_group_runs_jobs_without_their_environment, .skip = 
 	expect_output("0 given", "PRIVATE=1 " AS_STRANGER "./vixctl submit --env GIVEN=given "
 				 "--shell 'echo $(id -u) $GIVEN $PRIVATE'");
 }
+
+/* That is how `usermod -aG` makes a member. */
+TEST(a_supplementary_group_admits_too_but_only_the_allowed_one, .skip = unless_root)
+{
+	const char *with_groups = "setpriv --reuid 65534 --regid 65534 --groups";
+
+	daemon_start("--allow-group 4242");
+	admit_stranger_to_home();
+	run("%s 4241,4242 ./vixctl submit --call echo", with_groups);
+	run("chmod 666 socket");
+	expect_status(125, "%s 4241,4243 ./vixctl submit --call echo", with_groups);
+}

@@ -154,16 +154,19 @@ TEST(a_killed_keepers_job_is_ended_and_does_not_run_again, .rounds = 3)
 	await_no_keepers();
 }
 
-TEST(a_killed_keepers_job_runs_again_if_it_is_repeatable)
+/* While no daemon runs, and under the eyes of one. */
+TEST(a_killed_keepers_job_runs_again_if_it_is_repeatable, .rounds = 2)
 {
 	int id;
 
 	daemon_start("");
 	const pid_t first = start_holding(&id, "--retries 1 -- hold a");
 
-	daemon_kill();
+	if (_i == 0)
+		daemon_kill();
 	kill_keeper_of(first);
-	daemon_start_again();
+	if (_i == 0)
+		daemon_start_again();
 	await_arrival("a", 2);
 	ck_assert(!pid_is_alive(first));
 	gate_open("a");

@@ -35,6 +35,19 @@ TEST(a_call_whose_plugin_is_gone_waits_for_it_to_come_back)
 	run("vixctl wait %d", id);
 }
 
+TEST(a_handler_that_ignores_its_token_is_named_and_left_behind)
+{
+	daemon_start(WITH_PLUGIN " --drain interrupt --kill-grace 10ms");
+	int id = run_number("vixctl handle --call stubborn");
+
+	AWAIT(file_exists("ignoring"));
+	daemon_signal(SIGTERM);
+	ck_assert_int_eq(daemon_wait(), 1);
+	expect_contains(daemon_log(), text("job %d is left behind: its handler stubborn", id));
+	daemon_start_again();
+	expect_status(122, "vixctl wait %d", id);
+}
+
 static bool has_ended(int id)
 {
 	return strcmp(shell("vixctl show --json %d | grep -c '\"finished_at\": *\"'", id).output,

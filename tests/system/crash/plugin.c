@@ -1,6 +1,8 @@
 /* Handlers that follow the ledger, that wait to be cut off, and that take the daemon down. */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 #include <vix/plugin.h>
 
 #include "base/clock.h"
@@ -35,6 +37,14 @@ static enum vix_error crash(struct vix_call *call UNUSED, struct vix_token *toke
 	abort();
 }
 
+static enum vix_error ignore_token(struct vix_call *call UNUSED, struct vix_token *token UNUSED)
+{
+	close(creat("ignoring", 0600));
+	while (pause() < 0)
+		continue;
+	return VIX_OK;
+}
+
 struct long_wait {
 	struct vix_op op;
 	struct vix_call *call;
@@ -65,6 +75,7 @@ static const struct vix_handler handlers[] = {
 	{"nothing", "returns", VIX_HANDLER_POOL, do_nothing, VIX_HANDLER_IDEMPOTENT},
 	{"wait-once", "waits for an hour", VIX_HANDLER_ASYNC, wait_long, VIX_HANDLER_PURE_WAIT},
 	{"wait-again", "waits for an hour", VIX_HANDLER_ASYNC, wait_long, REPEATABLE_WAIT},
+	{"stubborn", "never returns", VIX_HANDLER_POOL, ignore_token, 0},
 	{"crash-once", "aborts", VIX_HANDLER_POOL, crash, 0},
 	{"crash-again", "aborts", VIX_HANDLER_POOL, crash, VIX_HANDLER_IDEMPOTENT},
 	{"crash-on-loop", "aborts", VIX_HANDLER_ASYNC, crash, VIX_HANDLER_IDEMPOTENT},

@@ -173,15 +173,32 @@ TEST(a_damaged_database_is_refused_and_left_as_it_is, .rounds = 4)
 	expect_refused_untouched("damaged");
 }
 
-TEST(a_newer_schema_is_refused_and_left_as_it_is)
+static void alter_store(const char *sql)
 {
 	sqlite3 *database;
 
-	leave_a_store();
 	ck_assert_int_eq(sqlite3_open("state/jobs.db", &database), SQLITE_OK);
-	ck_assert_int_eq(sqlite3_exec(database, "PRAGMA user_version = 999", NULL, NULL, NULL), 0);
+	ck_assert_int_eq(sqlite3_exec(database, sql, NULL, NULL, NULL), SQLITE_OK);
 	sqlite3_close(database);
+}
+
+TEST(a_newer_schema_is_refused_and_left_as_it_is)
+{
+	leave_a_store();
+	alter_store("PRAGMA user_version = 999");
 	expect_refused_untouched("schema version 999");
+}
+
+TEST(a_job_that_is_damaged_in_the_store_fails_alone)
+{
+	leave_a_store();
+	alter_store("UPDATE jobs SET description = x'ff'");
+	daemon_start_again();
+	await_state(2, "failed");
+	expect_contains(daemon_log(), "job 2 is damaged");
+	expect_contains(run("vixctl list --all"), "failed");
+	expect_output("output", "vixctl logs 1");
+	run("vixctl wait $(vixctl handle -- true)");
 }
 
 /* The last job's payload makes its commit long, and the cut falls inside that. */

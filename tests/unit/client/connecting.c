@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "client/lib/client.h"
 #include "proto/address.h"
 #include "tests/unit/client/mock.h"
 
@@ -32,6 +33,14 @@ TEST(with_no_daemon_even_a_wait_fails_at_once_and_says_what_to_do)
 
 	ck_assert(vixc_ready(wait, 0));
 	expect_words(VIXC_ERROR_NO_DAEMON, "vixd --background", wait);
+}
+
+/* It makes no request, so a real service on this machine is left alone. */
+TEST(the_systems_socket_is_chosen_whatever_the_environment_says)
+{
+	setenv("VIX_SOCKET", "elsewhere", 1);
+	client_reopen((struct vixc_config){.system = true});
+	ck_assert_str_eq(client->path, RUNSTATEDIR "/vixd/socket");
 }
 
 TEST(the_default_socket_is_in_the_home)

@@ -76,6 +76,14 @@ TEST(no_file_is_needed_and_the_sample_states_the_defaults)
 	expect_documented_defaults();
 }
 
+TEST(the_system_daemon_has_its_own_socket_whatever_the_environment_says)
+{
+	LOAD("--system", "--config", SAMPLE, NULL);
+	ck_assert_str_eq(config.socket, RUNSTATEDIR "/vixd/socket");
+	LOAD("--system", "--config", SAMPLE, "--socket", "/s", NULL);
+	ck_assert_str_eq(config.socket, "/s");
+}
+
 TEST(every_key_is_in_the_manual_and_the_sample)
 {
 	for (const struct key *key = daemon_keys; key->name; key++) {
