@@ -66,6 +66,7 @@ struct job_extra {
 	uint32_t attempt_count; /* without one that is running */
 	uint32_t retries_used;
 	uint32_t crashes;
+	uint32_t interruptions;	      /* in a row, under this daemon and not by its stop */
 	ProtobufCBinaryData progress; /* packed, for the attempts in it */
 
 	int64_t due_at;
