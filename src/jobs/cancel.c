@@ -135,12 +135,15 @@ void jobs_clear(struct ticket *ticket, const Vix__Clear *request)
 	}
 
 	struct clearing clearing = {tally_new(ticket, NULL, 0), request->waiting};
-	size_t position = index_position(&jobs->index, 0);
-	struct job *job;
 
 	if (!clearing.tally)
 		return;
+	endings_flush(jobs); /* jobs that were just taken back are queued by it */
 	runs_take_back(jobs, queue, clear_job, &clearing);
+
+	size_t position = index_position(&jobs->index, 0);
+	struct job *job;
+
 	while ((job = index_next(&jobs->index, &position)))
 		if (!job_is_new(job) && !job->run && !job->verdict &&
 		    (!queue || queue->number == job->queue))
