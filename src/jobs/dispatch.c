@@ -243,16 +243,30 @@ static void give_slot(struct queue *queue, struct run *run)
 		run_launch(run);
 }
 
-static void dispatch_queue(struct jobs *jobs, struct queue *queue, unsigned lanes)
+static unsigned open_lanes(const struct jobs *jobs)
 {
-	struct job *job;
+	return drain_open_lanes(&jobs->drain) & ~jobs->dispatch.resting_lanes;
+}
 
-	if (!lookahead_keeps_order(queue, lanes))
-		return;
-	while (queue->lookahead.count > 0 && queue_has_room(queue))
+/* False if the runs were taken back instead, as they are when one of them meets a shortage. */
+static bool give_slots(const struct jobs *jobs, struct queue *queue)
+{
+	while (lookahead_keeps_order(queue, open_lanes(jobs))) {
+		if (queue->lookahead.count == 0 || !queue_has_room(queue))
+			return true;
 		give_slot(queue, queue->lookahead.runs[0]);
+	}
+	return false;
+}
+
+static void dispatch_queue(struct jobs *jobs, struct queue *queue)
+{
+	if (!give_slots(jobs, queue))
+		return;
 
 	const bool refills = lookahead_runs_low(&queue->lookahead);
+	unsigned lanes = open_lanes(jobs);
+	struct job *job;
 
 	while ((job = queue_first(queue, lanes)) &&
 	       (queue_has_room(queue) || (refills && lookahead_wants(queue, job))))
@@ -274,8 +288,7 @@ void dispatch_all(struct jobs *jobs)
 
 		if (!queue->paused &&
 		    (queue->in_state[STATE(QUEUED)] > 0 || queue->lookahead.count > 0))
-			dispatch_queue(jobs, queue,
-				       drain_open_lanes(&jobs->drain) & ~dispatch->resting_lanes);
+			dispatch_queue(jobs, queue);
 	}
 }
 

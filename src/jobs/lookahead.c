@@ -57,8 +57,9 @@ bool lookahead_keeps_order(struct queue *queue, unsigned lanes)
 		return true;
 
 	const struct job *rival = queue_first(queue, lanes);
+	const struct job *last = lookahead->runs[lookahead->count - 1]->job;
 
-	if (!rival || !comes_before(rival, lookahead->runs[lookahead->count - 1]->job))
+	if ((lanes & job_lane(last)) && !(rival && comes_before(rival, last)))
 		return true;
 	take_all_back(lookahead);
 	return false;

@@ -35,7 +35,10 @@ bool lookahead_wants(const struct queue *queue, const struct job *job);
 void lookahead_add(struct lookahead *lookahead, struct run *run);
 void lookahead_remove(struct lookahead *lookahead, const struct run *run);
 
-/* False if a queued job in those lanes comes before a run, and then takes them all back. */
+/*
+ * False if the runs' own lane is not among the open ones, or if a queued job in those comes before
+ * a run. All are then queued again, by the next turn.
+ */
 bool lookahead_keeps_order(struct queue *queue, unsigned lanes);
 
 void lookahead_learn(struct lookahead *lookahead, const Vix__Attempt *attempt);

@@ -129,6 +129,17 @@ TEST(without_a_process_for_the_command_jobs_stay_queued, .skip = if_leak_checked
 		run_number("vixctl submit --queue calls --shell 'echo $PPID'"));
 }
 
+/* Every tenth command leaves its keeper unable to start another. */
+TEST(a_quick_command_that_could_not_start_is_not_overtaken, .skip = if_leak_checked)
+{
+	start_with_three_jobs_paused();
+	run("seq 4 200 | vixctl map --no-wait --cwd ~ --shell "
+	    "'echo {} >>ran; case {} in *0) prlimit --pid $PPID --nproc=1:; esac'");
+	run("vixctl resume; vixctl wait --idle");
+	expect_contains(daemon_log(), "stays queued");
+	run("seq 200 | diff - ran >&2");
+}
+
 TEST(without_memory_a_request_is_refused_and_the_daemon_recovers, .skip = if_sanitized)
 {
 	const Vix__Request *request = submit(call_of("echo", repeated('x', 8 * MEBIBYTE)));
