@@ -78,9 +78,11 @@ TEST(no_file_is_needed_and_the_sample_states_the_defaults)
 
 TEST(the_system_daemon_has_its_own_socket_whatever_the_environment_says)
 {
-	LOAD("--system", "--config", SAMPLE, NULL);
+	char sample[] = SAMPLE;
+
+	LOAD("--system", "--config", sample, NULL);
 	ck_assert_str_eq(config.socket, RUNSTATEDIR "/vixd/socket");
-	LOAD("--system", "--config", SAMPLE, "--socket", "/s", NULL);
+	LOAD("--system", "--config", sample, "--socket", "/s", NULL);
 	ck_assert_str_eq(config.socket, "/s");
 }
 
