@@ -22,7 +22,8 @@ static Vix__State plan_repeat(struct jobs *jobs, struct job *job)
 {
 	struct job_extra *extra = job->extra;
 
-	if (job_is_call(job) || jobs->drain.stage != DRAIN_NONE || extra->interruptions++ == 0)
+	if (!extra || job_is_call(job) || jobs->drain.stage != DRAIN_NONE ||
+	    extra->interruptions++ == 0)
 		return STATE(QUEUED);
 	return back_off(jobs, extra, extra->interruptions - 1, clock_wall());
 }
