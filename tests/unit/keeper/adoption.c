@@ -218,8 +218,9 @@ TEST(a_killed_keepers_job_is_ended_before_it_is_called_interrupted, .rounds = 2)
 	assert_state(finish(job), INTERRUPTED);
 	assert_holds(job->error, "keeper was killed");
 	ck_assert(!job->result.unconfirmed && job->result.stored_bytes > 0);
-	for (int i = 0; i < 4; i++)
+	for (int i = 1; i < 4; i++)
 		ck_assert(!is_alive(names[i]));
+	TURN_UNTIL(!is_alive(names[0])); /* a keeper's socket closes before it is quite dead */
 	open_gate();
 	assert_state(finish(bystander), COMPLETED);
 }
