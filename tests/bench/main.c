@@ -29,24 +29,18 @@ static const char usage[] =
 	"  --task DURATION   how long that handler, or a pool's task, computes\n"
 	"  --jobs N          the most jobs in a run\n"
 	"  --time DURATION   for which a run makes calls\n"
+	"  --blocking        the peers' clients and workers sleep at once, and do not spin first\n"
 	"  --busy            keep every core busy meanwhile\n";
 
 static const struct option known_options[] = {
-	{"alone", no_argument, NULL, 'a'},
-	{"busy", no_argument, NULL, 'b'},
-	{"clients", required_argument, NULL, 'c'},
-	{"handler", required_argument, NULL, 'H'},
-	{"help", no_argument, NULL, 'h'},
-	{"jobs", required_argument, NULL, 'j'},
-	{"list", no_argument, NULL, 'l'},
-	{"payload", required_argument, NULL, 'p'},
-	{"runs", required_argument, NULL, 'r'},
-	{"task", required_argument, NULL, 'T'},
-	{"time", required_argument, NULL, 't'},
-	{"verb", required_argument, NULL, 'v'},
-	{"wide", no_argument, NULL, 'W'},
-	{"window", required_argument, NULL, 'w'},
-	{0},
+	{"alone", no_argument, NULL, 'a'},	   {"blocking", no_argument, NULL, 'B'},
+	{"busy", no_argument, NULL, 'b'},	   {"clients", required_argument, NULL, 'c'},
+	{"handler", required_argument, NULL, 'H'}, {"help", no_argument, NULL, 'h'},
+	{"jobs", required_argument, NULL, 'j'},	   {"list", no_argument, NULL, 'l'},
+	{"payload", required_argument, NULL, 'p'}, {"runs", required_argument, NULL, 'r'},
+	{"task", required_argument, NULL, 'T'},	   {"time", required_argument, NULL, 't'},
+	{"verb", required_argument, NULL, 'v'},	   {"wide", no_argument, NULL, 'W'},
+	{"window", required_argument, NULL, 'w'},  {0},
 };
 
 struct options {
@@ -81,6 +75,8 @@ static bool apply_option(int letter, struct options *options, struct shape *shap
 		return count_parse(optarg, 1, MAX_RUNS, &options->runs, problem);
 	case 'b':
 		return shape->busy = true;
+	case 'B':
+		return shape->blocking = true;
 	case 'c':
 		return count_parse(optarg, 1, 10000, &shape->clients, problem);
 	case 'H':

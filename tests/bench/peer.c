@@ -10,6 +10,7 @@
 #include <sys/un.h>
 
 #include "base/cleanup.h"
+#include "base/spin.h"
 #include "tests/bench/process.h"
 #include "tests/bench/trial.h"
 
@@ -29,9 +30,11 @@ struct link {
 	int socket;
 	struct buffer input;
 	struct buffer output;
+	struct spin spin;
 };
 
 static uint16_t server_port;
+static bool blocking; /* as the shape says, once the worker has been started */
 static _Atomic uint64_t *finished;
 
 static struct sockaddr_in loopback(uint16_t port)
@@ -95,6 +98,7 @@ void peer_start_worker(void (*work)(struct link *link, const struct shape *shape
 {
 	struct link *link = link_connect();
 
+	blocking = shape->blocking;
 	if (process_fork() != 0)
 		return;
 	atexit(end_trial);
@@ -117,6 +121,7 @@ struct link *link_connect(void)
 {
 	struct link *link = allocate(1, sizeof(*link));
 
+	link->spin.limit = SPIN_SYNC_LIMIT;
 	link->socket = dial();
 	if (link->socket < 0)
 		err(EXIT_FAILURE, "connect");
@@ -179,15 +184,26 @@ static void flush(struct link *link)
 	}
 }
 
+static bool receive(struct link *link, int flags)
+{
+	ssize_t size = recv(link->socket, reserve(&link->input, READ_SIZE), READ_SIZE, flags);
+
+	if (size > 0)
+		link->input.end += (size_t)size;
+	return size > 0;
+}
+
+static bool has_received(void *link)
+{
+	return receive(link, MSG_DONTWAIT);
+}
+
+/* It spins before it sleeps, as libvixclient and the threads of vixd do. */
 static void fill(struct link *link)
 {
 	flush(link);
-
-	ssize_t size = recv(link->socket, reserve(&link->input, READ_SIZE), READ_SIZE, 0);
-
-	if (size <= 0)
+	if ((blocking || !spin_until(&link->spin, has_received, link)) && !receive(link, 0))
 		errx(EXIT_FAILURE, "the server hung up");
-	link->input.end += (size_t)size;
 }
 
 const char *link_read(struct link *link, size_t size)

@@ -21,6 +21,7 @@ struct shape {
 	uint64_t window;     /* requests in flight on each connection */
 	uint64_t jobs;	     /* the most that a run makes; 0 for no bound */
 	int64_t duration;    /* after which a run of calls makes no more */
+	bool blocking;	     /* a peer's clients and worker never spin */
 	bool busy;	     /* another process spins on each core */
 };
 
