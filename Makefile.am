@@ -17,7 +17,7 @@ AM_CPPFLAGS = \
 	$(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS) $(SYSTEMD_CFLAGS)
 COMMON_CFLAGS = -std=gnu11 -pthread $(INSTRUMENT_FLAGS)
 AM_CFLAGS = $(COMMON_CFLAGS) -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes \
-	-Wmissing-prototypes $(WERROR_CFLAGS)
+	-Wmissing-prototypes $(WERROR_CFLAGS) $(SPEED_FLAGS)
 AM_LDFLAGS = -pthread $(INSTRUMENT_FLAGS)
 
 vixincludedir = $(includedir)/vix
@@ -50,6 +50,7 @@ SUBSTITUTE = $(SED) \
 noinst_LTLIBRARIES += libbase.la
 vixinclude_HEADERS += src/base/include/vix/error.h
 libbase_la_SOURCES = \
+	src/base/cache.h \
 	src/base/cleanup.h \
 	src/base/clock.h \
 	src/base/cores.h \
@@ -57,8 +58,10 @@ libbase_la_SOURCES = \
 	src/base/io.c \
 	src/base/io.h \
 	src/base/macros.h \
+	src/base/poison.h \
 	src/base/problem.c \
 	src/base/problem.h \
+	src/base/spares.h \
 	src/base/spelling.c \
 	src/base/spelling.h \
 	src/base/spin.h \
@@ -70,7 +73,8 @@ libbase_la_SOURCES = \
 
 # Each test program prints TAP through tests/runner.c.
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/.build-aux/tap-driver.sh
-TEST_CFLAGS = $(COMMON_CFLAGS) -Wall $(CHECK_CFLAGS) -DCOMPILER='"$(CC) $(INSTRUMENT_FLAGS)"' \
+TEST_CFLAGS = $(COMMON_CFLAGS) -fno-lto -Wall $(CHECK_CFLAGS) \
+	-DCOMPILER='"$(CC) $(INSTRUMENT_FLAGS)"' \
 	-DBUILD_DIRECTORY='"$(abs_top_builddir)"' -DSOURCE_DIRECTORY='"$(abs_top_srcdir)"'
 check_LTLIBRARIES += librunner.la
 librunner_la_SOURCES = tests/runner.c tests/runner.h

@@ -5,14 +5,7 @@
 #include <string.h>
 
 #include "base/macros.h"
-
-/* So that AddressSanitizer sees a use after a reset. */
-#if __has_include(<sanitizer/asan_interface.h>)
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(address, size) ((void)0)
-#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)0)
-#endif
+#include "base/poison.h"
 
 enum {
 	ALIGNMENT = alignof(max_align_t),

@@ -18,7 +18,7 @@ static struct vixc_name name_of(const ProtobufCEnumDescriptor *descriptor, unsig
 static unsigned value_of(const ProtobufCEnumDescriptor *descriptor, const char *name)
 {
 	struct problem ignored;
-	int value;
+	int value = 0;
 
 	return enum_parse(descriptor, name, &value, &ignored) ? (unsigned)value : 0;
 }

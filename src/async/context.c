@@ -12,13 +12,14 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/macros.h"
+#include "pool/task.h"
 
 /* Workers do not tell the loop when they exit, so a draining loop looks this often. */
 #define DRAIN_INTERVAL (10 * MILLISECOND)
 
 static void free_context(struct vix_context *context)
 {
-	vix_pool_destroy(context->cpu.pool);
+	cpu_close(&context->cpu);
 	sockets_close(context);
 	signals_close(&context->signals);
 	timers_close(&context->timers);

@@ -1,33 +1,47 @@
 /*
- * CPU work. The pool watches the token, and ends each task exactly once, run or not. Each goes to
- * the inbox as it ends, so none waits for a slower one, and the loop takes all that have gathered.
+ * CPU work. What is submitted in a turn goes to the pool in batches, one priority to a batch. The
+ * first member to end sends the batch's post, and the loop then takes all that have ended.
  */
 #include "async/work.h"
 
-#include <string.h>
-
 #include "async/op.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/macros.h"
+#include "pool/batch.h"
 #include "pool/token.h"
 
-_Static_assert(sizeof(struct pool_task) <= sizeof((struct vix_work){0}.internal.task),
-	       "struct vix_work has room for a task");
+struct vix_shipment {
+	struct batch batch;
+	struct vix_post post;
+	struct vix_context *context;
+	unsigned unfinished;
+};
 
-static struct pool_task *task_of(const struct vix_work *work)
+_Static_assert(sizeof(struct batch_member) <= sizeof((struct vix_work){0}.internal.member),
+	       "struct vix_work has room for a member");
+
+static struct batch_member *member_of(const struct vix_work *work)
 {
-	return (struct pool_task *)work->internal.task;
+	return (struct batch_member *)work->internal.member;
 }
 
-/* The caller's token may be shared, so the work gets one of its own, which vix_op_cancel sets. */
-static enum vix_error run_work(void *argument, struct vix_token *callers)
+static struct vix_work *work_of(struct batch_member *member)
 {
-	struct vix_work *work = argument;
+	return CONTAINER_OF(member, struct vix_work, internal.member);
+}
+
+/* ---- On the pool ---- */
+
+/* The caller's token may be shared, so the work gets one of its own, which vix_op_cancel sets. */
+static enum vix_error run_work(struct batch_member *member)
+{
+	struct vix_work *work = work_of(member);
 	struct vix_subscription link;
 
-	__atomic_store_n(&work->internal.begun, true, __ATOMIC_RELAXED);
-	if (!task_of(work)->options.token)
+	if (!member->token)
 		return work->internal.run(work, &work->internal.token);
-	vix_token_follow(&work->internal.token, callers, &link);
+	vix_token_follow(&work->internal.token, member->token, &link);
 
 	enum vix_error error = work->internal.run(work, &work->internal.token);
 
@@ -35,54 +49,69 @@ static enum vix_error run_work(void *argument, struct vix_token *callers)
 	return error;
 }
 
-static void complete_work(struct vix_post *post)
-{
-	struct vix_work *work = CONTAINER_OF(post, struct vix_work, op.internal.post);
-	struct cpu *cpu = &work->op.internal.context->cpu;
+static void collect(struct vix_post *post);
 
-	OP_LIST_REMOVE(cpu->outstanding, &work->op);
-	op_finish_now(&work->op, task_of(work)->error);
+static void tell_loop(struct batch *batch)
+{
+	struct vix_shipment *shipment = CONTAINER_OF(batch, struct vix_shipment, batch);
+
+	vix_post(shipment->context, &shipment->post, collect);
 }
 
-static void end_task(struct pool_task *task)
+/* ---- The way back ---- */
+
+static void count_finished(struct vix_shipment *shipment, unsigned count)
 {
-	struct vix_op *op = &CONTAINER_OF(task, struct vix_work, internal.task)->op;
+	struct cpu *cpu = &shipment->context->cpu;
 
-	vix_post(op->internal.context, &op->internal.post, complete_work);
-}
-
-void vix_work_flush(struct vix_context *context)
-{
-	struct cpu *cpu = &context->cpu;
-	size_t count = cpu->gathered_count;
-
-	if (count == 0)
+	shipment->unfinished -= count;
+	if (shipment->unfinished > 0)
 		return;
-	cpu->gathered_count = 0;
-	pool_submit_batch(cpu->pool, cpu->gathered, count);
+	if (!shipment->batch.pool)
+		cpu->gathering[VIX_PRIORITY_HIGHEST - shipment->batch.priority] = NULL;
+	spares_give(&cpu->shipments, shipment, sizeof(*shipment));
 }
 
-static bool take_from_gathered(struct cpu *cpu, const struct pool_task *task)
+static void collect(struct vix_post *post)
 {
-	for (size_t i = 0; i < cpu->gathered_count; i++) {
-		if (cpu->gathered[i] != task)
-			continue;
-		cpu->gathered_count--;
-		memmove(&cpu->gathered[i], &cpu->gathered[i + 1],
-			(cpu->gathered_count - i) * sizeof(struct pool_task *));
-		return true;
+	struct vix_shipment *shipment = CONTAINER_OF(post, struct vix_shipment, post);
+	struct cpu *cpu = &shipment->context->cpu;
+	struct batch *batch = &shipment->batch;
+	member_set ended = batch_collect(batch);
+	member_set distant = ended;
+	unsigned count = 0;
+
+	batch_send_for(batch, &distant, BATCH_LOOKAHEAD);
+	cpu->wall_offset = clock_wall_offset();
+	for (; ended; count++) {
+		struct batch_member *member = batch->members[members_take_first(&ended)];
+		struct vix_op *op = &work_of(member)->op;
+
+		batch_send_for(batch, &distant, 1);
+		OP_LIST_REMOVE(cpu->outstanding, op);
+		op_finish_now(op, member->error);
 	}
-	return false;
+	count_finished(shipment, count);
+}
+
+struct work_times work_times(const struct vix_work *work)
+{
+	const int64_t offset = work->op.internal.context->cpu.wall_offset;
+
+	return (struct work_times){member_of(work)->started_at + offset,
+				   member_of(work)->finished_at + offset};
 }
 
 static bool withdraw(struct vix_work *work, enum vix_error reason)
 {
-	struct cpu *cpu = &work->op.internal.context->cpu;
+	struct vix_op *op = &work->op;
+	struct vix_shipment *shipment = op->internal.of.work.shipment;
 
-	if (!take_from_gathered(cpu, task_of(work)))
-		return pool_withdraw(task_of(work), reason);
-	OP_LIST_REMOVE(cpu->outstanding, &work->op);
-	op_finish(&work->op, reason);
+	if (!batch_withdraw(&shipment->batch, op->internal.of.work.place, reason))
+		return false;
+	OP_LIST_REMOVE(op->internal.context->cpu.outstanding, op);
+	op_finish(op, reason);
+	count_finished(shipment, 1);
 	return true;
 }
 
@@ -103,8 +132,45 @@ bool vix_work_withdraw(struct vix_work *work)
 
 bool vix_work_has_begun(const struct vix_work *work)
 {
-	return pool_task_status(task_of(work)) == VIX_STATUS_RUNNING ||
-	       __atomic_load_n(&work->internal.begun, __ATOMIC_RELAXED);
+	return atomic_load_explicit(&member_of(work)->begun, memory_order_relaxed);
+}
+
+/* ---- The way out ---- */
+
+void vix_work_flush(struct vix_context *context)
+{
+	struct cpu *cpu = &context->cpu;
+
+	for (size_t rank = 0; cpu->has_gathered && rank < ARRAY_LENGTH(cpu->gathering); rank++)
+		if (cpu->gathering[rank])
+			batch_submit(&TAKE(cpu->gathering[rank])->batch, cpu->pool);
+	cpu->has_gathered = false;
+}
+
+/* NULL if there is no memory. */
+static struct vix_shipment *gathering(struct vix_context *context, enum vix_priority priority)
+{
+	struct cpu *cpu = &context->cpu;
+	struct vix_shipment **shipment = &cpu->gathering[VIX_PRIORITY_HIGHEST - priority];
+
+	if (*shipment || !(*shipment = spares_take(&cpu->shipments, sizeof(**shipment))))
+		return *shipment;
+	batch_init(&(*shipment)->batch, priority, run_work, tell_loop);
+	(*shipment)->context = context;
+	(*shipment)->unfinished = 0;
+	cpu->has_gathered = true;
+	return *shipment;
+}
+
+static void gather(struct vix_shipment *shipment, struct vix_work *work, vix_work_function *run,
+		   struct vix_token *token)
+{
+	work->internal.run = run;
+	work->internal.token = (struct vix_token){0};
+	work->op.internal.of.work.shipment = shipment;
+	work->op.internal.of.work.place = batch_add(&shipment->batch, member_of(work), token);
+	shipment->unfinished++;
+	OP_LIST_APPEND(shipment->context->cpu.outstanding, &work->op);
 }
 
 enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *work,
@@ -112,27 +178,30 @@ enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *wor
 			       struct vix_token *token, vix_done_function *done)
 {
 	static const struct vix_op_kind kind = {.cancel = cancel_work};
-	const struct vix_task_options options = {.priority = priority, .token = token};
-	struct pool_task *task = task_of(work);
-	struct cpu *cpu = &context->cpu;
 	enum vix_error error = op_check(context, &work->op, VIX_SERVICE_CPU);
 
 	if (error)
 		return error;
 	if (!run || priority < VIX_PRIORITY_LOWEST || priority > VIX_PRIORITY_HIGHEST)
 		return VIX_ERROR_INVALID_ARGUMENT;
+
+	struct vix_shipment *shipment = gathering(context, priority);
+
+	if (!shipment)
+		return VIX_ERROR_NO_MEMORY;
 	op_begin_unwatched(context, &work->op, &kind, done);
-	work->internal.run = run;
-	work->internal.begun = false;
-	work->internal.token = (struct vix_token){0};
-	pool_task_init(task, run_work, work, &options, end_task);
-	task->ends_quickly = true;
-	OP_LIST_APPEND(cpu->outstanding, &work->op);
-	cpu->gathered[cpu->gathered_count++] = task;
-	if (cpu->gathered_count == ARRAY_LENGTH(cpu->gathered))
+	gather(shipment, work, run, token);
+
+	const bool is_full = shipment->batch.size == BATCH_CAPACITY;
+
+	if (token && (error = op_watch(&work->op, token)))
+		withdraw(work, error);
+	if (is_full)
 		vix_work_flush(context);
 	return VIX_OK;
 }
+
+/* ---- The service's end ---- */
 
 void cpu_begin_shutdown(struct vix_context *context)
 {
@@ -142,13 +211,21 @@ void cpu_begin_shutdown(struct vix_context *context)
 
 bool cpu_finish_shutdown(struct cpu *cpu, int64_t timeout)
 {
+	struct vix_op *op, *next;
+
 	if (vix_pool_shutdown(cpu->pool, VIX_SHUTDOWN_DRAIN, cpu->outstanding ? 0 : timeout))
 		return false;
 
 	/* The program may have stopped the pool itself, with work kept in its queue. */
-	for (struct vix_op *op = cpu->outstanding; op; op = op->internal.next)
+	DL_FOREACH_SAFE2(cpu->outstanding, op, next, internal.next)
 		cancel_work(op, VIX_ERROR_STOPPED);
 	return !cpu->outstanding;
+}
+
+void cpu_close(struct cpu *cpu)
+{
+	vix_pool_destroy(cpu->pool);
+	spares_release(&cpu->shipments);
 }
 
 struct vix_pool *vix_context_pool(struct vix_context *context)

@@ -3,14 +3,24 @@
 
 #include <vix/async.h>
 
-#include "pool/task.h"
+#include "base/spares.h"
 
 struct cpu {
 	struct vix_pool *pool;
 	struct vix_op *outstanding; /* gathered, in the pool, or on the way back */
-	size_t gathered_count;
-	struct pool_task *gathered[256];
+	struct vix_shipment *gathering[VIX_PRIORITY_HIGHEST - VIX_PRIORITY_LOWEST + 1];
+	bool has_gathered;
+	int64_t wall_offset; /* as of the work that came back last */
+	struct spares shipments;
 };
+
+struct work_times {
+	int64_t started_at;
+	int64_t finished_at;
+};
+
+/* In the callback of work that has begun: when it ran, on the wall clock. */
+struct work_times work_times(const struct vix_work *work);
 
 /* Closes the pool, which then drains. */
 void cpu_begin_shutdown(struct vix_context *context);
@@ -19,5 +29,7 @@ void cpu_begin_shutdown(struct vix_context *context);
  * Whether the workers are gone and no work is left. Unless work is out, it waits for the timeout.
  */
 bool cpu_finish_shutdown(struct cpu *cpu, int64_t timeout);
+
+void cpu_close(struct cpu *cpu);
 
 #endif

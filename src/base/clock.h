@@ -32,6 +32,19 @@ static inline int64_t clock_wall(void)
 	return clock_read(CLOCK_REALTIME);
 }
 
+/* Wall time less monotonic time. The coarse clocks give it exactly, unless they tick meanwhile. */
+static inline int64_t clock_wall_offset(void)
+{
+	int64_t monotonic;
+	int64_t wall;
+
+	do {
+		monotonic = clock_read(CLOCK_MONOTONIC_COARSE);
+		wall = clock_read(CLOCK_REALTIME_COARSE);
+	} while (clock_read(CLOCK_MONOTONIC_COARSE) != monotonic);
+	return wall - monotonic;
+}
+
 /* A sum that stops at FOREVER. The duration is not negative. */
 static inline int64_t clock_add(int64_t time, int64_t duration)
 {

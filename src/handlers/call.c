@@ -1,5 +1,5 @@
 /*
- * While a handler runs on the pool, its worker owns the result, the error and the times. The pool
+ * While a handler runs on the pool, its worker owns the result and the error. The pool
  * is given no token and there is no timer: a call that has not begun is withdrawn instead, and a
  * timeout is a deadline on the token, set where the handler begins.
  */
@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "async/work.h"
 #include "base/clock.h"
 #include "proto/limits.h"
 
@@ -27,13 +28,13 @@ struct call_block {
 
 const void *vix_call_payload(const struct vix_call *call, size_t *size)
 {
-	*size = call->order.payload_size;
-	return *size > 0 ? call->order.payload : "";
+	*size = call->payload_size;
+	return call->payload;
 }
 
 struct vix_context *vix_call_context(const struct vix_call *call)
 {
-	return call->order.context;
+	return call->context;
 }
 
 static enum vix_error fail_for_memory(struct vix_call *call)
@@ -64,7 +65,7 @@ char *vix_call_text(struct vix_call *call)
 
 	if (memchr(payload, '\0', size)) {
 		vix_call_fail(call, "the payload holds a NUL byte, but %s takes text",
-			      call->order.handler->name);
+			      call->handler->name);
 		return NULL;
 	}
 
@@ -93,15 +94,15 @@ static enum vix_error grow_result(struct vix_call *call, size_t more)
 		return vix_call_fail(call, "the result is larger than %d MiB; write it to a file",
 				     MAX_PAYLOAD_SIZE >> 20);
 
-	bool was_inline = call->result == call->inline_result;
-	size_t doubled = MIN(2 * call->result_capacity, MAX_PAYLOAD_SIZE);
-	size_t capacity = MAX(doubled, call->result_size + more);
-	uint8_t *result = realloc(was_inline ? NULL : call->result, capacity);
+	uint32_t doubled = MIN(2 * call->result_capacity, MAX_PAYLOAD_SIZE);
+	uint32_t capacity = MAX(doubled, call->result_size + (uint32_t)more);
+	uint8_t *result = realloc(call->result_is_allocated ? call->result : NULL, capacity);
 
 	if (!result)
 		return fail_for_memory(call);
-	if (was_inline)
-		memcpy(result, call->inline_result, call->result_size);
+	if (!call->result_is_allocated)
+		memcpy(result, call->result, call->result_size);
+	call->result_is_allocated = true;
 	call->result = result;
 	call->result_capacity = capacity;
 	return VIX_OK;
@@ -114,7 +115,7 @@ enum vix_error vix_call_write(struct vix_call *call, const void *data, size_t si
 
 	if (!error && size > 0) {
 		memcpy(call->result + call->result_size, data, size);
-		call->result_size += size;
+		call->result_size += (uint32_t)size;
 	}
 	return error;
 }
@@ -153,7 +154,7 @@ static enum call_outcome outcome_of_error(const struct vix_call *call, enum vix_
 	if (reason == VIX_ERROR_STOPPED)
 		return CALL_STOPPED;
 	if ((error == VIX_ERROR_STOPPED || error == VIX_ERROR_REJECTED) &&
-	    vix_context_get_state(call->order.context) != VIX_CONTEXT_RUNNING)
+	    vix_context_get_state(call->context) != VIX_CONTEXT_RUNNING)
 		return CALL_STOPPED;
 	return CALL_FAILED;
 }
@@ -161,7 +162,6 @@ static enum call_outcome outcome_of_error(const struct vix_call *call, enum vix_
 /* This is done where the handler ends, so that a later cancel or deadline cannot rewrite it. */
 static void settle(struct vix_call *call, enum vix_error error)
 {
-	call->finished_at = clock_wall();
 	call->outcome = CALL_COMPLETED;
 	if (!error && !call->error)
 		return;
@@ -177,19 +177,24 @@ static void settle(struct vix_call *call, enum vix_error error)
 
 static enum vix_error enter_handler(struct vix_call *call)
 {
-	int64_t timeout = call->order.timeout;
+	int64_t timeout = call->timeout;
 
 	if (timeout > 0 && timeout != FOREVER)
 		vix_token_set_deadline(&call->token, clock_add(clock_monotonic(), timeout));
-	call->started_at = clock_wall();
-	return call->order.handler->function(call, &call->token);
+	return call->handler->function(call, &call->token);
+}
+
+static void settle_on_loop(struct vix_call *call, enum vix_error error)
+{
+	call->finished_at = clock_wall();
+	settle(call, error);
 }
 
 static void conclude(struct vix_call *call, enum vix_error error)
 {
 	if (!call->finished_at)
-		settle(call, error);
-	call->order.done(call);
+		settle_on_loop(call, error);
+	call->done(call);
 }
 
 static enum vix_error run_on_pool(struct vix_work *work, UNUSED struct vix_token *token)
@@ -202,12 +207,20 @@ static enum vix_error run_on_pool(struct vix_work *work, UNUSED struct vix_token
 
 static void on_work_done(struct vix_op *op, enum vix_error error)
 {
-	conclude(CONTAINER_OF(op, struct vix_call, work.op), error);
+	struct vix_call *call = CONTAINER_OF(op, struct vix_call, work.op);
+
+	if (vix_work_has_begun(&call->work)) {
+		const struct work_times times = work_times(&call->work);
+
+		call->started_at = times.started_at;
+		call->finished_at = times.finished_at;
+	}
+	conclude(call, error);
 }
 
 void vix_call_finish(struct vix_call *call, enum vix_error error)
 {
-	settle(call, error);
+	settle_on_loop(call, error);
 	vix_flow_finish(&call->flow, error);
 }
 
@@ -216,8 +229,10 @@ static void run_on_loop(struct vix_flow *flow, UNUSED struct vix_token *token)
 	struct vix_call *call = CONTAINER_OF(flow, struct vix_call, flow);
 	enum vix_error error = vix_token_check(&call->token);
 
-	if (!error)
+	if (!error) {
+		call->started_at = clock_wall();
 		error = enter_handler(call);
+	}
 	if (error)
 		vix_call_finish(call, error);
 }
@@ -231,7 +246,7 @@ static void on_refusal(struct vix_post *post)
 {
 	struct vix_call *call = CONTAINER_OF(post, struct vix_call, refusal);
 
-	call->order.done(call);
+	call->done(call);
 }
 
 /* The scheduler's side */
@@ -248,21 +263,37 @@ static enum vix_error launch(struct vix_call *call, const struct call_order *ord
 			       on_work_done);
 }
 
+/* A copy of a small payload reaches the worker with the call, at no further cost. */
+static void place_bytes(struct vix_call *call, const struct call_order *order)
+{
+	const bool is_small = order->payload_size <= CALL_INLINE_SIZE;
+	const uint32_t copied = is_small ? (uint32_t)order->payload_size : 0;
+
+	if (copied > 0)
+		memcpy(call->bytes, order->payload, copied);
+	call->payload = is_small ? call->bytes : order->payload;
+	call->payload_size = (uint32_t)order->payload_size;
+	call->result = call->bytes + copied;
+	call->result_capacity = (uint32_t)sizeof(call->bytes) - copied;
+}
+
 void call_begin(struct vix_call *call, const struct call_order *order)
 {
-	call->order = *order;
+	call->done = order->done;
+	call->context = order->context;
+	call->handler = order->handler;
+	call->timeout = order->timeout;
 	call->token = (struct vix_token){0};
 	call->withdrawn = call->starved = false;
 	call->started_at = call->finished_at = 0;
-	call->result = call->inline_result;
-	call->result_capacity = sizeof(call->inline_result);
+	place_bytes(call, order);
 
 	enum vix_error error = launch(call, order);
 
 	call->runner = order->handler->on_loop ? CALL_RUNNER_FLOW : CALL_RUNNER_WORK;
 	if (error) {
 		call->runner = CALL_RUNNER_NONE;
-		settle(call, error);
+		settle_on_loop(call, error);
 		vix_post(order->context, &call->refusal, on_refusal);
 	}
 }
@@ -305,7 +336,7 @@ bool call_withdraw(struct vix_call *call)
 
 void call_release(struct vix_call *call)
 {
-	if (call->result != call->inline_result)
+	if (call->result_is_allocated)
 		free(call->result);
 	while (call->blocks) {
 		struct call_block *block = call->blocks;
@@ -313,6 +344,7 @@ void call_release(struct vix_call *call)
 		call->blocks = block->next;
 		free(block);
 	}
+	call->result_is_allocated = false;
 	call->result = NULL;
 	call->result_size = 0;
 	call->error = NULL;

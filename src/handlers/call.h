@@ -7,6 +7,9 @@
 #ifndef HANDLERS_CALL_H
 #define HANDLERS_CALL_H
 
+#include <stdalign.h>
+
+#include "base/cache.h"
 #include "handlers/registry.h"
 
 enum call_outcome {
@@ -33,7 +36,7 @@ struct call_order {
 };
 
 enum {
-	CALL_INLINE_SIZE = 128, /* a result up to this size needs no allocation */
+	CALL_INLINE_SIZE = 128, /* a result up to this size never needs an allocation */
 };
 
 enum call_runner {
@@ -42,29 +45,41 @@ enum call_runner {
 	CALL_RUNNER_FLOW,
 };
 
+/* What a worker touches follows the work, where the pool expects it, and is kept small. */
 struct vix_call {
-	/* These are valid from `done` until call_release. */
-	enum call_outcome outcome;
+	/* These are private. */
+	alignas(CACHE_LINE) call_done_function *done;
+	enum call_runner runner; /* which member of the union was used last */
+	bool withdrawn;
+
+	/* These two are valid from `done` until call_release. */
 	int64_t started_at; /* wall time; 0 if the handler never began */
 	int64_t finished_at;
-	uint8_t *result; /* empty unless it completed */
-	size_t result_size;
-	const char *error; /* a sentence if it failed, and otherwise NULL */
-	bool starved;	   /* it met a shortage of memory or descriptors */
 
-	/* The rest is private. */
-	struct call_order order;
-	struct vix_token token;
-	bool withdrawn;
-	size_t result_capacity;
-	struct call_block *blocks;
-	uint8_t inline_result[CALL_INLINE_SIZE];
-	enum call_runner runner; /* which member of the union was used last */
 	union {
-		struct vix_work work;
 		struct vix_flow flow;
 		struct vix_post refusal;
+		struct vix_work work;
 	};
+
+	/* And so are these. */
+	const char *error; /* a sentence if it failed, and otherwise NULL */
+	uint8_t *result;   /* empty unless it completed */
+	uint32_t result_size;
+	enum call_outcome outcome;
+	bool starved; /* it met a shortage of memory or descriptors */
+
+	/* The rest is private. */
+	bool result_is_allocated;
+	uint32_t result_capacity;
+	uint32_t payload_size;
+	const void *payload;
+	struct vix_context *context;
+	const struct handler *handler;
+	int64_t timeout;
+	struct vix_token token;
+	struct call_block *blocks;
+	uint8_t bytes[2 * CALL_INLINE_SIZE]; /* a small payload, and then a small result */
 };
 
 /* Work for the pool gathers until the end of the turn, or until vix_work_flush. */

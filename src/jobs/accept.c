@@ -19,6 +19,7 @@ enum {
 
 struct application {
 	Vix__Verb verb;
+	int64_t received_at;
 	const Vix__Job *request;
 	const Vix__Options *options; /* never NULL */
 	const int *descriptors;
@@ -130,7 +131,7 @@ static bool furnish(struct jobs *jobs, struct job *job, struct application *appl
 {
 	if (application->handler)
 		job_set_handler(job, application->handler);
-	work_replace(jobs, job, work_of_request(application->request));
+	work_replace(jobs, job, work_of_request(jobs, application->request));
 	if (!job->work ||
 	    !job_apply_options(jobs, job, application->queue, application->request->options) ||
 	    !add_dependencies(jobs, job, application))
@@ -143,7 +144,8 @@ static struct job *make_job(struct jobs *jobs, struct application *application,
 			    struct refusal *refusal)
 {
 	const uint64_t id = ids_issue(jobs);
-	struct job *job = id ? job_new(jobs, id, application->verb, clock_wall()) : NULL;
+	struct job *job =
+		id ? job_new(jobs, id, application->verb, application->received_at) : NULL;
 
 	if (job && furnish(jobs, job, application, refusal))
 		return job;
@@ -176,6 +178,7 @@ void jobs_accept(struct ticket *ticket, Vix__Verb verb, const Vix__Job *request,
 	struct jobs *jobs = ticket->jobs;
 	struct application application = {
 		.verb = verb,
+		.received_at = ticket->received_at,
 		.request = request,
 		.options = request->options ? request->options : &defaults,
 		.descriptors = descriptors,

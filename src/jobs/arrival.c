@@ -42,6 +42,18 @@ struct arrival {
 	} needed[];
 };
 
+static size_t arrival_size(size_t count)
+{
+	return sizeof(struct arrival) + count * sizeof(struct needed);
+}
+
+static void arrival_free(struct arrival *arrival)
+{
+	assorted_give(&arrival->jobs->spares, arrival, arrival_size(arrival->count));
+}
+
+DEFINE_CLEANUP(struct arrival *, arrival_free)
+
 static bool is_unresolved(const struct dependency *dependency)
 {
 	return dependency->unresolved;
@@ -58,7 +70,7 @@ static struct arrival *arrival_new(struct jobs *jobs, struct job *job,
 	for (const struct dependency *each = first; each; each = LIST_NEXT(each, link))
 		count += wanted(each);
 
-	struct arrival *arrival = malloc(sizeof(*arrival) + count * sizeof(*arrival->needed));
+	struct arrival *arrival = assorted_take(&jobs->spares, arrival_size(count));
 
 	if (!arrival) {
 		refusal_no_memory(&refusal);
@@ -88,7 +100,8 @@ static bool write_job(struct store_task *task, struct database *database, struct
 
 static void job_written(struct store_task *task, const struct store_failure *failure)
 {
-	CLEANUP(free_scoped) struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
+	CLEANUP(arrival_free_scoped)
+	struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
 	struct refusal refusal;
 
 	if (!failure) {
@@ -153,7 +166,8 @@ static bool resolve_needed(struct arrival *arrival, struct refusal *refusal)
 
 static void needed_read(struct store_task *task, const struct store_failure *failure)
 {
-	CLEANUP(free_scoped) struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
+	CLEANUP(arrival_free_scoped)
+	struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
 	struct refusal refusal;
 
 	if (failure ? refusal_storage(&refusal, failure) : resolve_needed(arrival, &refusal))

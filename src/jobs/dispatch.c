@@ -24,13 +24,8 @@ void dispatch_init(struct jobs *jobs)
 
 void dispatch_release(struct jobs *jobs)
 {
-	struct run *next;
-
 	vix_timer_cancel(&jobs->dispatch.rest_timer);
-	for (struct run *run = LIST_FIRST(&jobs->dispatch.spare_runs); run; run = next) {
-		next = LIST_NEXT(run, link);
-		free(run);
-	}
+	spares_release(&jobs->dispatch.spare_runs);
 }
 
 /* ---- What running jobs hold ---- */

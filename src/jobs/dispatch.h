@@ -9,6 +9,7 @@
 #ifndef JOBS_DISPATCH_H
 #define JOBS_DISPATCH_H
 
+#include "base/spares.h"
 #include "jobs/job.h"
 
 #define WINDOW_TIME (2 * MILLISECOND)
@@ -27,8 +28,7 @@ struct dispatch {
 	size_t run_count;
 	size_t lending_count;
 	size_t lingering; /* runs that were taken back, and wait for their callback */
-	LIST_HEAD(, run) spare_runs;
-	size_t spare_count;
+	struct spares spare_runs;
 
 	size_t threads;
 	struct window windows[2]; /* `submit` jobs have their own, which no slow disk holds up */

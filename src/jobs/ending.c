@@ -28,6 +28,7 @@ struct write {
 	enum write_kind kind;
 	bool meets_dependencies;
 	uint32_t stale_attempt; /* its logs go; or zero */
+	size_t size;		/* with its bytes */
 	struct stored_job stored;
 	struct stored_ending ending;
 	uint8_t bytes[]; /* what the two above point to, but for the result */
@@ -187,9 +188,16 @@ static void give_up(struct write *write, const struct store_failure *failure)
 		write->run->keeper = NULL;
 }
 
+static void write_free(struct write *write)
+{
+	assorted_give(&write->jobs->spares, write, write->size);
+}
+
+DEFINE_CLEANUP(struct write *, write_free)
+
 static void write_done(struct store_task *task, const struct store_failure *failure)
 {
-	CLEANUP(free_scoped) struct write *write = CONTAINER_OF(task, struct write, task);
+	CLEANUP(write_free_scoped) struct write *write = CONTAINER_OF(task, struct write, task);
 
 	/* With no errno the job's row is damaged. No retry helps, and its waiters must not hang. */
 	const bool abandoned = failure && failure->problem.number != 0;
@@ -211,7 +219,7 @@ static struct write *write_new(struct jobs *jobs, const struct job *job, enum wr
 			       const Vix__Progress *progress, size_t room)
 {
 	const size_t size = progress ? vix__progress__get_packed_size(progress) : 0;
-	struct write *write = malloc(sizeof(*write) + size + room);
+	struct write *write = assorted_take(&jobs->spares, sizeof(*write) + size + room);
 
 	if (!write)
 		return NULL;
@@ -219,6 +227,7 @@ static struct write *write_new(struct jobs *jobs, const struct job *job, enum wr
 		.task = {.mode = STORE_INSIST, .run = run_write, .done = write_done},
 		.jobs = jobs,
 		.kind = kind,
+		.size = sizeof(*write) + size + room,
 		.meets_dependencies = job->needed && job->verdict == STATE(COMPLETED),
 		.stored = {.id = job->id, .verb = job->verb, .submitted_at = job->submitted_at},
 	};
@@ -296,7 +305,7 @@ static bool save_progress(struct jobs *jobs, struct job *job)
 {
 	SCRATCH(arena);
 	const Vix__Progress *progress = progress_of(job, attempt_of(job), &arena);
-	CLEANUP(free_scoped) struct write *write = NULL;
+	CLEANUP(write_free_scoped) struct write *write = NULL;
 
 	if (!progress ||
 	    (job_is_durable(job) && !(write = write_new(jobs, job, WRITE_PROGRESS, progress, 0))) ||

@@ -44,7 +44,7 @@ void job_move(struct jobs *jobs, struct job *job, Vix__State state)
 
 struct job *job_new(struct jobs *jobs, uint64_t id, Vix__Verb verb, int64_t submitted_at)
 {
-	struct job *job = malloc(sizeof(*job));
+	struct job *job = assorted_take(&jobs->spares, sizeof(*job));
 
 	if (!job || !index_add(&jobs->index, id, job)) {
 		free(job);
@@ -87,7 +87,7 @@ void job_free(struct jobs *jobs, struct job *job)
 	if (job->extra)
 		free_extra(jobs, job->extra);
 	work_replace(jobs, job, NULL);
-	free(job);
+	assorted_give(&jobs->spares, job, sizeof(*job));
 }
 
 void job_discard(struct jobs *jobs, struct job *job)

@@ -93,12 +93,14 @@ struct job {
 	LIST_HEAD(, watcher) watchers;
 	uint16_t queue;
 	uint16_t handler;
+
+	/* None of these straddles a byte, which would stall each read that follows a write. */
 	unsigned state : 4;   /* a Vix__State */
 	unsigned verdict : 4; /* likewise; unspecified while there is none */
 	unsigned verb : 2;    /* a Vix__Verb */
-	enum job_cause cause : 4;
 	enum job_kind kind : 3;
-	unsigned rank : 3;	 /* zero for the highest priority */
+	unsigned rank : 3; /* zero for the highest priority */
+	enum job_cause cause : 4;
 	bool paged_out : 1;	 /* its environment and payload are only on disk */
 	bool cancelled : 1;	 /* a wish, while it is new or running */
 	bool needed : 1;	 /* some job may have a stored dependency on it */

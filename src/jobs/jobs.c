@@ -11,8 +11,12 @@
 #include "proto/bytes.h"
 
 /* malloc would keep the memory of a backlog long after that has gone. */
-static void trim_heap(struct vix_timer *timer UNUSED)
+static void trim_heap(struct vix_timer *timer)
 {
+	struct jobs *jobs = CONTAINER_OF(timer, struct jobs, trim);
+
+	assorted_release(&jobs->spares);
+	spares_release(&jobs->dispatch.spare_runs);
 	malloc_trim(0);
 }
 
@@ -190,6 +194,7 @@ void jobs_free(struct jobs *jobs)
 	dispatch_release(jobs);
 	history_resize(&jobs->history, NULL, 0);
 	index_release(&jobs->index);
+	assorted_release(&jobs->spares);
 	queues_release(&jobs->queues);
 	for (size_t i = 0; i < jobs->handler_count; i++)
 		free(jobs->handlers[i].description.data);

@@ -6,21 +6,21 @@
 #include "jobs/verdict.h"
 #include "proto/bytes.h"
 
-enum {
-	MOST_SPARE_RUNS = 512
-};
+static struct run *allocate_run(void)
+{
+	struct run *run = aligned_alloc(alignof(struct run), sizeof(*run));
 
+	return run ? memset(run, 0, sizeof(*run)) : NULL;
+}
+
+/* A spare is as run_free left it, which saves clearing all of it. */
 static struct run *run_new(struct jobs *jobs, struct job *job)
 {
 	struct dispatch *dispatch = &jobs->dispatch;
-	struct run *run = LIST_FIRST(&dispatch->spare_runs);
+	struct run *run = spares_pop(&dispatch->spare_runs, sizeof(*run)) ?: allocate_run();
 
-	if (run) {
-		LIST_REMOVE(run, link);
-		dispatch->spare_count--;
-	} else if (!(run = calloc(1, sizeof(*run)))) {
+	if (!run)
 		return NULL;
-	}
 	run->attempt = (Vix__Attempt)VIX__ATTEMPT__INIT;
 	run->attempt.number = job_attempt_number(job) + 1;
 	run->attempt.state = STATE(RUNNING);
@@ -37,21 +37,13 @@ void run_free(struct run *run)
 {
 	if (!run)
 		return;
-
-	struct dispatch *dispatch = &run->jobs->dispatch;
-
 	if (run->keeper)
 		keeper_release(TAKE(run->keeper));
 	call_release(&run->call);
 	free(TAKE(run->error));
 	free(TAKE(run->note));
 	free(TAKE(run->progress.data));
-	if (dispatch->spare_count == MOST_SPARE_RUNS) {
-		free(run);
-		return;
-	}
-	LIST_INSERT_HEAD(&dispatch->spare_runs, run, link);
-	dispatch->spare_count++;
+	spares_give(&run->jobs->dispatch.spare_runs, run, sizeof(*run));
 }
 
 /* Parts the run from its job, which will be queued again as if it had never been started. */
@@ -112,8 +104,9 @@ static void note_call_outcome(struct run *run)
 	run->attempt.state = states[call->outcome];
 	run->attempt.error = bytes_of_text(error);
 	run->attempt.finished_at = call->finished_at;
-	if (call->started_at)
-		run->attempt.started_at = call->started_at;
+	/* A worker takes the end of its last call for the start of the next, which may be early. */
+	run->attempt.started_at =
+		MIN(MAX(call->started_at, run->attempt.started_at), call->finished_at);
 }
 
 /* A plugin's handler may have had effects, or may ask for too much every time. */

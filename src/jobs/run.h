@@ -22,7 +22,7 @@ enum run_stage {
 struct run {
 	struct jobs *jobs;
 	struct job *job;
-	LIST_ENTRY(run) link; /* among those of its kind until it is over; later among the spare */
+	LIST_ENTRY(run) link; /* among those of its kind, until it is over */
 	enum run_stage stage;
 	bool has_slot;
 	uint32_t loans; /* of its slot */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/spares.h"
 #include "jobs/dispatch.h"
 #include "jobs/drain.h"
 #include "jobs/ending.h"
@@ -44,6 +45,7 @@ struct jobs {
 	struct handler_use *handlers;
 	size_t handler_count;
 
+	struct assorted_spares spares; /* for what each job allocates */
 	struct job_index index;
 	struct key *keys;
 	struct ids ids;

@@ -15,7 +15,8 @@ struct ticket {
 	void (*send)(struct ticket *ticket, Vix__Reply *reply);
 	/* The request now waits for jobs, and no longer for the store. It may come again. */
 	void (*parked)(struct ticket *ticket);
-	bool from_job; /* the client is part of a running job */
+	int64_t received_at; /* wall time */
+	bool from_job;	     /* the client is part of a running job */
 
 	/* The scheduler's; zero at first. */
 	bool abandoned;

@@ -31,12 +31,12 @@ static size_t whole_size(const struct work *work)
 	return work ? work->description_size + input_size(work) : 0;
 }
 
-/* Leaves the description to be filled in. */
-static struct work *work_new(size_t description_size, ProtobufCBinaryData environment,
-			     ProtobufCBinaryData payload)
+/* Leaves the description to be filled in. Only the loop has spares. */
+static struct work *work_new(struct assorted_spares *spares, size_t description_size,
+			     ProtobufCBinaryData environment, ProtobufCBinaryData payload)
 {
-	struct work *work =
-		malloc(sizeof(*work) + description_size + environment.len + payload.len);
+	const size_t size = sizeof(struct work) + description_size + environment.len + payload.len;
+	struct work *work = spares ? assorted_take(spares, size) : assorted_allocate(size);
 
 	if (!work)
 		return NULL;
@@ -50,7 +50,7 @@ static struct work *work_new(size_t description_size, ProtobufCBinaryData enviro
 	return work;
 }
 
-struct work *work_of_request(const Vix__Job *request)
+struct work *work_of_request(struct jobs *jobs, const Vix__Job *request)
 {
 	Vix__Job description = VIX__JOB__INIT;
 	Vix__Command command;
@@ -71,10 +71,10 @@ struct work *work_of_request(const Vix__Job *request)
 			description.options = &options;
 	}
 	if (!description.command && !description.options)
-		return work_new(0, environment, request->payload);
+		return work_new(&jobs->spares, 0, environment, request->payload);
 
-	struct work *work =
-		work_new(vix__job__get_packed_size(&description), environment, request->payload);
+	struct work *work = work_new(&jobs->spares, vix__job__get_packed_size(&description),
+				     environment, request->payload);
 
 	if (work)
 		vix__job__pack(&description, work->bytes);
@@ -84,7 +84,7 @@ struct work *work_of_request(const Vix__Job *request)
 struct work *work_of_stored(const struct stored_work *stored, ProtobufCBinaryData plain)
 {
 	const size_t size = bytes_equal(stored->description, plain) ? 0 : stored->description.len;
-	struct work *work = work_new(size, stored->environment, stored->payload);
+	struct work *work = work_new(NULL, size, stored->environment, stored->payload);
 
 	if (work && size > 0)
 		memcpy(work->bytes, stored->description.data, size);
@@ -96,7 +96,8 @@ void work_replace(struct jobs *jobs, struct job *job, struct work *work)
 	jobs->paging.held_bytes += whole_size(work) - whole_size(job->work);
 	if (job_is_durable(job))
 		jobs->paging.input_bytes += input_size(work) - input_size(job->work);
-	free(job->work);
+	if (job->work)
+		assorted_give(&jobs->spares, job->work, sizeof(*work) + whole_size(job->work));
 	job->work = work;
 }
 

@@ -19,10 +19,10 @@ struct paging {
 	struct vix_timer rest; /* after a read has failed */
 };
 
-/* The pieces of a request, for the caller to free. NULL if there is no memory. */
-struct work *work_of_request(const Vix__Job *request);
+/* The pieces of a request, for work_replace or for the caller to free. NULL without memory. */
+struct work *work_of_request(struct jobs *jobs, const Vix__Job *request);
 
-/* Likewise. A description that equals `plain` is left out. */
+/* Likewise, on any thread. A description that equals `plain` is left out. */
 struct work *work_of_stored(const struct stored_work *stored, ProtobufCBinaryData plain);
 
 /* Frees the job's work, and takes the new one, which may be NULL. */

@@ -14,7 +14,9 @@
 #include <pthread.h>
 #include <semaphore.h>
 
+#include "base/spares.h"
 #include "base/spin.h"
+#include "pool/batch.h"
 #include "pool/lock.h"
 #include "pool/queue.h"
 
@@ -49,11 +51,6 @@ enum block_kind {
 	BLOCK_FUTURE,
 	BLOCK_HANDLE,
 	BLOCK_KIND_COUNT,
-};
-
-struct spares {
-	struct spare *first;
-	size_t count;
 };
 
 struct vix_pool {
@@ -120,6 +117,11 @@ static inline struct pool_task *task_of(struct pool_entry *entry)
 	return CONTAINER_OF(entry, struct pool_task, entry);
 }
 
+static inline struct batch *batch_of(struct pool_entry *entry)
+{
+	return CONTAINER_OF(entry, struct batch, entry);
+}
+
 static inline void entry_release_argument(const struct pool_entry *entry)
 {
 	if (entry->release)
@@ -163,6 +165,12 @@ static inline bool worker_is_running(const struct worker *worker, const struct p
 {
 	return worker && pool_task_status(task) == VIX_STATUS_RUNNING && task->worker == worker;
 }
+
+/* batch.c */
+
+/* With no lock, for members that have been counted. True if the owner had to be told. */
+bool batch_end(struct batch *batch, member_set members);
+void batch_end_unrun(struct batch *batch, member_set members, enum vix_error error);
 
 /* memory.c */
 

@@ -6,38 +6,10 @@
 
 #include "pool/core.h"
 
-/* AddressSanitizer goes on seeing a block that is used after it was given back. */
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
-#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
-#endif
-
-enum {
-	MOST_SPARES = 1024 /* of each kind, so that a burst does not keep its memory for good */
-};
-
-struct spare {
-	struct spare *next;
-};
-
-static struct spare *take_spare(struct spares *spares)
-{
-	struct spare *spare = spares->first;
-
-	if (spare) {
-		spares->first = spare->next;
-		spares->count--;
-	}
-	return spare;
-}
-
 static void free_pool(struct vix_pool *pool)
 {
 	for (int kind = 0; kind < BLOCK_KIND_COUNT; kind++)
-		while (pool->spares[kind].first)
-			free(take_spare(&pool->spares[kind]));
+		spares_release(&pool->spares[kind]);
 	queue_destroy(&pool->queue);
 	sem_destroy(&pool->wakeups);
 	pthread_mutex_destroy(&pool->control);
@@ -71,32 +43,21 @@ void *pool_take_block(struct vix_pool *pool, enum block_kind kind, size_t size)
 {
 	lock_take(&pool->memory_lock);
 
-	void *block = take_spare(&pool->spares[kind]);
+	void *block = spares_pop(&pool->spares[kind], size);
 
 	pool->references++;
 	lock_drop(&pool->memory_lock);
-	if (block)
-		ASAN_UNPOISON_MEMORY_REGION(block, size);
-	else if (!(block = malloc(size)))
+	if (!block && !(block = malloc(size)))
 		pool_unref(pool);
 	return block;
 }
 
 void pool_give_block(struct vix_pool *pool, enum block_kind kind, void *block, size_t size)
 {
-	struct spares *spares = &pool->spares[kind];
-	struct spare *spare = block;
-
-	ASAN_POISON_MEMORY_REGION(spare + 1, size - sizeof(*spare));
 	lock_take(&pool->memory_lock);
 
-	bool is_kept = spares->count < MOST_SPARES;
+	bool is_kept = spares_push(&pool->spares[kind], block, size);
 
-	if (is_kept) {
-		spare->next = spares->first;
-		spares->first = spare;
-		spares->count++;
-	}
 	unref_and_unlock(pool);
 	if (!is_kept)
 		free(block);

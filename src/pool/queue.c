@@ -73,7 +73,8 @@ void queue_free_entry(struct pool_entry *entry)
 		free(slab);
 }
 
-void queue_add(struct queue *queue, struct pool_entry *entry, enum vix_priority priority)
+void queue_add(struct queue *queue, struct pool_entry *entry, enum vix_priority priority,
+	       uint8_t tasks)
 {
 	int lane = lane_of(priority);
 
@@ -81,8 +82,8 @@ void queue_add(struct queue *queue, struct pool_entry *entry, enum vix_priority 
 		atomic_store_explicit(&queue->arrivals, arrivals(queue) | 1U << lane,
 				      memory_order_relaxed);
 	TAILQ_INSERT_TAIL(&queue->inlet.lanes[lane], entry, link);
-	queue->inlet.added++;
-	entry->queued = true;
+	queue->inlet.added += tasks;
+	entry->queued = tasks;
 }
 
 size_t queue_length(const struct queue *queue)
@@ -113,11 +114,12 @@ void queue_transfer(struct queue *queue)
 
 static void remove_from_outlet(struct queue *queue, struct pool_entry *entry, int lane)
 {
+	atomic_store_explicit(&queue->outlet.removed, removed(queue) + 1, memory_order_relaxed);
+	if (--entry->queued > 0)
+		return;
 	TAILQ_REMOVE(&queue->outlet.lanes[lane], entry, link);
 	if (TAILQ_EMPTY(&queue->outlet.lanes[lane]))
 		queue->outlet.occupied &= ~(1U << lane);
-	atomic_store_explicit(&queue->outlet.removed, removed(queue) + 1, memory_order_relaxed);
-	entry->queued = false;
 }
 
 struct pool_entry *queue_take(struct queue *queue)

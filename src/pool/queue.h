@@ -11,10 +11,10 @@
 
 #include <stdalign.h>
 
+#include "base/cache.h"
 #include "pool/task.h"
 
 enum {
-	CACHE_LINE = 64,
 	LANE_COUNT = VIX_PRIORITY_HIGHEST - VIX_PRIORITY_LOWEST + 1,
 };
 
@@ -42,10 +42,14 @@ void queue_destroy(struct queue *queue);
 
 /* With the inlet locked. A new entry is the queue's memory, or NULL; it must be added. */
 struct pool_entry *queue_new_entry(struct queue *queue, enum vix_priority priority);
-void queue_add(struct queue *queue, struct pool_entry *entry, enum vix_priority priority);
+void queue_add(struct queue *queue, struct pool_entry *entry, enum vix_priority priority,
+	       uint8_t tasks);
 size_t queue_length(const struct queue *queue);
 
-/* With the outlet locked. queue_take looks at the outlet only, and may return NULL. */
+/*
+ * With the outlet locked. queue_take looks at the outlet only, and may return NULL. Like
+ * queue_remove it takes one task, and the entry stays if it stands for more.
+ */
 bool queue_is_empty(const struct queue *queue);
 bool queue_needs_transfer(const struct queue *queue);
 struct pool_entry *queue_take(struct queue *queue);

@@ -154,19 +154,59 @@ static enum vix_error reason_not_to_start(const struct pool_task *task)
 	return error;
 }
 
-void worker_run(struct worker *worker, struct pool_entry *entry)
+static void run_or_skip_task(struct worker *worker, struct pool_task *task)
 {
-	if (!entry->is_task) {
-		run_post(worker, entry);
-		return;
-	}
-
-	enum vix_error error = reason_not_to_start(task_of(entry));
+	enum vix_error error = reason_not_to_start(task);
 
 	if (error)
-		skip_task(worker, task_of(entry), error);
+		skip_task(worker, task, error);
 	else
-		run_task(worker, task_of(entry));
+		run_task(worker, task);
+}
+
+static enum vix_error call_member(struct worker *worker, const struct batch *batch,
+				  struct batch_member *member)
+{
+	worker->pool->active++;
+	atomic_store_explicit(&member->begun, true, memory_order_relaxed);
+	unlock(worker);
+
+	int64_t start = start_time(worker);
+	enum vix_error error = batch->run(member);
+	int64_t duration = time_since(worker, start);
+
+	member->started_at = start;
+	member->finished_at = start + duration;
+	lock(worker, false);
+	count_run(worker->pool, duration);
+	return error;
+}
+
+static void run_member(struct worker *worker, struct batch *batch)
+{
+	const bool is_first = batch->distant == batch->waiting;
+
+	batch_send_for(batch, &batch->distant, is_first ? BATCH_LOOKAHEAD : 1);
+
+	const unsigned place = members_take_first(&batch->waiting);
+	struct batch_member *member = batch->members[place];
+
+	member->error = vix_token_check(member->token) ?: call_member(worker, batch, member);
+	worker->pool->ended[status_of(member->error, VIX_STATUS_FAILED)]++;
+	unlock(worker);
+	if (batch_end(batch, UINT64_C(1) << place))
+		worker->now = 0;
+	lock(worker, true);
+}
+
+void worker_run(struct worker *worker, struct pool_entry *entry)
+{
+	if (entry->kind == ENTRY_POST)
+		run_post(worker, entry);
+	else if (entry->kind == ENTRY_TASK)
+		run_or_skip_task(worker, task_of(entry));
+	else
+		run_member(worker, batch_of(entry));
 }
 
 void worker_run_claimed(struct worker *worker, struct pool_task *task)

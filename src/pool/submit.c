@@ -61,7 +61,7 @@ static enum vix_error enqueue(struct vix_pool *pool, struct pool_task *task)
 	if (error)
 		pool->refused[status_of(error, VIX_STATUS_REJECTED)]++;
 	else
-		queue_add(&pool->queue, &task->entry, task->options.priority);
+		queue_add(&pool->queue, &task->entry, task->options.priority, 1);
 	task->error = error;
 	return error;
 }
@@ -94,19 +94,27 @@ enum vix_error pool_submit(struct vix_pool *pool, struct pool_task *task)
 	return error;
 }
 
-void pool_submit_batch(struct vix_pool *pool, struct pool_task **tasks, size_t count)
+/* Only the pool of a context gets batches, and that has no capacity. */
+void batch_submit(struct batch *batch, struct vix_pool *pool)
 {
-	size_t refused = 0;
+	const member_set members = batch->waiting;
+	const uint8_t count = (uint8_t)__builtin_popcountll(members);
 
-	for (size_t i = 0; i < count; i++)
-		prepare(pool, tasks[i]);
+	batch->pool = pool;
+	batch->distant = members;
 	lock_take(&pool->inlet_lock);
-	for (size_t i = 0; i < count; i++)
-		if (enqueue(pool, tasks[i]))
-			tasks[refused++] = tasks[i];
-	unlock_inlet(pool, refused < count);
-	for (size_t i = 0; i < refused; i++)
-		end_refused(tasks[i]);
+
+	const bool admitted = pool->state == POOL_RUNNING;
+
+	if (admitted) {
+		queue_add(&pool->queue, &batch->entry, batch->priority, count);
+	} else {
+		pool->refused[VIX_STATUS_REJECTED] += count;
+		batch->waiting = 0;
+	}
+	unlock_inlet(pool, admitted);
+	if (!admitted)
+		batch_end_unrun(batch, members, VIX_ERROR_REJECTED);
 }
 
 static void free_task(struct pool_task *task)
@@ -141,7 +149,7 @@ static enum vix_error enqueue_plain(struct vix_pool *pool, vix_task_function *fu
 	entry->function = function;
 	entry->argument = argument;
 	entry->release = options->release;
-	queue_add(&pool->queue, entry, options->priority);
+	queue_add(&pool->queue, entry, options->priority, 1);
 	return VIX_OK;
 }
 

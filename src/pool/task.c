@@ -13,7 +13,7 @@ void pool_task_init(struct pool_task *task, vix_task_function *function, void *a
 		.function = function,
 		.argument = argument,
 		.release = options->release,
-		.is_task = true,
+		.kind = ENTRY_TASK,
 	};
 	task->options = *options;
 	task->end = end;
@@ -41,7 +41,7 @@ bool pool_claim(struct pool_task *task)
 		return false;
 	pool_lock_both(pool);
 
-	bool queued = task->entry.queued;
+	bool queued = task->entry.queued > 0;
 
 	if (queued) {
 		queue_remove(&pool->queue, &task->entry, task->options.priority);
@@ -51,9 +51,10 @@ bool pool_claim(struct pool_task *task)
 	return queued;
 }
 
-static void drop_claim_and_unlock(struct vix_pool *pool)
+static void drop_claims_and_unlock(struct vix_pool *pool, unsigned count)
 {
-	if (--pool->claimed == 0)
+	pool->claimed -= count;
+	if (pool->claimed == 0)
 		condition_broadcast(&pool->changed);
 	lock_drop(&pool->lock);
 }
@@ -64,7 +65,7 @@ void pool_end_claimed(struct pool_task *task, enum vix_error error)
 	task_release_argument(task);
 	lock_take(&task->pool->lock);
 	pool_publish(task, error, status_of(error, VIX_STATUS_CANCELLED));
-	drop_claim_and_unlock(task->pool);
+	drop_claims_and_unlock(task->pool, 1);
 	task->end(task);
 }
 
@@ -101,7 +102,27 @@ static void end_claimed_post(struct vix_pool *pool, struct pool_entry *entry)
 	lock_take(&pool->lock);
 	queue_free_entry(entry);
 	pool->ended[VIX_STATUS_CANCELLED]++;
-	drop_claim_and_unlock(pool);
+	drop_claims_and_unlock(pool, 1);
+}
+
+static void end_claimed_batch(struct vix_pool *pool, struct batch *batch, enum vix_error error)
+{
+	const member_set members = batch->claimed;
+	const unsigned count = (unsigned)__builtin_popcountll(members);
+
+	lock_take(&pool->lock);
+	pool->ended[status_of(error, VIX_STATUS_CANCELLED)] += count;
+	drop_claims_and_unlock(pool, count);
+	batch_end_unrun(batch, members, error);
+}
+
+static void claim(struct pool_entry *entry, struct entry_list *entries)
+{
+	if (entry->kind == ENTRY_BATCH) {
+		batch_of(entry)->claimed = batch_of(entry)->waiting;
+		batch_of(entry)->waiting = 0;
+	}
+	TAILQ_INSERT_TAIL(entries, entry, link);
 }
 
 static size_t claim_all(struct vix_pool *pool, struct entry_list *entries)
@@ -113,7 +134,8 @@ static size_t claim_all(struct vix_pool *pool, struct entry_list *entries)
 	queue_transfer(&pool->queue);
 	lock_drop(&pool->inlet_lock);
 	for (struct pool_entry *entry; (entry = queue_take(&pool->queue));)
-		TAILQ_INSERT_TAIL(entries, entry, link);
+		if (entry->queued == 0)
+			claim(entry, entries);
 	pool->claimed += count;
 	lock_drop(&pool->lock);
 	return count;
@@ -126,8 +148,10 @@ size_t pool_end_queued(struct vix_pool *pool, enum vix_error error)
 
 	for (struct pool_entry *entry = TAILQ_FIRST(&entries), *next; entry; entry = next) {
 		next = TAILQ_NEXT(entry, link);
-		if (entry->is_task)
+		if (entry->kind == ENTRY_TASK)
 			pool_end_claimed(task_of(entry), error);
+		else if (entry->kind == ENTRY_BATCH)
+			end_claimed_batch(pool, batch_of(entry), error);
 		else
 			end_claimed_post(pool, entry);
 	}

@@ -1,6 +1,5 @@
 /*
- * Tasks in the caller's memory, on which futures, scopes and the io_context's CPU service are
- * built.
+ * Tasks in the caller's memory, on which futures and scopes are built.
  *
  * A task that is handed to the pool ends exactly once, whether it ran or not. The pool leaves its
  * token, releases its argument, publishes its status together with the metrics, and calls `end`.
@@ -12,15 +11,21 @@
 #include <sys/queue.h>
 #include <vix/pool.h>
 
+enum __attribute__((packed)) entry_kind {
+	ENTRY_POST,  /* part of a slab */
+	ENTRY_TASK,  /* part of a struct pool_task */
+	ENTRY_BATCH, /* part of a struct batch */
+};
+
 /* What the queue holds. A post with nothing to watch and nobody to tell needs no more than this. */
 struct pool_entry {
 	TAILQ_ENTRY(pool_entry) link;
 	vix_task_function *function;
 	void *argument;
 	void (*release)(void *argument);
-	bool is_task; /* part of a struct pool_task; if not, of a slab */
-	bool queued;
-	uint16_t slot; /* in the slab */
+	enum entry_kind kind;
+	uint8_t queued; /* the number of tasks in the queue that it stands for */
+	uint16_t slot;	/* in the slab */
 };
 
 struct pool_task;
@@ -49,9 +54,6 @@ void pool_task_init(struct pool_task *task, vix_task_function *function, void *a
 
 /* Returns VIX_OK, or the error with which the task has been refused and ended. */
 enum vix_error pool_submit(struct vix_pool *pool, struct pool_task *task);
-
-/* The same for many, with one lock and at most one wake-up. It overwrites the array. */
-void pool_submit_batch(struct vix_pool *pool, struct pool_task **tasks, size_t count);
 
 /* If a submitted task is still queued, ends it now with this error and returns true. */
 bool pool_withdraw(struct pool_task *task, enum vix_error error);

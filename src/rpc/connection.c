@@ -132,11 +132,13 @@ static void send_reply(struct ticket *ticket, Vix__Reply *reply)
 	}
 	if (reply->detail && reply->detail->more)
 		return;
-	if (connection) {
-		unlink_request(connection, request);
-		close_if_done(connection);
+	if (!connection) {
+		free(request);
+		return;
 	}
-	free(request);
+	unlink_request(connection, request);
+	spares_give(&connection->connections->requests, request, sizeof(*request));
+	close_if_done(connection);
 }
 
 /* ---- Frames ---- */
@@ -182,7 +184,7 @@ static struct request *request_new(struct connection *connection, const Vix__Req
 		return NULL;
 	}
 
-	struct request *request = malloc(sizeof(*request));
+	struct request *request = spares_take(&connection->connections->requests, sizeof(*request));
 
 	if (!request) {
 		refusal_no_memory(refusal);
@@ -192,6 +194,7 @@ static struct request *request_new(struct connection *connection, const Vix__Req
 		.ticket = {.jobs = connection->connections->jobs,
 			   .send = send_reply,
 			   .parked = note_parked,
+			   .received_at = connection->wire.received_at,
 			   .from_job = connection->job_id != 0},
 		.connection = connection,
 		.tag = message->tag,

@@ -2,6 +2,7 @@
 #ifndef RPC_CONNECTION_H
 #define RPC_CONNECTION_H
 
+#include "base/spares.h"
 #include "jobs/jobs.h"
 #include "jobs/refusal.h"
 #include "proto/arena.h"
@@ -11,6 +12,7 @@ struct connections {
 	struct vix_context *context;
 	struct jobs *jobs;
 	struct arena arena; /* for the request that is being read */
+	struct spares requests;
 	LIST_HEAD(, connection) all;
 	size_t count;
 	void (*released)(struct connections *connections); /* after each one has gone */

@@ -143,5 +143,6 @@ void server_free(struct server *server)
 	vix_deferred_cancel(&server->start);
 	vix_socket_close(server->listener);
 	arena_release(&server->connections.arena);
+	spares_release(&server->connections.requests);
 	free(server);
 }

@@ -8,7 +8,8 @@
 #include "proto/limits.h"
 
 enum {
-	USUAL_UNSENT_SIZE = 4 << 20 /* past it, nothing is read until the peer has caught up */
+	USUAL_UNSENT_SIZE = 4 << 20, /* past it, nothing is read until the peer has caught up */
+	FRAMES_IN_A_WRITE = 80,	     /* so the peer works on some while the next are made */
 };
 
 static void end_turn(struct vix_deferred *turn);
@@ -122,6 +123,7 @@ static bool hand_on_frames(struct wire *wire)
 {
 	struct frame *frame = &wire->held;
 
+	wire->received_at = clock_wall();
 	while (!wire->input_ended && !wire->broken && unsent(wire) < USUAL_UNSENT_SIZE) {
 		const enum frame_status status =
 			wire->holding ? FRAME_READY : frame_input_next(&wire->input, frame);
@@ -197,21 +199,6 @@ void wire_resume(struct wire *wire)
 
 /* ---- Output ---- */
 
-bool wire_send(struct wire *wire, const ProtobufCMessage *message)
-{
-	if (wire->broken)
-		return true;
-	wake(wire);
-	if (unsent(wire) > MAX_UNSENT_SIZE) {
-		wire->broken = true;
-	} else if (!frame_output_append(&wire->gathering, message)) {
-		if (errno == EMSGSIZE)
-			return false;
-		wire->broken = true;
-	}
-	return true;
-}
-
 static void bytes_written(struct vix_op *op, enum vix_error error)
 {
 	struct wire *wire = CONTAINER_OF(op, struct wire, write);
@@ -227,6 +214,7 @@ static enum vix_error flush(struct wire *wire)
 	struct frame_output *output = &wire->gathering;
 	size_t written;
 
+	wire->unflushed = 0;
 	if (frame_output_pending(output) == 0 || vix_op_is_pending(&wire->write))
 		return VIX_OK;
 
@@ -242,6 +230,23 @@ static enum vix_error flush(struct wire *wire)
 	wire->gathering = spare;
 	return vix_write(wire->socket, &wire->write, frame_output_data(&wire->sending),
 			 frame_output_pending(&wire->sending), NULL, NULL, bytes_written);
+}
+
+bool wire_send(struct wire *wire, const ProtobufCMessage *message)
+{
+	if (wire->broken)
+		return true;
+	wake(wire);
+	if (unsent(wire) > MAX_UNSENT_SIZE) {
+		wire->broken = true;
+	} else if (!frame_output_append(&wire->gathering, message)) {
+		if (errno == EMSGSIZE)
+			return false;
+		wire->broken = true;
+	} else if (++wire->unflushed == FRAMES_IN_A_WRITE) {
+		wire->broken = flush(wire) != VIX_OK;
+	}
+	return true;
 }
 
 /* ---- The wire's life ---- */

@@ -1,6 +1,6 @@
 /*
  * Frames in and out of one socket. Everything that one read brings is handed on before the next
- * read, and everything sent in a turn of the loop leaves in one write.
+ * read, and what is sent in a turn of the loop leaves in one write, unless it is very much.
  */
 #ifndef RPC_WIRE_H
 #define RPC_WIRE_H
@@ -30,7 +30,7 @@ struct parcel {
 	uint64_t end; /* zero if there is no parcel */
 };
 
-/* Its owner embeds it, and leaves the fields alone. */
+/* Its owner embeds it, and writes no field. */
 struct wire {
 	struct vix_context *context;
 	struct vix_socket *socket; /* NULL once closed */
@@ -41,6 +41,8 @@ struct wire {
 	struct vix_descriptors received;
 	struct parcel parcels[2]; /* for the frame that is incomplete, and for a later one */
 	struct frame held;
+	int64_t received_at; /* the wall time at which the frames that are being handed on were
+				taken up */
 	bool holding;
 	bool has_read_frame;
 	bool input_ended;
@@ -49,6 +51,7 @@ struct wire {
 
 	struct frame_output gathering;
 	struct frame_output sending; /* lent to `write` */
+	unsigned unflushed;	     /* frames, since the last attempt to write */
 	struct vix_op write;
 	struct vix_deferred turn;
 	bool closing; /* once all is sent */

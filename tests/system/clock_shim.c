@@ -27,7 +27,7 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 {
 	if (syscall(SYS_clock_gettime, clock, time) < 0)
 		return -1;
-	if (clock == CLOCK_REALTIME)
+	if (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE)
 		time->tv_sec += step_in_seconds();
 	return 0;
 }

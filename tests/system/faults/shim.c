@@ -167,6 +167,8 @@ static void *reallocate_for_sqlite(void *memory, int size)
 void *real_malloc(size_t size) __asm__("__real_malloc");
 void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
 void *real_realloc(void *memory, size_t size) __asm__("__real_realloc");
+void *real_aligned_alloc(size_t alignment, size_t size) __asm__("__real_aligned_alloc");
+void *faulty_aligned_alloc(size_t alignment, size_t size) __asm__("__wrap_aligned_alloc");
 void *faulty_malloc(size_t size) __asm__("__wrap_malloc");
 void *faulty_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
 void *faulty_realloc(void *memory, size_t size) __asm__("__wrap_realloc");
@@ -184,6 +186,11 @@ void *faulty_calloc(size_t count, size_t size)
 void *faulty_realloc(void *memory, size_t size)
 {
 	return memory_fails() ? NULL : real_realloc(memory, size);
+}
+
+void *faulty_aligned_alloc(size_t alignment, size_t size)
+{
+	return memory_fails() ? NULL : real_aligned_alloc(alignment, size);
 }
 
 __attribute__((constructor)) static void install(void)

@@ -233,3 +233,123 @@ TEST(the_workers_of_a_stopped_cpu_service_can_be_joined_while_the_context_goes_o
 	ENDS(&job.work.op, VIX_OK);
 	ck_assert_int_eq(vix_context_get_state(context), VIX_CONTEXT_RUNNING);
 }
+
+TEST(clearing_the_pool_cancels_the_work_that_has_not_begun)
+{
+	struct job jobs[] = {{.letter = 'x'}, {.letter = 'y'}, {.letter = 'z'}};
+	struct gate gate;
+
+	gate_enter(&gate, NULL);
+	for (int i = 0; i < 3; i++)
+		OK(submit(&jobs[i], NULL));
+	vix_work_flush(context);
+	ck_assert(vix_work_withdraw(&jobs[1].work));
+	ck_assert_uint_eq(metrics().pending_tasks, 2);
+	ck_assert_uint_eq(vix_pool_clear(vix_context_pool(context)), 2);
+	ck_assert_uint_eq(metrics().cancelled_tasks, 3);
+	for (int i = 0; i < 3; i++)
+		ENDS(&jobs[i].work.op, VIX_ERROR_CANCELLED);
+	gate_open(&gate);
+	ENDS(&gate.work.op, VIX_OK);
+	ck_assert_str_eq(trace, "");
+}
+
+TEST(work_for_a_pool_that_the_program_has_shut_down_is_rejected)
+{
+	struct job jobs[] = {{.letter = 'x'}, {.letter = 'y'}};
+
+	OK(submit(&jobs[0], NULL));
+	OK(submit(&jobs[1], NULL));
+	OK(vix_pool_shutdown(vix_context_pool(context), VIX_SHUTDOWN_DRAIN, VIX_FOREVER));
+	ENDS(&jobs[0].work.op, VIX_ERROR_REJECTED);
+	ENDS(&jobs[1].work.op, VIX_ERROR_REJECTED);
+	ck_assert_uint_eq(metrics().rejected_tasks, 2);
+}
+
+TEST(queued_work_ends_at_its_deadline_while_the_worker_is_busy)
+{
+	struct vix_token token = {0};
+	struct job job = {.letter = 'x'};
+	struct gate gate;
+
+	gate_enter(&gate, NULL);
+	vix_token_set_deadline(&token, vix_now() + MILLISECOND);
+	OK(submit(&job, &token));
+	ENDS(&job.work.op, VIX_ERROR_TIMED_OUT);
+	gate_open(&gate);
+	ENDS(&gate.work.op, VIX_OK);
+	ck_assert_str_eq(trace, "");
+}
+
+enum {
+	CROWD = 3000
+};
+
+static struct counted {
+	struct vix_work work;
+	struct vix_token token;
+	int runs, ends;
+	bool withdrawn;
+} crowd[CROWD];
+static uint64_t seed;
+static size_t crowd_size;
+
+static enum vix_error count_run(struct vix_work *work, struct vix_token *token UNUSED)
+{
+	CONTAINER_OF(work, struct counted, work)->runs++;
+	return VIX_OK;
+}
+
+static void disturb_recent_work(void)
+{
+	struct counted *one = &crowd[crowd_size - 1 - test_random(&seed, MIN(crowd_size, 100))];
+	const uint64_t choice = test_random(&seed, 200);
+
+	if (choice < 30)
+		one->withdrawn |= vix_work_withdraw(&one->work);
+	else if (choice < 45)
+		vix_op_cancel(&one->work.op);
+	else if (choice < 60)
+		vix_token_cancel(&one->token);
+	else if (choice < 64)
+		vix_work_flush(context);
+	else if (choice < 65)
+		vix_pool_clear(vix_context_pool(context));
+}
+
+static void count_end(struct vix_op *op, enum vix_error error)
+{
+	struct counted *one = CONTAINER_OF(op, struct counted, work.op);
+
+	one->ends++;
+	ck_assert_int_eq(error, one->runs ? VIX_OK : VIX_ERROR_CANCELLED);
+	disturb_recent_work();
+}
+
+TEST(work_ends_once_and_runs_at_most_once_whatever_befalls_its_batch, .rounds = 12)
+{
+	uint64_t runs = 0;
+
+	seed = _i + 1;
+	replace_context((struct vix_context_options){.threads = _i % 3 + 1});
+	while (crowd_size < CROWD) {
+		struct counted *one = &crowd[crowd_size++];
+		const enum vix_priority priority = _i % 2 ? (int)test_random(&seed, 5) - 2 : 0;
+
+		OK(vix_work_submit(context, &one->work, count_run, priority,
+				   test_random(&seed, 2) ? &one->token : NULL, count_end));
+		disturb_recent_work();
+		if (test_random(&seed, 150) == 0)
+			take_turns();
+	}
+	OK(vix_context_shutdown(context, VIX_FOREVER, NULL));
+	for (size_t i = 0; i < CROWD; i++) {
+		ck_assert_int_eq(crowd[i].ends, 1);
+		ck_assert_int_eq(crowd[i].runs, vix_work_has_begun(&crowd[i].work));
+		ck_assert(!crowd[i].withdrawn || crowd[i].runs == 0);
+		runs += crowd[i].runs;
+	}
+	ck_assert_uint_eq(metrics().completed_tasks, runs);
+	ck_assert_uint_eq(metrics().cancelled_tasks, metrics().submitted_tasks - runs);
+	ck_assert_uint_eq(metrics().pending_tasks, 0);
+}

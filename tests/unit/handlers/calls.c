@@ -62,7 +62,12 @@ static struct run *begin_waiting(int round, int64_t timeout)
 
 TEST(a_result_of_any_size_up_to_the_limit_comes_back_whole)
 {
-	const size_t sizes[] = {0, 1, CALL_INLINE_SIZE, CALL_INLINE_SIZE + 1, MAX_PAYLOAD_SIZE};
+	const size_t sizes[] = {0,
+				1,
+				CALL_INLINE_SIZE,
+				CALL_INLINE_SIZE + 1,
+				2 * CALL_INLINE_SIZE + 1,
+				MAX_PAYLOAD_SIZE};
 	static uint8_t payload[MAX_PAYLOAD_SIZE];
 	uint64_t seed = 1;
 
@@ -75,9 +80,40 @@ TEST(a_result_of_any_size_up_to_the_limit_comes_back_whole)
 		expect_outcome(run, CALL_COMPLETED);
 		ck_assert_uint_eq(run->call.result_size, sizes[i]);
 		ck_assert(memcmp(run->call.result, payload, sizes[i]) == 0);
-		ck_assert_int_eq(run->call.result == run->call.inline_result,
-				 sizes[i] <= CALL_INLINE_SIZE);
+		ck_assert_int_eq(run->call.result_is_allocated, sizes[i] > 2 * CALL_INLINE_SIZE);
 	}
+}
+
+static enum vix_error echo_thrice(struct vix_call *call, UNUSED struct vix_token *token)
+{
+	size_t size;
+	const void *payload = vix_call_payload(call, &size);
+
+	for (int i = 0; i < 3; i++)
+		vix_call_write(call, payload, size);
+	return VIX_OK;
+}
+
+TEST(a_growing_result_leaves_a_small_payload_as_it_was)
+{
+	const struct handler handler = {.name = "thrice", .function = echo_thrice};
+	const char *payload = text("%0*d", CALL_INLINE_SIZE - 28, 7);
+
+	expect_result(begin_order((struct call_order){.handler = &handler,
+						      .payload = payload,
+						      .payload_size = strlen(payload)}),
+		      text("%s%s%s", payload, payload, payload));
+}
+
+TEST(a_call_on_the_pool_is_timed_by_the_wall_clock)
+{
+	const int64_t before = clock_wall();
+	struct run *run = begin("echo", "now");
+
+	expect_result(run, "now");
+	ck_assert_int_le(before, run->call.started_at);
+	ck_assert_int_le(run->call.started_at, run->call.finished_at);
+	ck_assert_int_le(run->call.finished_at, clock_wall());
 }
 
 static enum vix_error write_too_much(struct vix_call *call, UNUSED struct vix_token *token)
@@ -243,7 +279,10 @@ TEST(one_call_serves_again_and_again_while_withdrawals_race_the_workers)
 {
 	uint64_t seed = test_setting("SEED", 1);
 	struct run *run = begin("echo", "0");
-	struct call_order order = run->call.order;
+	struct call_order order = {.context = the_context(),
+				   .payload = "0",
+				   .payload_size = 1,
+				   .done = run->call.done};
 	const struct handler *handlers[] = {named("echo"), named("echo"), named("sleep")};
 
 	expect_result(run, "0");

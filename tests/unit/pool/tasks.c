@@ -365,18 +365,19 @@ static void count_end(struct pool_task *task UNUSED)
 	tasks_ended++;
 }
 
-TEST(each_task_of_a_batch_is_run_withdrawn_or_refused_and_ends_once)
+TEST(a_task_in_the_callers_memory_is_run_withdrawn_or_refused_and_ends_once)
 {
-	struct pool_task tasks[3], *batch[3];
+	struct pool_task tasks[3];
 
 	make_pool_with((struct vix_pool_config){.threads = 1, .capacity = 2});
 
 	struct probe *gate = hold_worker();
 
 	for (int i = 0; i < 3; i++)
-		pool_task_init(batch[i] = &tasks[i], run_probe, new_probe(), OPTIONS(), count_end);
+		pool_task_init(&tasks[i], run_probe, new_probe(), OPTIONS(), count_end);
 	ck_assert(!pool_withdraw(&tasks[0], VIX_ERROR_CANCELLED));
-	pool_submit_batch(pool, batch, 3);
+	for (int i = 0; i < 3; i++)
+		pool_submit(pool, &tasks[i]);
 	assert_error(tasks[2].error, QUEUE_FULL);
 	ck_assert(pool_withdraw(&tasks[0], VIX_ERROR_CANCELLED));
 	ck_assert_int_eq(tasks_ended, 2);

@@ -211,6 +211,10 @@ struct vix_op {
 				struct vix_op *members;
 				bool any, cancels_others;
 			} group;
+			struct {
+				struct vix_shipment *shipment;
+				unsigned place;
+			} work;
 			struct vix_query *query;
 			int signal;
 		} of;
@@ -236,18 +240,17 @@ typedef enum vix_error vix_work_function(struct vix_work *work, struct vix_token
 struct vix_work {
 	struct vix_op op;
 	struct {
+		void *member[4];
 		vix_work_function *run;
-		bool begun;
 		struct vix_token token;
-		void *task[24];
 	} internal;
 };
 
 /*
  * Calls `run` on the pool, then `done` on the loop with what it returned. Work reaches the pool at
  * the end of the turn. Cancelled before it has begun, it never runs and ends as CANCELLED; after
- * that, any cancellation sets the token that `run` was given, and only `run` can end it. The pool
- * notices a deadline when the work's turn comes.
+ * that, any cancellation sets the token that `run` was given, and only `run` can end it. The 256
+ * bytes that follow the struct are the quickest place for what `run` reads and writes.
  */
 enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *work,
 			       vix_work_function *run, enum vix_priority priority,
