@@ -53,5 +53,22 @@ AS_IF([test "$enable_coverage" = yes],
   [INSTRUMENT_FLAGS="$INSTRUMENT_FLAGS --coverage -fprofile-update=atomic"])
 AC_SUBST([INSTRUMENT_FLAGS])
 
+dnl VIX_SPEED_FLAGS(flags): adds them if they give a program without a warning.
+AC_DEFUN([VIX_SPEED_FLAGS], [
+  AC_MSG_CHECKING([whether $CC takes $1])
+  given_flags=$CFLAGS
+  CFLAGS="-Werror $1 $CFLAGS"
+  AC_LINK_IFELSE([AC_LANG_SOURCE([int main(void) { return 0; }])],
+    [AC_MSG_RESULT([yes]); SPEED_FLAGS="$SPEED_FLAGS $1"], [AC_MSG_RESULT([no])])
+  CFLAGS=$given_flags])
+
+dnl A call passes through many small functions in many files, and clears several small structures,
+dnl which GCC would do with `rep stos`. Tests link the same objects without link-time optimisation.
+AS_IF([test -z "$INSTRUMENT_FLAGS"], [
+  VIX_SPEED_FLAGS([-flto=auto -ffat-lto-objects])
+  VIX_SPEED_FLAGS([-fno-semantic-interposition])
+  VIX_SPEED_FLAGS([-mstringop-strategy=libcall])])
+AC_SUBST([SPEED_FLAGS])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
