@@ -15,7 +15,7 @@
 enum write_kind {
 	WRITE_NOTHING,
 	WRITE_PROGRESS,
-	WRITE_DROP,	  /* a completed `post` call, which goes to the history instead */
+	WRITE_DROP,	  /* completed `post` calls with ids in a row, which go to the history instead */
 	WRITE_RECORD,	  /* of a durable job */
 	WRITE_NEW_RECORD, /* of a `submit` command, which was not stored before */
 };
@@ -25,10 +25,11 @@ struct write {
 	struct jobs *jobs;
 	struct job *job; /* finishes once this is committed; or NULL */
 	struct run *run; /* is freed then; or NULL */
+	struct job_list dropped;
+	uint32_t drop_count;
 	enum write_kind kind;
 	bool meets_dependencies;
 	uint32_t stale_attempt; /* its logs go; or zero */
-	size_t size;		/* with its bytes */
 	struct stored_job stored;
 	struct stored_ending ending;
 	uint8_t bytes[]; /* what the two above point to, but for the result */
@@ -154,7 +155,7 @@ static bool write_job(const struct write *write, struct database *database, stru
 	case WRITE_PROGRESS:
 		return database_set_progress(database, job->id, job->progress, problem);
 	case WRITE_DROP:
-		return database_drop_job(database, job->id, problem);
+		return database_drop_jobs(database, job->id, write->drop_count, problem);
 	case WRITE_NEW_RECORD:
 		if (!database_add_job(database, job, problem))
 			return false;
@@ -188,27 +189,32 @@ static void give_up(struct write *write, const struct store_failure *failure)
 		write->run->keeper = NULL;
 }
 
-static void write_free(struct write *write)
+static void finish_dropped(struct write *write)
 {
-	assorted_give(&write->jobs->spares, write, write->size);
-}
+	struct job *next;
 
-DEFINE_CLEANUP(struct write *, write_free)
+	for (struct job *job = TAILQ_FIRST(&write->dropped); job; job = next) {
+		next = TAILQ_NEXT(job, link);
+		finish_into_history(write->jobs, job);
+	}
+}
 
 static void write_done(struct store_task *task, const struct store_failure *failure)
 {
-	CLEANUP(write_free_scoped) struct write *write = CONTAINER_OF(task, struct write, task);
+	CLEANUP(free_scoped) struct write *write = CONTAINER_OF(task, struct write, task);
 
 	/* With no errno the job's row is damaged. No retry helps, and its waiters must not hang. */
 	const bool abandoned = failure && failure->problem.number != 0;
 
+	if (write->jobs->endings.drop == write)
+		write->jobs->endings.drop = NULL;
 	if (failure && !abandoned)
 		log_error("job %" PRIu64 " has no record: %s", write->stored.id,
 			  failure->problem.text);
 	if (abandoned)
 		give_up(write, failure);
-	else if (write->job && write->kind == WRITE_DROP)
-		finish_into_history(write->jobs, write->job);
+	else if (write->kind == WRITE_DROP)
+		finish_dropped(write);
 	else if (write->job)
 		finish_with_record(write->jobs, write->job, write);
 	run_free(write->run);
@@ -219,7 +225,7 @@ static struct write *write_new(struct jobs *jobs, const struct job *job, enum wr
 			       const Vix__Progress *progress, size_t room)
 {
 	const size_t size = progress ? vix__progress__get_packed_size(progress) : 0;
-	struct write *write = assorted_take(&jobs->spares, sizeof(*write) + size + room);
+	struct write *write = malloc(sizeof(*write) + size + room);
 
 	if (!write)
 		return NULL;
@@ -227,7 +233,6 @@ static struct write *write_new(struct jobs *jobs, const struct job *job, enum wr
 		.task = {.mode = STORE_INSIST, .run = run_write, .done = write_done},
 		.jobs = jobs,
 		.kind = kind,
-		.size = sizeof(*write) + size + room,
 		.meets_dependencies = job->needed && job->verdict == STATE(COMPLETED),
 		.stored = {.id = job->id, .verb = job->verb, .submitted_at = job->submitted_at},
 	};
@@ -305,7 +310,7 @@ static bool save_progress(struct jobs *jobs, struct job *job)
 {
 	SCRATCH(arena);
 	const Vix__Progress *progress = progress_of(job, attempt_of(job), &arena);
-	CLEANUP(write_free_scoped) struct write *write = NULL;
+	CLEANUP(free_scoped) struct write *write = NULL;
 
 	if (!progress ||
 	    (job_is_durable(job) && !(write = write_new(jobs, job, WRITE_PROGRESS, progress, 0))) ||
@@ -358,15 +363,34 @@ static enum store_mode mode_of_end(const struct jobs *jobs, const struct job *jo
 	return STORE_INSIST;
 }
 
-static bool end_posted_call(struct jobs *jobs, struct job *job)
+static bool can_join_drop(const struct jobs *jobs, const struct job *job)
+{
+	const struct write *drop = jobs->endings.drop;
+
+	return drop && store_may_amend(jobs->store, &drop->task) && !job->needed &&
+	       job->id == drop->stored.id + drop->drop_count &&
+	       drop->task.mode == mode_of_end(jobs, job);
+}
+
+static bool begin_drop(struct jobs *jobs, const struct job *job)
 {
 	struct write *write = write_new(jobs, job, WRITE_DROP, NULL, 0);
 
 	if (!write)
 		return false;
+	TAILQ_INIT(&write->dropped);
 	write->task.mode = mode_of_end(jobs, job);
-	write->job = job;
 	store_submit(jobs->store, &write->task);
+	jobs->endings.drop = write;
+	return true;
+}
+
+static bool end_posted_call(struct jobs *jobs, struct job *job)
+{
+	if (!can_join_drop(jobs, job) && !begin_drop(jobs, job))
+		return false;
+	TAILQ_INSERT_TAIL(&jobs->endings.drop->dropped, job, link);
+	jobs->endings.drop->drop_count++;
 	return true;
 }
 

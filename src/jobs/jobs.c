@@ -40,6 +40,12 @@ void scheduler_wake(struct jobs *jobs)
 		vix_defer(jobs->context, &jobs->turn, end_turn);
 }
 
+void scheduler_wake_last(struct jobs *jobs)
+{
+	vix_deferred_cancel(&jobs->turn);
+	scheduler_wake(jobs);
+}
+
 static void note_trouble(void *data)
 {
 	struct jobs *jobs = data;

@@ -70,6 +70,9 @@ struct jobs {
 /* Has the scheduler look, as this turn ends, for what can start and for waits that are over. */
 void scheduler_wake(struct jobs *jobs);
 
+/* The same, but after the replies that were made so far have been sent. */
+void scheduler_wake_last(struct jobs *jobs);
+
 /* Whether there may be one more unfinished job. */
 bool jobs_have_room(const struct jobs *jobs, struct refusal *refusal);
 

@@ -43,7 +43,7 @@ bool environment_release(struct database *database, int64_t id, struct problem *
 		     "UPDATE environments SET users = users - 1 WHERE id = ? AND users > 1",
 		     NUMBER(id)))
 		return false;
-	return sql_changed(database) ||
+	return sql_changes(database) > 0 ||
 	       (EXECUTE(database, problem, "DELETE FROM environments WHERE id = ?", NUMBER(id)) &&
 		EXECUTE(database, problem, "DELETE FROM environment_bytes WHERE id = ?",
 			NUMBER(id)));

@@ -217,9 +217,9 @@ bool sql_script(struct database *database, const char *script, struct problem *p
 	return code == SQLITE_OK || sql_fail(database, code, problem);
 }
 
-bool sql_changed(const struct database *database)
+uint64_t sql_changes(const struct database *database)
 {
-	return sqlite3_changes(database->handle) > 0;
+	return (uint64_t)sqlite3_changes(database->handle);
 }
 
 sqlite3_file *sql_log_file(struct database *database)

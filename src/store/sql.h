@@ -58,8 +58,8 @@ bool sql_number(struct database *database, const char *sql, const struct value *
 /* Any number of statements that are not worth keeping. */
 bool sql_script(struct database *database, const char *script, struct problem *problem);
 
-/* Whether the last INSERT, UPDATE or DELETE met a row. */
-bool sql_changed(const struct database *database);
+/* How many rows the last INSERT, UPDATE or DELETE met. */
+uint64_t sql_changes(const struct database *database);
 
 /* Describes a result code that SQLite has just returned, while errno is still its own. */
 bool sql_fail(struct database *database, int code, struct problem *problem);

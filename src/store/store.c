@@ -26,6 +26,7 @@ struct store {
 	/* The loop's. */
 	struct task_list gathered;
 	struct task_list arrived;
+	const struct store_task *newest;
 	bool gathered_urgent;
 	struct vix_deferred hand_over;
 	bool known_troubled;
@@ -221,8 +222,14 @@ void store_submit(struct store *store, struct store_task *task)
 		vix_defer(store->context, &store->hand_over, on_end_of_turn);
 	task->failure = NULL;
 	STAILQ_INSERT_TAIL(&store->gathered, task, link);
+	store->newest = task;
 	store->gathered_urgent |=
 		task->mode != STORE_WRITE_LAZILY && task->mode != STORE_INSIST_LAZILY;
+}
+
+bool store_may_amend(const struct store *store, const struct store_task *task)
+{
+	return !STAILQ_EMPTY(&store->gathered) && store->newest == task;
 }
 
 void store_hurry(struct store *store)

@@ -55,6 +55,9 @@ struct store *store_new(struct vix_context *context, struct database *database,
 /* Cannot fail. The tasks of one turn of the loop reach the thread together, as that turn ends. */
 void store_submit(struct store *store, struct store_task *task);
 
+/* Whether what the task is to do may still be changed: it is the last given, and has not left. */
+bool store_may_amend(const struct store *store, const struct store_task *task);
+
 /* Lazy writes that were given so far wait no longer. */
 void store_hurry(struct store *store);
 

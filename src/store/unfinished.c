@@ -34,7 +34,7 @@ bool database_add_job(struct database *database, const struct stored_job *job,
 
 bool unfinished_was_found(struct database *database, uint64_t id, struct problem *problem)
 {
-	return sql_changed(database) ||
+	return sql_changes(database) > 0 ||
 	       problem_set(problem, "job %" PRIu64 " is not among the unfinished jobs on disk", id);
 }
 
@@ -47,10 +47,10 @@ bool database_set_progress(struct database *database, uint64_t id, ProtobufCBina
 				  unfinished_was_found(database, id, problem));
 }
 
-static bool drop_dependencies(struct database *database, uint64_t id, struct problem *problem)
+static bool drop_dependencies(struct database *database, uint64_t first, uint64_t count, struct problem *problem)
 {
 	return !database->may_have_dependencies ||
-	       EXECUTE(database, problem, "DELETE FROM dependencies WHERE job = ?", NUMBER(id));
+	       EXECUTE(database, problem, "DELETE FROM dependencies WHERE job >= ? AND job < ?", NUMBER(first), NUMBER(first + count));
 }
 
 bool unfinished_release(struct database *database, uint64_t id, int64_t environment,
@@ -58,7 +58,7 @@ bool unfinished_release(struct database *database, uint64_t id, int64_t environm
 {
 	return environment_release(database, environment, problem) &&
 	       EXECUTE(database, problem, "DELETE FROM payloads WHERE id = ?", NUMBER(id)) &&
-	       drop_dependencies(database, id, problem);
+	       drop_dependencies(database, id, 1, problem);
 }
 
 static bool drop_with_pieces(struct database *database, uint64_t id, struct problem *problem)
@@ -68,21 +68,28 @@ static bool drop_with_pieces(struct database *database, uint64_t id, struct prob
 	return sql_number(database, "SELECT environment FROM jobs WHERE id = ?", VALUES(NUMBER(id)),
 			  &environment, problem) &&
 	       EXECUTE(database, problem, "DELETE FROM jobs WHERE id = ?", NUMBER(id)) &&
-	       (!sql_changed(database) || unfinished_release(database, id, environment, problem));
+	       (sql_changes(database) == 0 || unfinished_release(database, id, environment, problem));
 }
 
 /* Most jobs that leave no record are small calls, for which one statement does it. */
-static bool drop(struct database *database, uint64_t id, struct problem *problem)
+static bool drop(struct database *database, uint64_t first, uint64_t count, struct problem *problem)
 {
 	if (!EXECUTE(database, problem,
-		     "DELETE FROM jobs WHERE id = ? AND NOT environment AND NOT payload_apart",
-		     NUMBER(id)))
+		     "DELETE FROM jobs WHERE id >= ? AND id < ? AND NOT environment"
+		     " AND NOT payload_apart",
+		     NUMBER(first), NUMBER(first + count)))
 		return false;
-	return sql_changed(database) ? drop_dependencies(database, id, problem)
-				     : drop_with_pieces(database, id, problem);
+
+	const bool some_remain = sql_changes(database) < count;
+
+	for (uint64_t id = first; some_remain && id < first + count; id++)
+		if (!drop_with_pieces(database, id, problem))
+			return false;
+	return drop_dependencies(database, first, count, problem);
 }
 
-bool database_drop_job(struct database *database, uint64_t id, struct problem *problem)
+bool database_drop_jobs(struct database *database, uint64_t first, uint64_t count,
+			struct problem *problem)
 {
-	return ATOMICALLY(database, problem, drop(database, id, problem));
+	return ATOMICALLY(database, problem, drop(database, first, count, problem));
 }

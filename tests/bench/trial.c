@@ -81,7 +81,6 @@ static void enter(const char *directory)
 	if (chdir(directory) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 || clearenv() ||
 	    setenv("PATH", path, 1) || setenv("HOME", directory, 1) ||
 	    setenv("TMPDIR", directory, 1) ||
-	    setenv("VIX_SOCKET", formatted("%s/vixd.socket", directory), 1) ||
 	    setenv("TS_SOCKET", formatted("%s/tsp.socket", directory), 1))
 		err(EXIT_FAILURE, "cannot set up in %s", directory);
 }

@@ -165,7 +165,7 @@ TEST(space_is_given_back_once_writes_have_paused)
 	start();
 	job.work.payload = filler(8 << 20, 0);
 	add(job);
-	MUST(database_drop_job(database, 1, &problem));
+	MUST(database_drop_jobs(database, 1, 1, &problem));
 	give(STORE_WRITE, 2);
 	work();
 	ck_assert_int_gt(rest_and_work(), 0);

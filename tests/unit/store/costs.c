@@ -37,7 +37,7 @@ TEST(a_small_call_costs_one_page_and_one_sync)
 	add(call_job(1));
 	start_counting();
 	begin();
-	MUST(database_drop_job(database, 1, &problem));
+	MUST(database_drop_jobs(database, 1, 1, &problem));
 	add(call_job(2));
 	commit();
 	ck_assert_int_eq(faults->sync.seen, 1);
@@ -122,7 +122,7 @@ static void pass_calls(uint64_t first, uint64_t last, bool adding, bool dropping
 		if (adding)
 			add(call_job(id));
 		if (dropping)
-			MUST(database_drop_job(database, id - (adding ? 100 : 0), &problem));
+			MUST(database_drop_jobs(database, id - (adding ? 100 : 0), 1, &problem));
 		if (id % 100 == 0) {
 			commit();
 			begin();

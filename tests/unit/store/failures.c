@@ -132,7 +132,7 @@ TEST(any_later_commit_supersedes_one_that_is_in_doubt)
 {
 	open_with_faults();
 	leave_job_in_doubt(1);
-	MUST(database_drop_job(database, 99, &problem));
+	MUST(database_drop_jobs(database, 99, 1, &problem));
 	ck_assert(!transaction_in_doubt(database));
 	crash();
 	open_database();

@@ -65,9 +65,12 @@ static void do_progress(struct entry *entry, uint64_t id)
 
 static void do_drop(struct entry *entry, uint64_t id)
 {
-	MUST(database_drop_job(database, id, &problem));
-	if (entry->place == UNFINISHED)
-		*entry = (struct entry){ABSENT};
+	const uint64_t wanted = 1 + pick(3);
+	uint64_t count = 0;
+
+	for (; count < wanted && id + count <= IDS && entry[count].place != FINISHED; count++)
+		entry[count] = (struct entry){ABSENT};
+	MUST(database_drop_jobs(database, id, count, &problem));
 }
 
 static void do_finish(struct entry *entry, uint64_t id)
