@@ -15,7 +15,7 @@
 enum write_kind {
 	WRITE_NOTHING,
 	WRITE_PROGRESS,
-	WRITE_DROP,	  /* completed `post` calls with ids in a row, which go to the history instead */
+	WRITE_DROP, /* completed `post` calls with ids in a row, which go to the history instead */
 	WRITE_RECORD,	  /* of a durable job */
 	WRITE_NEW_RECORD, /* of a `submit` command, which was not stored before */
 };

@@ -249,7 +249,7 @@ int64_t committer_rest(struct committer *committer, int64_t now)
 	if (committer->troubled)
 		return committer->retry_at;
 	if (committer->written)
-		committer->shrink_at = space_is_wasted(committer->database)
+		committer->shrink_at = space_has_surplus(committer->database)
 					       ? now + QUIET_BEFORE_SHRINKING
 					       : FOREVER;
 	committer->written = false;

@@ -17,7 +17,9 @@ struct database {
 	char *path;
 	uint64_t identity;
 	struct statement *statements;
-	uint64_t commits; /* since the opening, or since the log was cut */
+	uint64_t commits;	     /* since the opening, or since the log was cut */
+	int64_t counted_at;	     /* when that was last a round number, on the monotonic clock */
+	struct log_image *log_image; /* or NULL */
 
 	unsigned depth; /* of nested transactions */
 	bool accepted;	/* it was opened in full */

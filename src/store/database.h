@@ -86,7 +86,8 @@ bool database_set_progress(struct database *database, uint64_t id, ProtobufCBina
 			   struct problem *problem);
 
 /* So many ids from the first on. It leaves no record, and an id that is not there is no failure. */
-bool database_drop_jobs(struct database *database, uint64_t first, uint64_t count, struct problem *problem);
+bool database_drop_jobs(struct database *database, uint64_t first, uint64_t count,
+			struct problem *problem);
 
 /* Turns an unfinished job into a record. */
 bool database_finish_job(struct database *database, uint64_t id, ProtobufCBinaryData progress,

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "store/log_image.h"
 #include "store/schema.h"
 #include "store/sql.h"
 
@@ -163,6 +164,7 @@ void database_close(struct database *database)
 		return;
 	if (database->accepted)
 		keep_log_on_close(database, database->damaged);
+	log_image_detach(database);
 	sql_free_statements(database);
 	sqlite3_close(database->handle);
 	free(database->directory);

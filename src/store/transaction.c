@@ -9,6 +9,7 @@
  */
 #include "store/transaction.h"
 
+#include "store/log_image.h"
 #include "store/logs.h"
 #include "store/space.h"
 #include "store/sql.h"
@@ -48,6 +49,7 @@ static void roll_back(struct database *database)
 	/* If this fails for lack of memory, so does the next BEGIN, which brings us back here. */
 	if (!sqlite3_get_autocommit(database->handle))
 		EXECUTE(database, &ignored, "ROLLBACK");
+	log_image_detach(database); /* what was undone must not go out with a later commit */
 }
 
 static bool commit(struct database *database, struct problem *problem)

@@ -47,10 +47,12 @@ bool database_set_progress(struct database *database, uint64_t id, ProtobufCBina
 				  unfinished_was_found(database, id, problem));
 }
 
-static bool drop_dependencies(struct database *database, uint64_t first, uint64_t count, struct problem *problem)
+static bool drop_dependencies(struct database *database, uint64_t first, uint64_t count,
+			      struct problem *problem)
 {
 	return !database->may_have_dependencies ||
-	       EXECUTE(database, problem, "DELETE FROM dependencies WHERE job >= ? AND job < ?", NUMBER(first), NUMBER(first + count));
+	       EXECUTE(database, problem, "DELETE FROM dependencies WHERE job >= ? AND job < ?",
+		       NUMBER(first), NUMBER(first + count));
 }
 
 bool unfinished_release(struct database *database, uint64_t id, int64_t environment,
@@ -68,7 +70,8 @@ static bool drop_with_pieces(struct database *database, uint64_t id, struct prob
 	return sql_number(database, "SELECT environment FROM jobs WHERE id = ?", VALUES(NUMBER(id)),
 			  &environment, problem) &&
 	       EXECUTE(database, problem, "DELETE FROM jobs WHERE id = ?", NUMBER(id)) &&
-	       (sql_changes(database) == 0 || unfinished_release(database, id, environment, problem));
+	       (sql_changes(database) == 0 ||
+		unfinished_release(database, id, environment, problem));
 }
 
 /* Most jobs that leave no record are small calls, for which one statement does it. */

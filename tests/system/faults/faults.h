@@ -23,7 +23,7 @@
  * any process and outlast a restart. From a shell, make that file with `touch`; then every write
  * and sync fails while `faults.ENOSPC` or `faults.EIO` exists beside it.
  *
- * Allocations are SQLite's, and the calls of malloc, calloc and realloc in the program's own
+ * Allocations are SQLite's, and the calls of malloc and its kin in the program's own
  * objects, on any thread; not those inside other shared libraries. Log files are not affected.
  */
 #ifndef TESTS_SYSTEM_FAULTS_FAULTS_H
