@@ -53,9 +53,11 @@ enum vix_error vix_context_create(const struct vix_context_options *options,
 		error = timers_open(made);
 	if (!error)
 		error = vix_pool_create(&pool, &made->cpu.pool);
-	if (!error)
-		*context = TAKE(made);
-	return error;
+	if (error)
+		return error;
+	made->cpu.threads = (unsigned)vix_pool_get_metrics(made->cpu.pool).worker_count;
+	*context = TAKE(made);
+	return VIX_OK;
 }
 
 static void stop_network(struct vix_context *context)

@@ -107,13 +107,27 @@ static void sleep_for_work(struct loop *loop, int64_t deadline)
 	evtimer_del(loop->alarm);
 }
 
+/* Deaf to all, so that what comes meanwhile shares a turn. False if that would not pay. */
+static bool nap(struct vix_context *context)
+{
+	const struct loop *loop = &context->loop;
+
+	if (loop->spin.limit <= 0 || loop->ready.first || loop->deferred)
+		return false;
+
+	const int64_t duration = cpu_suggest_nap(&context->cpu);
+	const struct timespec time = clock_timespec(duration);
+
+	return duration > 0 && nanosleep(&time, NULL) == 0;
+}
+
 /* A loop that is never out of work still polls, so posts cannot starve the descriptors. */
 static void wait_for_work(struct vix_context *context, int64_t deadline)
 {
 	struct loop *loop = &context->loop;
 
 	timers_arm(&context->timers);
-	if (loop_has_work(loop)) {
+	if (nap(context) || loop_has_work(loop)) {
 		poll_now(loop);
 	} else if (loop->spin.limit <= 0 || !spin_until(&loop->spin, look_for_work, loop)) {
 		timers_arm_exactly(&context->timers);

@@ -11,6 +11,13 @@
 #include "pool/batch.h"
 #include "pool/token.h"
 
+#define SHORTEST_NAP (60 * MICROSECOND)
+#define LONGEST_NAP (300 * MICROSECOND)
+
+enum {
+	LONG_LINE = 6 /* of tasks for each worker */
+};
+
 struct vix_shipment {
 	struct batch batch;
 	struct vix_post post;
@@ -64,12 +71,34 @@ static void count_finished(struct vix_shipment *shipment, unsigned count)
 {
 	struct cpu *cpu = &shipment->context->cpu;
 
+	cpu->outstanding_count -= count;
 	shipment->unfinished -= count;
 	if (shipment->unfinished > 0)
 		return;
 	if (!shipment->batch.pool)
 		cpu->gathering[VIX_PRIORITY_HIGHEST - shipment->batch.priority] = NULL;
 	spares_give(&cpu->shipments, shipment, sizeof(*shipment));
+}
+
+static void learn_duration(struct cpu *cpu, const struct batch_member *member)
+{
+	if (!member->begun)
+		return;
+
+	const int64_t duration = MIN(member->finished_at - member->started_at, LONGEST_NAP);
+
+	cpu->usual_duration += (duration - cpu->usual_duration) / 8;
+	cpu->has_returned = true;
+}
+
+int64_t cpu_suggest_nap(struct cpu *cpu)
+{
+	const int64_t line = (int64_t)(cpu->outstanding_count / cpu->threads);
+	const int64_t nap = MIN(line * cpu->usual_duration / 3, LONGEST_NAP);
+	const bool moves = cpu->has_returned;
+
+	cpu->has_returned = false;
+	return moves && line >= LONG_LINE && nap >= SHORTEST_NAP ? nap : 0;
 }
 
 static void collect(struct vix_post *post)
@@ -88,6 +117,8 @@ static void collect(struct vix_post *post)
 		struct vix_op *op = &work_of(member)->op;
 
 		batch_send_for(batch, &distant, 1);
+		if (!ended)
+			learn_duration(cpu, member);
 		OP_LIST_REMOVE(cpu->outstanding, op);
 		op_finish_now(op, member->error);
 	}
@@ -170,6 +201,7 @@ static void gather(struct vix_shipment *shipment, struct vix_work *work, vix_wor
 	work->op.internal.of.work.shipment = shipment;
 	work->op.internal.of.work.place = batch_add(&shipment->batch, member_of(work), token);
 	shipment->unfinished++;
+	shipment->context->cpu.outstanding_count++;
 	OP_LIST_APPEND(shipment->context->cpu.outstanding, &work->op);
 }
 

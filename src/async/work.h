@@ -8,6 +8,10 @@
 struct cpu {
 	struct vix_pool *pool;
 	struct vix_op *outstanding; /* gathered, in the pool, or on the way back */
+	size_t outstanding_count;
+	int64_t usual_duration;
+	bool has_returned; /* some work, since cpu_suggest_nap */
+	unsigned threads;
 	struct vix_shipment *gathering[VIX_PRIORITY_HIGHEST - VIX_PRIORITY_LOWEST + 1];
 	bool has_gathered;
 	int64_t wall_offset; /* as of the work that came back last */
@@ -21,6 +25,12 @@ struct work_times {
 
 /* In the callback of work that has begun: when it ran, on the wall clock. */
 struct work_times work_times(const struct vix_work *work);
+
+/*
+ * How long the loop should leave the cores alone, or zero. Amid a long line of short tasks, looking
+ * at each one that ends costs as much as the task did.
+ */
+int64_t cpu_suggest_nap(struct cpu *cpu);
 
 /* Closes the pool, which then drains. */
 void cpu_begin_shutdown(struct vix_context *context);
