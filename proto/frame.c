@@ -10,7 +10,7 @@
 
 enum {
 	SMALLEST_CAPACITY = 1 << 10,
-	BUSY_CAPACITY = 64 << 10, /* enough for a batch; also the most that an empty buffer keeps */
+	BUSY_CAPACITY = 64 << 10, /* enough for a batch; also what an empty buffer may keep */
 	MAX_LIGHT_USES = 16,
 };
 
@@ -55,7 +55,7 @@ static void window_trim(struct frame_window *window)
 		window->capacity > SMALLEST_CAPACITY && window->end < window->capacity / 16;
 
 	window->light_uses = oversized ? window->light_uses + 1 : 0;
-	if (window->capacity > BUSY_CAPACITY || window->light_uses > MAX_LIGHT_USES) {
+	if (window->capacity > MAX(window->kept_capacity, (size_t)BUSY_CAPACITY) || window->light_uses > MAX_LIGHT_USES) {
 		free(window->data);
 		window->data = NULL;
 		window->capacity = 0;

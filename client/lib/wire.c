@@ -8,6 +8,11 @@
 #include "base/cleanup.h"
 #include "proto/address.h"
 
+enum {
+	/* malloc gives such buffers back to the kernel, and new pages cost more than the bytes in them. */
+	KEPT_CAPACITY = 8 << 20
+};
+
 static int copy_descriptor(int descriptor, bool is_input)
 {
 	if (descriptor < 0 || (is_input && isatty(descriptor)))
@@ -47,6 +52,7 @@ void parcel_destroy(struct parcel *parcel)
 void wire_init(struct wire *wire)
 {
 	*wire = (struct wire){.descriptor = -1};
+	wire->input.window.kept_capacity = wire->output.window.kept_capacity = KEPT_CAPACITY;
 	STAILQ_INIT(&wire->parcels);
 }
 
