@@ -94,6 +94,7 @@ struct work *work_of_stored(const struct stored_work *stored, ProtobufCBinaryDat
 void work_replace(struct jobs *jobs, struct job *job, struct work *work)
 {
 	jobs->paging.held_bytes += whole_size(work) - whole_size(job->work);
+	jobs->paging.peak_bytes = MAX(jobs->paging.peak_bytes, jobs->paging.held_bytes);
 	if (job_is_durable(job))
 		jobs->paging.input_bytes += input_size(work) - input_size(job->work);
 	if (job->work)

@@ -14,6 +14,7 @@
 
 struct paging {
 	uint64_t held_bytes;  /* of all work and dependencies in memory */
+	uint64_t peak_bytes;  /* the most of that, since the heap was last due for a trim */
 	uint64_t input_bytes; /* of that, what could be dropped */
 	bool loading;
 	struct vix_timer rest; /* after a read has failed */
