@@ -55,7 +55,8 @@ static void window_trim(struct frame_window *window)
 		window->capacity > SMALLEST_CAPACITY && window->end < window->capacity / 16;
 
 	window->light_uses = oversized ? window->light_uses + 1 : 0;
-	if (window->capacity > MAX(window->kept_capacity, (size_t)BUSY_CAPACITY) || window->light_uses > MAX_LIGHT_USES) {
+	if (window->capacity > MAX(window->kept_capacity, (size_t)BUSY_CAPACITY) ||
+	    window->light_uses > MAX_LIGHT_USES) {
 		free(window->data);
 		window->data = NULL;
 		window->capacity = 0;

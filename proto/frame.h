@@ -20,9 +20,10 @@ struct frame_window {
 	size_t capacity;
 	size_t start;
 	size_t end;
-	uint64_t offset;     /* of data[start] in the stream */
-	size_t kept_capacity; /* its owner may set how much it keeps when empty, if more than a batch */
-	unsigned light_uses; /* in a row, that needed little of the capacity */
+	uint64_t offset;      /* of data[start] in the stream */
+	size_t kept_capacity; /* its owner may set how much it keeps when empty, if more than a
+				 batch */
+	unsigned light_uses;  /* in a row, that needed little of the capacity */
 };
 
 struct frame_input {

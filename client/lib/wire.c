@@ -9,7 +9,8 @@
 #include "proto/address.h"
 
 enum {
-	/* malloc gives such buffers back to the kernel, and new pages cost more than the bytes in them. */
+	/* malloc gives such buffers back to the kernel, and new pages cost more than the bytes in
+	 * them. */
 	KEPT_CAPACITY = 8 << 20
 };
 

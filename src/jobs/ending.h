@@ -12,7 +12,7 @@
 
 struct endings {
 	struct job_list list;
-	struct write *drop;	/* the newest that is not done, or NULL */
+	struct write *newest;	/* of those that finish jobs and are not done; or NULL */
 	struct vix_timer retry; /* when memory ran out */
 	bool lost;		/* an outcome could not be written before the exit */
 };

@@ -89,9 +89,10 @@ bool database_set_progress(struct database *database, uint64_t id, ProtobufCBina
 bool database_drop_jobs(struct database *database, uint64_t first, uint64_t count,
 			struct problem *problem);
 
-/* Turns an unfinished job into a record. */
-bool database_finish_job(struct database *database, uint64_t id, ProtobufCBinaryData progress,
-			 const struct stored_ending *ending, struct problem *problem);
+/* Turns those that are there into records, of which only a single one may have a result. */
+bool database_finish_jobs(struct database *database, uint64_t first, uint64_t count,
+			  ProtobufCBinaryData progress, const struct stored_ending *ending,
+			  struct problem *problem);
 
 /* By rising id, with the description alone. */
 bool database_visit_unfinished(struct database *database, job_visitor *visit, void *data,

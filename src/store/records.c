@@ -56,33 +56,40 @@ static bool add_to_totals(struct database *database, int64_t shelf, int64_t reco
 }
 
 /* OR FAIL spares SQLite a journal for the statement: any failure undoes the whole transaction. */
-static bool finish(struct database *database, uint64_t id, ProtobufCBinaryData progress,
-		   const struct stored_ending *ending, struct problem *problem)
+static bool finish(struct database *database, uint64_t first, uint64_t end,
+		   ProtobufCBinaryData progress, const struct stored_ending *ending,
+		   struct problem *problem)
 {
+	static const char sql[] =
+		"INSERT OR FAIL INTO records SELECT id, ?, ?, ?, ?, 0, ?, verb, submitted_at,"
+		" environment, payload_apart, ?, description, payload"
+		" FROM jobs WHERE id >= ? AND id < ?";
 	int64_t shelf;
 
-	return find_shelf(database, ending, &shelf, problem) &&
-	       EXECUTE(database, problem,
-		       "INSERT OR FAIL INTO records SELECT id, ?, ?, ?, ?, 0, ?, verb, "
-		       "submitted_at,"
-		       " environment, payload_apart, ?, description, payload FROM jobs WHERE id = "
-		       "?",
-		       NUMBER(shelf), NUMBER(ending->finished_at), NUMBER(ending->kept),
-		       NUMBER(ending->log_bytes), BYTES(ending->label), BYTES(progress),
-		       NUMBER(id)) &&
-	       unfinished_was_found(database, id, problem) &&
-	       EXECUTE(database, problem, "DELETE FROM jobs WHERE id = ?", NUMBER(id)) &&
-	       add_to_totals(database, shelf, 1, !ending->kept, (int64_t)ending->log_bytes,
-			     problem) &&
+	if (!find_shelf(database, ending, &shelf, problem) ||
+	    !EXECUTE(database, problem, sql, NUMBER(shelf), NUMBER(ending->finished_at),
+		     NUMBER(ending->kept), NUMBER(ending->log_bytes), BYTES(ending->label),
+		     BYTES(progress), NUMBER(first), NUMBER(end)) ||
+	    !unfinished_was_found(database, first, problem))
+		return false;
+
+	const int64_t count = (int64_t)sql_changes(database);
+
+	return EXECUTE(database, problem, "DELETE FROM jobs WHERE id >= ? AND id < ?",
+		       NUMBER(first), NUMBER(end)) &&
+	       add_to_totals(database, shelf, count, ending->kept ? 0 : count,
+			     count * (int64_t)ending->log_bytes, problem) &&
 	       (ending->result.len == 0 ||
-		EXECUTE(database, problem, "INSERT INTO results VALUES (?, ?)", NUMBER(id),
+		EXECUTE(database, problem, "INSERT INTO results VALUES (?, ?)", NUMBER(first),
 			BYTES(ending->result)));
 }
 
-bool database_finish_job(struct database *database, uint64_t id, ProtobufCBinaryData progress,
-			 const struct stored_ending *ending, struct problem *problem)
+bool database_finish_jobs(struct database *database, uint64_t first, uint64_t count,
+			  ProtobufCBinaryData progress, const struct stored_ending *ending,
+			  struct problem *problem)
 {
-	return ATOMICALLY(database, problem, finish(database, id, progress, ending, problem));
+	return ATOMICALLY(database, problem,
+			  finish(database, first, first + count, progress, ending, problem));
 }
 
 static bool take_off_shelf(struct database *database, uint64_t id, const struct record *record,

@@ -71,6 +71,55 @@ TEST(a_backlog_of_calls_may_be_larger_than_the_daemons_memory)
 	ck_assert_uint_eq(daemon_metrics()->completed_tasks, count);
 }
 
+TEST(the_memory_of_large_payloads_is_given_back_at_rest, .skip = if_sanitized)
+{
+	daemon_start("--threads 1");
+
+	const int connection = wire_open();
+	const size_t before = daemon_memory("RssAnon");
+
+	for (int i = 0; i < 4; i++)
+		ask(connection, submit(call_of("echo", noise(1, 2 * MEBIBYTE))));
+	/* A worker's heap keeps the pages of a result. */
+	AWAIT(daemon_memory("RssAnon") < before + 3 * MEBIBYTE);
+}
+
+TEST(jobs_that_are_cleared_together_keep_what_sets_each_apart)
+{
+	static const char *const labels[] = {"", "", "", "a", "a", "b"};
+	const uint64_t count = 120;
+
+	daemon_start("");
+	run("vixctl pause");
+
+	const int connection = wire_open();
+
+	for (uint64_t id = 1; id <= count; id++) {
+		Vix__Job *job = call_of("echo", noise(id, id % 5 ? 8 : 2000));
+
+		job->options->label = bytes_of_text(labels[id % ARRAY_LENGTH(labels)]);
+		job->options->queue = bytes_of_text(id % 20 < 3 ? "default" : "calls");
+		ask(connection, id % 7 ? post(job) : handle(job));
+	}
+	run("vixctl cancel 50 && vixctl clear");
+	daemon_kill();
+	daemon_start_again();
+	for (uint64_t id = 1; id <= count; id++) {
+		const Vix__Status *status =
+			wire_control(CONTROL(SHOW, show, Show, .id = id)->control)->detail->status;
+
+		ck_assert_int_eq(status->state, STATE(CANCELLED));
+		ck_assert_int_eq(status->verb,
+				 id % 7 ? VIX__VERB__VERB_POST : VIX__VERB__VERB_HANDLE);
+		ck_assert(bytes_equal(status->queue,
+				      bytes_of_text(id % 20 < 3 ? "default" : "calls")));
+		ck_assert(bytes_equal(
+			status->error,
+			bytes_of_text(id == 50 ? "it was cancelled" : "its queue was cleared")));
+	}
+	ck_assert_int_eq(run_number("vixctl list --all --label a --json | wc -l"), 40);
+}
+
 /* Returns the cursor. */
 static uint64_t expect_next_page(int connection, uint64_t *last, uint32_t limit)
 {

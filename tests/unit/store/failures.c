@@ -25,7 +25,7 @@ static bool try_finish(void)
 	struct stored_ending ending = ending_at(2);
 
 	ending.result = ending.label = bytes_of("done");
-	return database_finish_job(database, 2, bytes_of("ended"), &ending, &problem);
+	return database_finish_jobs(database, 2, 1, bytes_of("ended"), &ending, &problem);
 }
 
 static bool try_prune(void)

@@ -75,6 +75,9 @@ static void do_drop(struct entry *entry, uint64_t id)
 
 static void do_finish(struct entry *entry, uint64_t id)
 {
+	const uint64_t wanted = 1 + pick(3);
+	uint64_t count = 1;
+
 	if (entry->place != UNFINISHED)
 		return;
 	entry->place = FINISHED;
@@ -88,7 +91,14 @@ static void do_finish(struct entry *entry, uint64_t id)
 		.log_bytes = pick(3) * 100,
 		.kept = pick(2),
 	};
-	MUST(database_finish_job(database, id, entry->job.progress, &entry->ending, &problem));
+	for (; entry->ending.result.len == 0 && count < wanted && id + count <= IDS; count++)
+		if (entry[count].place == UNFINISHED) {
+			entry[count].place = FINISHED;
+			entry[count].job.progress = entry->job.progress;
+			entry[count].ending = entry->ending;
+		}
+	MUST(database_finish_jobs(database, id, count, entry->job.progress, &entry->ending,
+				  &problem));
 }
 
 static void do_reopen(struct entry *entry, uint64_t id)

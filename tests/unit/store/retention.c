@@ -123,7 +123,7 @@ TEST(a_write_about_the_wrong_job_fails_by_its_own_fault_and_changes_nothing)
 	ck_assert(!database_add_job(database, &job, &problem) && problem.number == 0);
 	ck_assert(!database_set_progress(database, 2, job.progress, &problem) &&
 		  problem.number == 0);
-	ck_assert(!database_finish_job(database, 2, job.progress, &ending, &problem));
+	ck_assert(!database_finish_jobs(database, 2, 1, job.progress, &ending, &problem));
 	ASSERT_CONTAINS(problem.text, "job 2");
 	ck_assert(!database_reopen_job(database, 1, job.progress, &problem) && problem.number == 0);
 	ck_assert_int_eq(ask("SELECT sum(users) FROM environments"), 1);

@@ -142,7 +142,7 @@ void add(struct stored_job job)
 
 void finish(uint64_t id, struct stored_ending ending)
 {
-	MUST(database_finish_job(database, id, bytes_of("ended"), &ending, &problem));
+	MUST(database_finish_jobs(database, id, 1, bytes_of("ended"), &ending, &problem));
 }
 
 void add_record(uint64_t id, struct stored_ending ending)
