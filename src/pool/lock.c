@@ -22,17 +22,41 @@ static void pause_core(void)
 #endif
 }
 
+static bool poll_politely(brief_lock *lock)
+{
+	for (int tries = 0; tries < PAUSES; tries++) {
+		if (!__atomic_load_n(&lock->held, __ATOMIC_RELAXED) && lock_try(lock))
+			return true;
+		pause_core();
+	}
+	return false;
+}
+
+/* The mark goes with the poll, so that nobody stands back for a thread that has left its core. */
+static bool poll_insistently(brief_lock *lock)
+{
+	bool taken = false;
+
+	__atomic_store_n(&lock->wanted, true, __ATOMIC_RELAXED);
+	for (int tries = 0; !taken && tries < PAUSES; tries++) {
+		pause_core();
+		taken = !__atomic_load_n(&lock->held, __ATOMIC_RELAXED) &&
+			!__atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE);
+	}
+	__atomic_store_n(&lock->wanted, false, __ATOMIC_RELAXED);
+	return taken;
+}
+
 /*
  * A holder that is not done after the pauses has lost its core. Yielding hands it back, unless its
  * real-time priority is lower than ours, which only a sleep gets past.
  */
 void lock_take_contended(brief_lock *lock)
 {
-	for (uint64_t tries = 0; __atomic_load_n(lock, __ATOMIC_RELAXED) || !lock_try(lock);
-	     tries++) {
-		if (tries < PAUSES)
-			pause_core();
-		else if (tries < PAUSES + YIELDS)
+	if (poll_politely(lock))
+		return;
+	for (uint64_t rounds = 0; !poll_insistently(lock); rounds++) {
+		if (rounds < YIELDS)
 			sched_yield();
 		else
 			nanosleep(&(struct timespec){.tv_nsec = 50 * MICROSECOND}, NULL);

@@ -65,7 +65,7 @@ static void unlink_subscription(struct vix_subscription *subscription)
 static void notify_all(struct vix_token *token, enum vix_error reason,
 		       struct vix_subscription **unfinished)
 {
-	lock_take(&token->locked);
+	lock_take(&token->lock);
 
 	enum vix_error earlier = vix_token_check(token);
 
@@ -82,7 +82,7 @@ static void notify_all(struct vix_token *token, enum vix_error reason,
 			*unfinished = subscription;
 		}
 	}
-	lock_drop(&token->locked);
+	lock_drop(&token->lock);
 }
 
 void token_cancel_as(struct vix_token *token, enum vix_error reason)
@@ -117,13 +117,13 @@ enum vix_error vix_token_subscribe(struct vix_token *token, struct vix_subscript
 {
 	if (!token)
 		return VIX_OK;
-	lock_take(&token->locked);
+	lock_take(&token->lock);
 
 	enum vix_error reason = vix_token_check(token);
 
 	if (!reason)
 		link_subscription(token, subscription);
-	lock_drop(&token->locked);
+	lock_drop(&token->lock);
 	return reason;
 }
 
@@ -146,11 +146,11 @@ void vix_token_unsubscribe(struct vix_subscription *subscription)
 
 	if (!token)
 		return;
-	lock_take(&token->locked);
+	lock_take(&token->lock);
 	if (subscription->previous)
 		unlink_subscription(subscription);
 	subscription->token = NULL;
-	lock_drop(&token->locked);
+	lock_drop(&token->lock);
 }
 
 struct sleeper {

@@ -24,10 +24,14 @@ extern "C" {
 /* CLOCK_MONOTONIC. */
 int64_t vix_now(void);
 
-/* The members are private. */
+/* The members of these two are private. */
+struct vix_brief_lock {
+	bool held, wanted;
+};
+
 struct vix_token {
 	enum vix_error reason;
-	bool locked;
+	struct vix_brief_lock lock;
 	int64_t deadline;
 	struct vix_subscription *subscriptions;
 };
