@@ -77,6 +77,7 @@ static void count_finished(struct vix_shipment *shipment, unsigned count)
 		return;
 	if (!shipment->batch.pool)
 		cpu->gathering[VIX_PRIORITY_HIGHEST - shipment->batch.priority] = NULL;
+	cache_send_for(shipment, sizeof(*shipment)); /* it is filled again soon */
 	spares_give(&cpu->shipments, shipment, sizeof(*shipment));
 }
 
