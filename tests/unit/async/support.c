@@ -227,6 +227,13 @@ int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout)
 	return REAL(epoll_wait)(epfd, events, maxevents, timeout);
 }
 
+/* Those of the test's own thread. */
+int nanosleep(const struct timespec *requested_time, struct timespec *remaining)
+{
+	calls.naps += gettid() == getpid();
+	return REAL(nanosleep)(requested_time, remaining);
+}
+
 ssize_t recvmsg(int fd, struct msghdr *message, int flags)
 {
 	calls.recvmsg++;

@@ -80,7 +80,7 @@ struct vix_socket *make_name_server(void);
 
 /* The loop's system calls so far. */
 struct calls {
-	atomic_int epoll_ctl, epoll_wait, sleeps, recvmsg, timerfd_settime;
+	atomic_int epoll_ctl, epoll_wait, sleeps, naps, recvmsg, timerfd_settime;
 };
 
 extern struct calls calls;

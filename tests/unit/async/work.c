@@ -281,6 +281,44 @@ TEST(queued_work_ends_at_its_deadline_while_the_worker_is_busy)
 	ck_assert_str_eq(trace, "");
 }
 
+static enum vix_error take_a_while(struct vix_work *work UNUSED, struct vix_token *token)
+{
+	return vix_token_sleep(token, MILLISECOND);
+}
+
+static enum vix_error hold_up_the_line(struct vix_work *work, struct vix_token *token UNUSED)
+{
+	struct gate *gate = CONTAINER_OF(work, struct gate, work);
+
+	sem_post(&gate->entered);
+	sem_wait(&gate->opened);
+	return VIX_OK;
+}
+
+/* The rounds have no spin, a short line, and both a spin and a long line. */
+TEST(a_loop_that_may_spin_naps_behind_a_long_line_but_only_while_that_moves, .rounds = 3)
+{
+	static struct vix_work first, line[40];
+	static struct gate gate;
+
+	sem_init(&gate.entered, 0, 0);
+	sem_init(&gate.opened, 0, 0);
+	replace_context((struct vix_context_options){.threads = 1, .spin = _i ? MICROSECOND : 0});
+	OK(vix_work_submit(context, &first, take_a_while, VIX_PRIORITY_NORMAL, NULL, note));
+	OK(vix_work_submit(context, &gate.work, hold_up_the_line, VIX_PRIORITY_NORMAL, NULL, note));
+	for (int i = 0; i < (_i == 1 ? 2 : 40); i++)
+		OK(vix_work_submit(context, &line[i], do_nothing, VIX_PRIORITY_NORMAL, NULL, NULL));
+	vix_work_flush(context);
+	sem_wait(&gate.entered);
+	calls.naps = 0;
+	ENDS(&first.op, VIX_OK);
+	run_for(2 * MILLISECOND);
+	run_for(2 * MILLISECOND);
+	ck_assert_int_eq(calls.naps, _i == 2);
+	gate_open(&gate);
+	ENDS(&gate.work.op, VIX_OK);
+}
+
 enum {
 	CROWD = 3000
 };

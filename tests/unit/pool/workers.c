@@ -1,3 +1,4 @@
+#include "pool/lock.h"
 #include "tests/unit/pool/support.h"
 
 static enum vix_error meet(void *barrier, struct vix_token *token UNUSED)
@@ -114,4 +115,13 @@ TEST(a_task_cannot_wait_for_its_own_future)
 	own_future = vix_pool_submit(pool, wait_for_itself, gate, NULL);
 	let_go(gate);
 	assert_error(outcome_of(own_future), WOULD_DEADLOCK);
+}
+
+TEST(a_newcomer_stands_back_for_a_waiter_but_not_for_good)
+{
+	brief_lock lock = {.wanted = true};
+
+	ck_assert(!lock_try(&lock));
+	lock_take(&lock);
+	ck_assert(lock.held && !lock.wanted);
 }
