@@ -99,8 +99,6 @@ static void image_free(struct log_image *image)
 	free(image);
 }
 
-DEFINE_CLEANUP(struct log_image *, image_free)
-
 /* The write changes nothing, and proves that the file system takes such writes. */
 static bool load(struct log_image *image, const char *path)
 {
@@ -116,9 +114,9 @@ void log_image_attach(struct database *database, size_t size)
 {
 	sqlite3_file *file = sql_log_file(database);
 	const char *path = sqlite3_filename_wal(sqlite3_db_filename(database->handle, "main"));
-	CLEANUP(image_free_scoped) struct log_image *image = NULL;
+	struct log_image *image = file && !database->log_image ? malloc(sizeof(*image)) : NULL;
 
-	if (database->log_image || !file || !(image = malloc(sizeof(*image))))
+	if (!image)
 		return;
 	*image = (struct log_image){
 		.methods = *file->pMethods,
@@ -127,13 +125,15 @@ void log_image_attach(struct database *database, size_t size)
 		.size = size,
 		.dirty_start = SIZE_MAX,
 	};
-	if (!load(image, path))
+	if (!load(image, path)) {
+		image_free(image);
 		return;
+	}
 	image->methods.xRead = read_log;
 	image->methods.xWrite = write_log;
 	image->methods.xSync = sync_log;
 	file->pMethods = &image->methods;
-	database->log_image = TAKE(image);
+	database->log_image = image;
 }
 
 void log_image_detach(struct database *database)
