@@ -72,7 +72,7 @@ static bool write_pages(const struct log_image *image, size_t start, size_t end)
 	return pwrite(image->direct, image->bytes + offset, size, (off_t)offset) == (ssize_t)size;
 }
 
-/* A write that found no room is not whole. After any other failure it may be, as after a sync's. */
+/* Lack of room counts as a failed write. Any other failure leaves the doubt that a sync's does. */
 static int flush(struct log_image *image)
 {
 	if (image->dirty_start < image->dirty_end &&
@@ -99,13 +99,30 @@ static void image_free(struct log_image *image)
 	free(image);
 }
 
-/* The write changes nothing, and proves that the file system takes such writes. */
-static bool load(struct log_image *image, const char *path)
+/*
+ * The log is opened by its name, which after a move may be another's. And unless overwrites are
+ * safe, SQLite writes the end of a commit's padding after the sync, where a detach would drop it.
+ */
+static bool suits_image(const struct database *database)
 {
+	sqlite3_file *file;
+	int moved;
+
+	sqlite3_file_control(database->handle, NULL, SQLITE_FCNTL_FILE_POINTER, &file);
+	return file->pMethods->xDeviceCharacteristics(file) & SQLITE_IOCAP_POWERSAFE_OVERWRITE &&
+	       file->pMethods->xFileControl(file, SQLITE_FCNTL_HAS_MOVED, &moved) == SQLITE_OK &&
+	       !moved;
+}
+
+/* The write changes nothing, and proves that the file system takes such writes. */
+static bool load(struct log_image *image, const struct database *database)
+{
+	const char *path = sqlite3_filename_wal(sqlite3_db_filename(database->handle, "main"));
+
 	image->direct = open(path, O_RDWR | O_DIRECT | O_CLOEXEC);
 	image->bytes =
 		mmap(NULL, image->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	return image->direct >= 0 && image->bytes != MAP_FAILED &&
+	return image->direct >= 0 && image->bytes != MAP_FAILED && suits_image(database) &&
 	       pread(image->direct, image->bytes, image->size, 0) == (ssize_t)image->size &&
 	       write_pages(image, image->size - PAGE_BYTES, image->size);
 }
@@ -113,7 +130,6 @@ static bool load(struct log_image *image, const char *path)
 void log_image_attach(struct database *database, size_t size)
 {
 	sqlite3_file *file = sql_log_file(database);
-	const char *path = sqlite3_filename_wal(sqlite3_db_filename(database->handle, "main"));
 	struct log_image *image = file && !database->log_image ? malloc(sizeof(*image)) : NULL;
 
 	if (!image)
@@ -125,7 +141,7 @@ void log_image_attach(struct database *database, size_t size)
 		.size = size,
 		.dirty_start = SIZE_MAX,
 	};
-	if (!load(image, path)) {
+	if (!load(image, database)) {
 		image_free(image);
 		return;
 	}
