@@ -82,9 +82,9 @@ bool space_give_back(struct database *database)
 	if (!ATOMICALLY(database, &ignored,
 			EXECUTE(database, &ignored, "PRAGMA incremental_vacuum(256)")))
 		return false;
+	log_image_detach(database); /* these steps may pass for a rush */
 	if (has_unused_space(database, 0))
 		return true;
-	log_image_detach(database);
 	sqlite3_wal_checkpoint_v2(database->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
 	database->commits = 0;
 	return false;
