@@ -1,7 +1,8 @@
 /*
- * A commit appends pages to the write-ahead log and syncs it. If a write fails, the log holds no
- * whole transaction, and the failure is certain. After any other failure it may hold one, which
- * SQLite has forgotten but would find after a crash. The next commit is written over it.
+ * A commit appends pages to the write-ahead log and syncs it. If that fails, the log may hold a
+ * whole transaction, which SQLite has forgotten but would find after a crash. That is so even if a
+ * write was cut short, since the rest may equal what was there. So a small commit is written over
+ * it at once. If that fails too, a failed write counts as certain, and any other is in doubt.
  *
  * Log files cannot be rolled back. So a transaction only lists them in discarded_logs, they are
  * removed after its commit, and the next transaction takes them off the list. No crash strands one.
@@ -70,11 +71,12 @@ static bool commit(struct database *database, struct problem *problem)
 	return !rows.failed;
 }
 
-static void settle_doubt(struct database *database)
+static void write_over_failure(struct database *database)
 {
 	struct problem ignored;
 
-	if (!EXECUTE(database, &ignored, "BEGIN") || !commit(database, &ignored))
+	if (!EXECUTE(database, &ignored, "BEGIN") || !transaction_probe(database, &ignored) ||
+	    !commit(database, &ignored))
 		roll_back(database);
 }
 
@@ -110,8 +112,8 @@ bool transaction_end(struct database *database, bool good, struct problem *probl
 		return good;
 	if (!good || !commit(database, problem)) {
 		roll_back(database);
-		if (good && database->in_doubt)
-			settle_doubt(database);
+		if (good)
+			write_over_failure(database);
 		return false;
 	}
 	space_note_commit(database);
