@@ -61,4 +61,7 @@ void faults_release(struct faults *faults);
 
 void faults_lose_power(const char *state_directory);
 
+/* The reason to skip a test of the write-ahead log's image, or NULL. */
+const char *unless_direct(void);
+
 #endif
