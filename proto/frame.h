@@ -21,8 +21,7 @@ struct frame_window {
 	size_t start;
 	size_t end;
 	uint64_t offset;      /* of data[start] in the stream */
-	size_t kept_capacity; /* its owner may set how much it keeps when empty, if more than a
-				 batch */
+	size_t kept_capacity; /* when empty; its owner may raise this above a batch */
 	unsigned light_uses;  /* in a row, that needed little of the capacity */
 };
 

@@ -9,8 +9,7 @@
 #include "proto/address.h"
 
 enum {
-	/* malloc gives such buffers back to the kernel, and new pages cost more than the bytes in
-	 * them. */
+	/* A large buffer that is freed goes back to the kernel, and new pages are dear. */
 	KEPT_CAPACITY = 8 << 20
 };
 

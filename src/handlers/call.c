@@ -1,7 +1,7 @@
 /*
- * While a handler runs on the pool, its worker owns the result and the error. The pool
- * is given no token and there is no timer: a call that has not begun is withdrawn instead, and a
- * timeout is a deadline on the token, set where the handler begins.
+ * While a handler runs on the pool, its worker owns the result and the error. The pool is given no
+ * token and there is no timer: a call that has not begun is withdrawn instead, and a timeout is a
+ * deadline on the token, set where the handler begins.
  */
 #include "handlers/call.h"
 

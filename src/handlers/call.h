@@ -53,7 +53,7 @@ struct vix_call {
 	bool withdrawn;
 
 	/* These two are valid from `done` until call_release. */
-	int64_t started_at; /* wall time; 0 if the handler never began */
+	int64_t started_at; /* wall time, which may be early; 0 if the handler never began */
 	int64_t finished_at;
 
 	union {

@@ -41,8 +41,7 @@ struct wire {
 	struct vix_descriptors received;
 	struct parcel parcels[2]; /* for the frame that is incomplete, and for a later one */
 	struct frame held;
-	int64_t received_at; /* the wall time at which the frames that are being handed on were
-				taken up */
+	int64_t received_at; /* wall time, for the frames that are being handed on */
 	bool holding;
 	bool has_read_frame;
 	bool input_ended;
