@@ -72,6 +72,7 @@ static enum vix_error begin(struct vix_context *context, struct vix_op *op,
 		disband(op);
 		return error;
 	}
+	cpu_keep_order(&context->cpu);
 
 	/* Even with a token that is set already, the group waits for its members. */
 	op_begin_unwatched(context, op, &kind, done);

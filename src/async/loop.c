@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/macros.h"
+#include "pool/task.h"
 
 /* libevent ends the process if it cannot get its descriptors: one for epoll, and a pipe. */
 static enum vix_error check_spare_descriptors(int any)
@@ -182,8 +183,11 @@ void vix_context_set_spin(struct vix_context *context, int64_t spin)
 	context->loop.spin.limit = spin;
 }
 
+/* What work posts must run before its callback, which may free it. */
 void vix_post(struct vix_context *context, struct vix_post *post, vix_post_function *run)
 {
+	if (pool_is_own_thread(context->cpu.pool))
+		cpu_keep_order(&context->cpu);
 	inbox_push(&context->loop.inbox, post, run);
 }
 

@@ -84,7 +84,7 @@ static void handle_signal(int number)
 	struct catcher *catcher = owners[number];
 
 	if (catcher && catcher->arrived++ == 0)
-		vix_post(catcher->context, &catcher->post, take_arrivals);
+		inbox_push(&catcher->context->loop.inbox, &catcher->post, take_arrivals);
 	running_handlers--;
 	errno = saved;
 }

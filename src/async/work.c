@@ -1,6 +1,7 @@
 /*
  * CPU work. What is submitted in a turn goes to the pool in batches, one priority to a batch. The
  * first member to end sends the batch's post, and the loop then takes all that have ended.
+ * Where the order of ends could be seen, the batches are scattered, and each member sends its own.
  */
 #include "async/work.h"
 
@@ -27,6 +28,10 @@ struct vix_shipment {
 
 _Static_assert(sizeof(struct batch_member) <= sizeof((struct vix_work){0}.internal.member),
 	       "struct vix_work has room for a member");
+
+static void cancel_work(struct vix_op *op, enum vix_error reason);
+
+static const struct vix_op_kind work_kind = {.cancel = cancel_work};
 
 static struct batch_member *member_of(const struct vix_work *work)
 {
@@ -57,12 +62,20 @@ static enum vix_error run_work(struct batch_member *member)
 }
 
 static void collect(struct vix_post *post);
+static void collect_one(struct vix_post *post);
 
 static void tell_loop(struct batch *batch)
 {
 	struct vix_shipment *shipment = CONTAINER_OF(batch, struct vix_shipment, batch);
 
-	vix_post(shipment->context, &shipment->post, collect);
+	inbox_push(&shipment->context->loop.inbox, &shipment->post, collect);
+}
+
+static void tell_loop_alone(struct batch_member *member)
+{
+	struct vix_op *op = &work_of(member)->op;
+
+	inbox_push(&op->internal.context->loop.inbox, &op->internal.of.work.post, collect_one);
 }
 
 /* ---- The way back ---- */
@@ -75,7 +88,7 @@ static void count_finished(struct vix_shipment *shipment, unsigned count)
 	shipment->unfinished -= count;
 	if (shipment->unfinished > 0)
 		return;
-	if (!shipment->batch.pool)
+	if (!shipment->batch.is_submitted)
 		cpu->gathering[VIX_PRIORITY_HIGHEST - shipment->batch.priority] = NULL;
 	cache_send_for(shipment, sizeof(*shipment)); /* it is filled again soon */
 	spares_give(&cpu->shipments, shipment, sizeof(*shipment));
@@ -102,6 +115,24 @@ int64_t cpu_suggest_nap(struct cpu *cpu)
 	return moves && line >= LONG_LINE && nap >= SHORTEST_NAP ? nap : 0;
 }
 
+static void complete(struct cpu *cpu, struct batch_member *member)
+{
+	struct vix_op *op = &work_of(member)->op;
+
+	OP_LIST_REMOVE(cpu->outstanding, op);
+	op_finish_now(op, member->error);
+}
+
+static void collect_one(struct vix_post *post)
+{
+	struct vix_work *work = CONTAINER_OF(post, struct vix_work, op.internal.of.work.post);
+	struct cpu *cpu = &work->op.internal.context->cpu;
+
+	cpu->wall_offset = clock_wall_offset();
+	count_finished(work->op.internal.of.work.shipment, 1);
+	complete(cpu, member_of(work));
+}
+
 static void collect(struct vix_post *post)
 {
 	struct vix_shipment *shipment = CONTAINER_OF(post, struct vix_shipment, post);
@@ -115,15 +146,18 @@ static void collect(struct vix_post *post)
 	cpu->wall_offset = clock_wall_offset();
 	for (; ended; count++) {
 		struct batch_member *member = batch->members[members_take_first(&ended)];
-		struct vix_op *op = &work_of(member)->op;
 
 		batch_send_for(batch, &distant, 1);
 		if (!ended)
 			learn_duration(cpu, member);
-		OP_LIST_REMOVE(cpu->outstanding, op);
-		op_finish_now(op, member->error);
+		complete(cpu, member);
 	}
 	count_finished(shipment, count);
+}
+
+void cpu_keep_order(struct cpu *cpu)
+{
+	batches_scatter(cpu->pool);
 }
 
 struct work_times work_times(const struct vix_work *work)
@@ -157,7 +191,8 @@ static void cancel_work(struct vix_op *op, enum vix_error reason)
 
 bool vix_work_withdraw(struct vix_work *work)
 {
-	if (work->op.internal.phase == OP_PENDING && withdraw(work, VIX_ERROR_CANCELLED))
+	if (work->op.internal.phase == OP_PENDING && work->op.internal.kind == &work_kind &&
+	    withdraw(work, VIX_ERROR_CANCELLED))
 		return true;
 	return !vix_work_has_begun(work);
 }
@@ -175,19 +210,20 @@ void vix_work_flush(struct vix_context *context)
 
 	for (size_t rank = 0; cpu->has_gathered && rank < ARRAY_LENGTH(cpu->gathering); rank++)
 		if (cpu->gathering[rank])
-			batch_submit(&TAKE(cpu->gathering[rank])->batch, cpu->pool);
+			batch_submit(&TAKE(cpu->gathering[rank])->batch);
 	cpu->has_gathered = false;
 }
 
 /* NULL if there is no memory. */
 static struct vix_shipment *gathering(struct vix_context *context, enum vix_priority priority)
 {
+	static const struct batch_owner owner = {run_work, tell_loop, tell_loop_alone};
 	struct cpu *cpu = &context->cpu;
 	struct vix_shipment **shipment = &cpu->gathering[VIX_PRIORITY_HIGHEST - priority];
 
 	if (*shipment || !(*shipment = spares_take(&cpu->shipments, sizeof(**shipment))))
 		return *shipment;
-	batch_init(&(*shipment)->batch, priority, run_work, tell_loop);
+	batch_init(&(*shipment)->batch, cpu->pool, priority, &owner);
 	(*shipment)->context = context;
 	(*shipment)->unfinished = 0;
 	cpu->has_gathered = true;
@@ -210,7 +246,6 @@ enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *wor
 			       vix_work_function *run, enum vix_priority priority,
 			       struct vix_token *token, vix_done_function *done)
 {
-	static const struct vix_op_kind kind = {.cancel = cancel_work};
 	enum vix_error error = op_check(context, &work->op, VIX_SERVICE_CPU);
 
 	if (error)
@@ -222,7 +257,7 @@ enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *wor
 
 	if (!shipment)
 		return VIX_ERROR_NO_MEMORY;
-	op_begin_unwatched(context, &work->op, &kind, done);
+	op_begin_unwatched(context, &work->op, &work_kind, done);
 	gather(shipment, work, run, token);
 
 	const bool is_full = shipment->batch.size == BATCH_CAPACITY;

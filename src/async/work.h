@@ -26,6 +26,9 @@ struct work_times {
 /* In the callback of work that has begun: when it ran, on the wall clock. */
 struct work_times work_times(const struct vix_work *work);
 
+/* Has the work that is out now come back one by one, in order among the posts. Any thread. */
+void cpu_keep_order(struct cpu *cpu);
+
 /*
  * How long the loop should leave the cores alone, or zero. Amid a long line of short tasks, looking
  * at each one that ends costs as much as the task did.

@@ -1,28 +1,45 @@
-/* A batch lasts while any member has not ended, so marking a member's end is the last touch of it.
- */
+/* A batch may be freed once its members' ends are known, so telling is the last touch of it. */
 #include "pool/batch.h"
 
 #include "pool/core.h"
 
-void batch_init(struct batch *batch, enum vix_priority priority,
-		enum vix_error (*run)(struct batch_member *member),
-		void (*tell)(struct batch *batch))
+static unsigned scatterings(const struct vix_pool *pool)
+{
+	return atomic_load_explicit(&pool->scatterings, memory_order_relaxed);
+}
+
+void batches_scatter(struct vix_pool *pool)
+{
+	atomic_fetch_add_explicit(&pool->scatterings, 1, memory_order_relaxed);
+}
+
+void batch_init(struct batch *batch, struct vix_pool *pool, enum vix_priority priority,
+		const struct batch_owner *owner)
 {
 	batch->entry = (struct pool_entry){.kind = ENTRY_BATCH};
 	batch->waiting = 0;
 	atomic_init(&batch->ended, 0);
-	batch->run = run;
-	batch->tell = tell;
-	batch->pool = NULL;
+	batch->owner = owner;
+	batch->pool = pool;
+	batch->scatterings = scatterings(pool);
+	batch->is_submitted = false;
 	batch->priority = priority;
 	batch->size = 0;
 }
 
-bool batch_end(struct batch *batch, member_set members)
+static bool end_together(struct batch *batch, member_set members)
 {
 	if (atomic_fetch_or(&batch->ended, members) != 0)
 		return false;
-	batch->tell(batch);
+	batch->owner->tell(batch);
+	return true;
+}
+
+bool batch_end(struct batch *batch, unsigned place)
+{
+	if (batch->scatterings == scatterings(batch->pool))
+		return end_together(batch, UINT64_C(1) << place);
+	batch->owner->tell_alone(batch->members[place]);
 	return true;
 }
 
@@ -30,7 +47,7 @@ void batch_end_unrun(struct batch *batch, member_set members, enum vix_error err
 {
 	for (member_set left = members; left;)
 		batch->members[members_take_first(&left)]->error = error;
-	batch_end(batch, members);
+	end_together(batch, members);
 }
 
 static bool take_waiting(struct batch *batch, unsigned place)
@@ -46,7 +63,7 @@ bool batch_withdraw(struct batch *batch, unsigned place, enum vix_error reason)
 {
 	struct vix_pool *pool = batch->pool;
 
-	if (!pool)
+	if (!batch->is_submitted)
 		return take_waiting(batch, place);
 	pool_lock_both(pool);
 

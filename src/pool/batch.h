@@ -5,6 +5,9 @@
  *
  * The owner fills a batch, submits it once, and collects its members until all have ended. A member
  * has no timeout, and its token is looked at only when its turn comes.
+ *
+ * Ends that are collected together have lost their order. Where that matters, batches_scatter has
+ * the members of every batch there is report one by one.
  */
 #ifndef POOL_BATCH_H
 #define POOL_BATCH_H
@@ -25,10 +28,21 @@ struct batch_member {
 	struct vix_token *token; /* may be NULL */
 	atomic_bool begun;
 
-	/* Once it has been collected. The times are monotonic, and set only if it has begun. */
+	/* Once its end is known. The times are monotonic, and set only if it has begun. */
 	enum vix_error error;
 	int64_t started_at;
 	int64_t finished_at;
+};
+
+struct batch;
+
+/* These are called on any thread, with no lock held. */
+struct batch_owner {
+	enum vix_error (*run)(struct batch_member *member);
+	/* There is something to collect. Not again before batch_collect. */
+	void (*tell)(struct batch *batch);
+	/* The member has ended, and will not be collected. */
+	void (*tell_alone)(struct batch_member *member);
 };
 
 struct batch {
@@ -38,18 +52,17 @@ struct batch {
 	member_set claimed;	  /* by whoever clears the pool */
 	_Atomic member_set ended; /* and not yet collected */
 
-	enum vix_error (*run)(struct batch_member *member);
-	/* There is something to collect. On any thread, and not again before batch_collect. */
-	void (*tell)(struct batch *batch);
-	struct vix_pool *pool; /* once it has been submitted */
+	const struct batch_owner *owner;
+	struct vix_pool *pool;
+	unsigned scatterings; /* the pool's count when the batch was begun */
+	bool is_submitted;
 	enum vix_priority priority;
 	unsigned size;
 	struct batch_member *members[BATCH_CAPACITY];
 };
 
-void batch_init(struct batch *batch, enum vix_priority priority,
-		enum vix_error (*run)(struct batch_member *member),
-		void (*tell)(struct batch *batch));
+void batch_init(struct batch *batch, struct vix_pool *pool, enum vix_priority priority,
+		const struct batch_owner *owner);
 
 /* Before it is submitted, and while it has room. Returns the member's place. */
 static inline unsigned batch_add(struct batch *batch, struct batch_member *member,
@@ -63,7 +76,10 @@ static inline unsigned batch_add(struct batch *batch, struct batch_member *membe
 }
 
 /* Some member must be waiting. If the pool refuses them, all end with the reason. */
-void batch_submit(struct batch *batch, struct vix_pool *pool);
+void batch_submit(struct batch *batch);
+
+/* From now on, members that a worker ends are told of alone. Later batches are not affected. */
+void batches_scatter(struct vix_pool *pool);
 
 /* True if the member was still waiting. It then never runs, and is not collected either. */
 bool batch_withdraw(struct batch *batch, unsigned place, enum vix_error reason);

@@ -76,6 +76,7 @@ struct vix_pool {
 
 	/* Seldom written. */
 	alignas(CACHE_LINE) enum pool_state state; /* with both locks */
+	atomic_uint scatterings;		   /* calls of batches_scatter */
 	struct vix_pool_config config;
 	pthread_mutex_t control; /* held to make or join threads */
 	unsigned joinable;
@@ -169,7 +170,7 @@ static inline bool worker_is_running(const struct worker *worker, const struct p
 /* batch.c */
 
 /* With no lock, for members that have been counted. True if the owner had to be told. */
-bool batch_end(struct batch *batch, member_set members);
+bool batch_end(struct batch *batch, unsigned place);
 void batch_end_unrun(struct batch *batch, member_set members, enum vix_error error);
 
 /* memory.c */

@@ -172,7 +172,7 @@ static enum vix_error call_member(struct worker *worker, const struct batch *bat
 	unlock(worker);
 
 	int64_t start = start_time(worker);
-	enum vix_error error = batch->run(member);
+	enum vix_error error = batch->owner->run(member);
 	int64_t duration = time_since(worker, start);
 
 	member->started_at = start;
@@ -194,7 +194,7 @@ static void run_member(struct worker *worker, struct batch *batch)
 	member->error = vix_token_check(member->token) ?: call_member(worker, batch, member);
 	worker->pool->ended[status_of(member->error, VIX_STATUS_FAILED)]++;
 	unlock(worker);
-	if (batch_end(batch, UINT64_C(1) << place))
+	if (batch_end(batch, place))
 		worker->now = 0;
 	lock(worker, true);
 }

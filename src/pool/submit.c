@@ -95,12 +95,13 @@ enum vix_error pool_submit(struct vix_pool *pool, struct pool_task *task)
 }
 
 /* Only the pool of a context gets batches, and that has no capacity. */
-void batch_submit(struct batch *batch, struct vix_pool *pool)
+void batch_submit(struct batch *batch)
 {
+	struct vix_pool *pool = batch->pool;
 	const member_set members = batch->waiting;
 	const uint8_t count = (uint8_t)__builtin_popcountll(members);
 
-	batch->pool = pool;
+	batch->is_submitted = true;
 	batch->distant = members;
 	lock_take(&pool->inlet_lock);
 

@@ -25,6 +25,12 @@ static struct vix_pool_metrics metrics(void)
 	return vix_pool_get_metrics(vix_context_pool(context));
 }
 
+static void finish_on_pool(void)
+{
+	vix_work_flush(context);
+	OK(vix_pool_wait_idle(vix_context_pool(context), VIX_FOREVER));
+}
+
 TEST(work_runs_on_the_contexts_pool_and_its_outcome_comes_back_to_the_loop)
 {
 	struct job job = {.letter = '!'};
@@ -45,8 +51,7 @@ TEST(work_gathers_until_a_flush_and_comes_back_in_one_turn)
 		OK(submit(&jobs[i], NULL));
 	}
 	ck_assert_uint_eq(metrics().submitted_tasks, 0);
-	vix_work_flush(context);
-	OK(vix_pool_wait_idle(vix_context_pool(context), VIX_FOREVER));
+	finish_on_pool();
 	ENDS(&jobs[9].work.op, VIX_OK);
 	ck_assert_str_eq(trace, "0123456789");
 	ck_assert_int_le(calls.epoll_wait, 2);
@@ -119,6 +124,17 @@ TEST(work_that_has_begun_cannot_be_withdrawn)
 	ck_assert(!vix_work_withdraw(&gate.work));
 	gate_open(&gate);
 	ENDS(&gate.work.op, VIX_OK);
+}
+
+TEST(withdrawing_work_leaves_another_operation_in_its_struct_alone)
+{
+	struct job job = {.letter = 'a'};
+
+	OK(submit(&job, NULL));
+	ENDS(&job.work.op, VIX_OK);
+	OK(vix_sleep(context, &job.work.op, MILLISECOND, NULL, note));
+	ck_assert(!vix_work_withdraw(&job.work));
+	ENDS(&job.work.op, VIX_OK);
 }
 
 static enum vix_error report_token(struct vix_work *work UNUSED, struct vix_token *token)
@@ -295,6 +311,64 @@ static enum vix_error hold_up_the_line(struct vix_work *work, struct vix_token *
 	return VIX_OK;
 }
 
+static enum vix_error post_progress(struct vix_work *work UNUSED, struct vix_token *token UNUSED)
+{
+	static struct letter progress = {.letter = 'p'};
+
+	vix_post(context, &progress.post, trace_post);
+	return VIX_OK;
+}
+
+static void trace_end(struct vix_op *op, enum vix_error error UNUSED)
+{
+	add_to_trace(CONTAINER_OF(op, struct job, work.op)->letter);
+}
+
+TEST(what_work_posts_runs_before_its_callback)
+{
+	struct job jobs[] = {{.letter = 'a'}, {.letter = 'b'}, {.letter = 'c'}};
+
+	for (int i = 0; i < 3; i++)
+		OK(vix_work_submit(context, &jobs[i].work, i == 1 ? post_progress : do_nothing,
+				   VIX_PRIORITY_NORMAL, NULL, trace_end));
+	finish_on_pool();
+	vix_context_stop(context);
+	OK(vix_context_run(context));
+	ck_assert_str_eq(trace, "apbc");
+}
+
+struct opener {
+	struct vix_work work;
+	struct gate *gate;
+};
+
+static enum vix_error open_gate(struct vix_work *work, struct vix_token *token UNUSED)
+{
+	gate_open(CONTAINER_OF(work, struct opener, work)->gate);
+	return VIX_OK;
+}
+
+/* One worker waits at the gate, while the other ends the quick work and only then opens it. */
+TEST(when_any_names_the_work_that_ended_first_however_late_the_loop_looks)
+{
+	struct gate slow = {0};
+	struct vix_work quick = {0};
+	struct opener opener = {.gate = &slow};
+	struct vix_op any = {0};
+
+	sem_init(&slow.entered, 0, 0);
+	sem_init(&slow.opened, 0, 0);
+	replace_context((struct vix_context_options){.threads = 2});
+	OK(vix_work_submit(context, &slow.work, hold_up_the_line, VIX_PRIORITY_NORMAL, NULL, NULL));
+	OK(vix_work_submit(context, &quick, do_nothing, VIX_PRIORITY_NORMAL, NULL, NULL));
+	OK(vix_work_submit(context, &opener.work, open_gate, VIX_PRIORITY_NORMAL, NULL, NULL));
+	OK(vix_when_any(context, &any, (struct vix_op *[]){&slow.work.op, &quick.op}, 2,
+			VIX_OTHERS_CANCEL, NULL, note));
+	finish_on_pool();
+	ENDS(&any, VIX_OK);
+	ck_assert_uint_eq(any.result.index, 1);
+}
+
 /* The rounds have no spin, a short line, and both a spin and a long line. */
 TEST(a_loop_that_may_spin_naps_behind_a_long_line_but_only_while_that_moves, .rounds = 3)
 {
@@ -326,15 +400,25 @@ enum {
 static struct counted {
 	struct vix_work work;
 	struct vix_token token;
+	struct vix_post post;
 	int runs, ends;
-	bool withdrawn;
+	bool withdrawn, posts, heard;
 } crowd[CROWD];
 static uint64_t seed;
 static size_t crowd_size;
 
+static void hear(struct vix_post *post)
+{
+	CONTAINER_OF(post, struct counted, post)->heard = true;
+}
+
 static enum vix_error count_run(struct vix_work *work, struct vix_token *token UNUSED)
 {
-	CONTAINER_OF(work, struct counted, work)->runs++;
+	struct counted *one = CONTAINER_OF(work, struct counted, work);
+
+	one->runs++;
+	if (one->posts)
+		vix_post(context, &one->post, hear);
 	return VIX_OK;
 }
 
@@ -360,6 +444,7 @@ static void count_end(struct vix_op *op, enum vix_error error)
 	struct counted *one = CONTAINER_OF(op, struct counted, work.op);
 
 	one->ends++;
+	ck_assert(one->heard == (one->posts && one->runs));
 	ck_assert_int_eq(error, one->runs ? VIX_OK : VIX_ERROR_CANCELLED);
 	disturb_recent_work();
 }
@@ -374,6 +459,7 @@ TEST(work_ends_once_and_runs_at_most_once_whatever_befalls_its_batch, .rounds = 
 		struct counted *one = &crowd[crowd_size++];
 		const enum vix_priority priority = _i % 2 ? (int)test_random(&seed, 5) - 2 : 0;
 
+		one->posts = test_random(&seed, 200) == 0;
 		OK(vix_work_submit(context, &one->work, count_run, priority,
 				   test_random(&seed, 2) ? &one->token : NULL, count_end));
 		disturb_recent_work();

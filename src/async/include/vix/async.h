@@ -214,6 +214,7 @@ struct vix_op {
 			struct {
 				struct vix_shipment *shipment;
 				unsigned place;
+				struct vix_post post;
 			} work;
 			struct vix_query *query;
 			int signal;
