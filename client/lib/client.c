@@ -68,7 +68,6 @@ struct vixc_client *vixc_open(const struct vixc_config *config)
 	TAILQ_INIT(&client->held);
 	TAILQ_INIT(&client->sent);
 	TAILQ_INIT(&client->due);
-	TAILQ_INIT(&client->spare);
 	arena_init(&client->incoming, REPLY_BUDGET);
 	arena_init(&client->outgoing, SIZE_MAX);
 	return client;

@@ -1,6 +1,7 @@
 #ifndef CLIENT_LIB_CLIENT_H
 #define CLIENT_LIB_CLIENT_H
 
+#include "base/spares.h"
 #include "base/spin.h"
 #include "client/lib/future.h"
 #include "client/lib/tags.h"
@@ -33,9 +34,8 @@ struct vixc_client {
 	struct future_list held;
 	struct future_list sent;
 	struct future_list due;
-	struct future_list spare;
-	size_t held_size; /* roughly, in bytes */
-	size_t spare_count;
+	struct spares spares;
+	size_t held_size;     /* roughly, in bytes */
 	size_t pending_count; /* not ended, or due */
 	size_t durable_count; /* with TRAIT_DURABLE */
 	size_t live_count;    /* not spare */

@@ -9,19 +9,13 @@
 #include "client/lib/client.h"
 #include "client/lib/transcript.h"
 
-enum {
-	MAX_SPARES = 4096,
-};
-
+/* A spare keeps its empty arena. */
 static struct vixc_future *allocate(struct vixc_client *client)
 {
-	struct vixc_future *future = TAILQ_FIRST(&client->spare);
+	struct vixc_future *future = spares_pop(&client->spares, sizeof(*future));
 
-	if (future) {
-		TAILQ_REMOVE(&client->spare, future, link);
-		client->spare_count--;
+	if (future)
 		return future;
-	}
 	future = malloc(sizeof(*future));
 	if (future)
 		arena_init(&future->arena, SIZE_MAX);
@@ -55,12 +49,7 @@ static void recycle(struct vixc_future *future)
 		transcript_release(future->transcript);
 	if (future->arena.blocks)
 		arena_release(&future->arena);
-	if (client->spare_count == MAX_SPARES) {
-		free(future);
-		return;
-	}
-	TAILQ_INSERT_HEAD(&client->spare, future, link);
-	client->spare_count++;
+	spares_give(&client->spares, future, sizeof(*future));
 }
 
 static size_t held_size(const struct vixc_future *future)
@@ -215,10 +204,7 @@ void futures_wind_up(struct vixc_client *client)
 		futures_run_callbacks(client);
 	if (client->live_count > 0)
 		return;
-	for (struct vixc_future *spare = TAILQ_FIRST(&client->spare), *next; spare; spare = next) {
-		next = TAILQ_NEXT(spare, link);
-		free(spare);
-	}
+	spares_release(&client->spares);
 	free(client);
 }
 
