@@ -106,8 +106,8 @@ static void job_written(struct store_task *task, const struct store_failure *fai
 
 	if (!failure) {
 		admit(arrival->jobs, arrival->job);
-		scheduler_wake_last(
-			arrival->jobs); /* so that waking a worker does not delay the id */
+		/* So that waking a worker does not delay the id. */
+		scheduler_wake_last(arrival->jobs);
 		return;
 	}
 	refusal_storage(&refusal, failure);

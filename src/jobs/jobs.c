@@ -1,7 +1,6 @@
 #include "jobs/jobs.h"
 
-#include <malloc.h>
-
+#include "jobs/memory.h"
 #include "jobs/recover.h"
 #include "jobs/requests.h"
 #include "jobs/run.h"
@@ -9,38 +8,6 @@
 #include "jobs/wait.h"
 #include "log/log.h"
 #include "proto/bytes.h"
-
-enum {
-	SPARE_HEAP_BYTES = 16 << 20,
-	NOTABLE_BYTES = 256 << 10,
-};
-
-/* By itself, malloc would give back and fault in again the pages of each large payload. */
-static void widen_heap(void)
-{
-	mallopt(M_TRIM_THRESHOLD, SPARE_HEAP_BYTES);
-	mallopt(M_MMAP_THRESHOLD, SPARE_HEAP_BYTES / 2);
-}
-
-/* It would keep those, and the memory of a backlog, long after they have gone. */
-static void trim_heap(struct vix_timer *timer)
-{
-	struct jobs *jobs = CONTAINER_OF(timer, struct jobs, trim);
-
-	assorted_release(&jobs->spares);
-	spares_release(&jobs->dispatch.spare_runs);
-	malloc_trim(0);
-}
-
-static bool work_has_passed(struct jobs *jobs)
-{
-	struct paging *paging = &jobs->paging;
-
-	if (paging->peak_bytes < 2 * paging->held_bytes + NOTABLE_BYTES)
-		return false;
-	paging->peak_bytes = paging->held_bytes;
-	return true;
-}
 
 static void end_turn(struct vix_deferred *turn)
 {
@@ -50,8 +17,7 @@ static void end_turn(struct vix_deferred *turn)
 	dispatch_all(jobs);
 	vix_work_flush(jobs->context);
 	retention_prune_if_due(jobs);
-	if (index_tidy(&jobs->index) || work_has_passed(jobs))
-		vix_timer_start(jobs->context, &jobs->trim, SECOND, trim_heap, NULL);
+	memory_tidy(jobs);
 	waits_check_idle(jobs);
 	drain_advance(jobs);
 }
@@ -173,7 +139,7 @@ struct jobs *jobs_new(const struct jobs_setup *setup, struct problem *problem)
 	jobs->metrics.started_at = clock_wall();
 	TAILQ_INIT(&jobs->endings.list);
 	STAILQ_INIT(&jobs->reads.line);
-	widen_heap();
+	memory_prepare();
 	dispatch_init(jobs);
 	if (!prepare_handlers(jobs, problem) || !jobs_reload(jobs, setup->settings, problem) ||
 	    !open_store(jobs, setup->socket_path, problem))
