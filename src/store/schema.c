@@ -7,6 +7,7 @@
 #include "store/schema.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "store/sql.h"
 #include "store/transaction.h"
@@ -78,15 +79,19 @@ bool schema_create(struct database *database, struct problem *problem)
 static bool check_pages(struct database *database, struct problem *problem)
 {
 	int64_t pages;
-	int64_t faults;
 
 	if (!sql_number(database, "PRAGMA page_count", VALUES(), &pages, problem))
 		return false;
 	if (pages * PAGE_BYTES > MAX_CHECKED_BYTES)
 		return true;
-	return sql_number(database, "SELECT quick_check <> 'ok' FROM pragma_quick_check(1)",
-			  VALUES(), &faults, problem) &&
-	       (!faults || sql_damaged(database, problem));
+
+	/* As a table-valued function, the pragma would take the 1 for the name of a table. */
+	CLEANUP(rows_close) struct rows rows = QUERY(database, problem, "PRAGMA quick_check(1)");
+	const char *finding = rows_next(&rows) ? rows_text(&rows, 0) : NULL;
+
+	if (rows.failed)
+		return false;
+	return (finding && strcmp(finding, "ok") == 0) || sql_damaged(database, problem);
 }
 
 bool schema_check(struct database *database, bool *empty, struct problem *problem)
