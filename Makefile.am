@@ -86,6 +86,7 @@ include tests/unit/base/base.am
 include src/pool/pool.am
 include src/async/async.am
 include proto/proto.am
+include src/output/output.am
 include src/store/store.am
 include src/keeper/keeper.am
 include src/handlers/handlers.am

@@ -8,7 +8,7 @@
 #include "daemon/daemon.h"
 #include "daemon/options.h"
 #include "daemon/signals.h"
-#include "keeper/keepers.h"
+#include "keeper/daemon/keepers.h"
 
 enum {
 	EXIT_USAGE = 2,

@@ -12,8 +12,8 @@
 #include "jobs/requests.h"
 #include "jobs/run.h"
 #include "jobs/scheduler.h"
+#include "output/output.h"
 #include "proto/bytes.h"
-#include "store/logs.h"
 
 enum {
 	PIECE_SIZE = 512 << 10,
@@ -25,7 +25,7 @@ struct reading {
 	STAILQ_ENTRY(reading) in_line;
 	struct ticket *ticket;
 	Vix__Logs request; /* the store thread's during a read, as are the pieces */
-	struct log_piece pieces[LOG_STREAM_COUNT];
+	struct output_piece pieces[OUTPUT_STREAM_COUNT];
 
 	struct watcher watcher;
 	bool under_way;
@@ -39,8 +39,8 @@ static void advance(struct reading *reading);
 
 static void drop_pieces(struct reading *reading)
 {
-	for (size_t i = 0; i < LOG_STREAM_COUNT; i++) {
-		struct log_piece *piece = &reading->pieces[i];
+	for (size_t i = 0; i < OUTPUT_STREAM_COUNT; i++) {
+		struct output_piece *piece = &reading->pieces[i];
 
 		free(TAKE(piece->data));
 		piece->size = piece->missing = piece->next_offset = 0;
@@ -73,7 +73,7 @@ static void refuse(struct reading *reading, Vix__ErrorCode code, const char *tex
 	ticket_refuse_with(reading_end(reading), &refusal.error);
 }
 
-static Vix__Piece describe(const struct log_piece *piece)
+static Vix__Piece describe(const struct output_piece *piece)
 {
 	Vix__Piece message = VIX__PIECE__INIT;
 
@@ -86,8 +86,8 @@ static Vix__Piece describe(const struct log_piece *piece)
 static void answer(struct reading *reading)
 {
 	const struct job *job = reading->watcher.job;
-	Vix__Piece out = describe(&reading->pieces[LOG_STDOUT]);
-	Vix__Piece error = describe(&reading->pieces[LOG_STDERR]);
+	Vix__Piece out = describe(&reading->pieces[OUTPUT_STDOUT]);
+	Vix__Piece error = describe(&reading->pieces[OUTPUT_STDERR]);
 	Vix__Output output = VIX__OUTPUT__INIT;
 	Vix__Detail detail = VIX__DETAIL__INIT;
 	Vix__Reply reply = VIX__REPLY__INIT;
@@ -95,7 +95,7 @@ static void answer(struct reading *reading)
 	output.attempt = reading->request.attempt;
 	output.stdout_piece = &out;
 	output.stderr_piece = &error;
-	output.end = reading->pieces[LOG_STDOUT].end && reading->pieces[LOG_STDERR].end &&
+	output.end = reading->pieces[OUTPUT_STDOUT].end && reading->pieces[OUTPUT_STDERR].end &&
 		     (reading->over || !reading->request.follow);
 	detail.output = &output;
 	detail.status = reading->status;
@@ -133,18 +133,19 @@ static bool read_pieces(struct store_task *task, struct database *database UNUSE
 	struct reading *reading = CONTAINER_OF(task, struct reading, task);
 	Vix__Logs *request = &reading->request;
 	uint64_t *const offsets[] = {
-		[LOG_STDOUT] = &request->stdout_offset,
-		[LOG_STDERR] = &request->stderr_offset,
+		[OUTPUT_STDOUT] = &request->stdout_offset,
+		[OUTPUT_STDERR] = &request->stderr_offset,
 	};
-	struct log_name name = {reading->ticket->jobs->state_directory, request->id,
-				request->attempt, LOG_STDOUT};
+	struct output_name name = {reading->ticket->jobs->state_directory, request->id,
+				   request->attempt, OUTPUT_STDOUT};
 
-	for (; name.stream < LOG_STREAM_COUNT; name.stream++) {
+	for (; name.stream < OUTPUT_STREAM_COUNT; name.stream++) {
 		uint64_t *offset = offsets[name.stream];
 
 		if ((request->start_case &&
-		     !log_find_tail(&name, request->tail, offset, problem)) ||
-		    !log_read(&name, *offset, PIECE_SIZE, &reading->pieces[name.stream], problem))
+		     !output_find_tail(&name, request->tail, offset, problem)) ||
+		    !output_read(&name, *offset, PIECE_SIZE, &reading->pieces[name.stream],
+				 problem))
 			return false;
 	}
 	request->start_case = VIX__LOGS__START__NOT_SET;
@@ -153,7 +154,7 @@ static bool read_pieces(struct store_task *task, struct database *database UNUSE
 
 static bool has_pieces(const struct reading *reading)
 {
-	for (size_t i = 0; i < LOG_STREAM_COUNT; i++)
+	for (size_t i = 0; i < OUTPUT_STREAM_COUNT; i++)
 		if (reading->pieces[i].size > 0 || reading->pieces[i].missing > 0)
 			return true;
 	return false;

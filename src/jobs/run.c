@@ -208,7 +208,7 @@ const struct keeper_events run_keeper_events = {
 	.output = tell_change,
 };
 
-static struct keeper *hand_to_keeper(struct run *run, struct problem *problem)
+static struct assignment *hand_to_keeper(struct run *run, struct problem *problem)
 {
 	const struct jobs *jobs = run->jobs;
 	const struct job *job = run->job;

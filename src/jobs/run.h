@@ -9,7 +9,7 @@
 
 #include "handlers/call.h"
 #include "jobs/queue.h"
-#include "keeper/keepers.h"
+#include "keeper/daemon/keepers.h"
 #include "store/store.h"
 
 enum run_stage {
@@ -36,7 +36,7 @@ struct run {
 	uint64_t id;
 	ProtobufCBinaryData progress; /* what is recorded */
 
-	struct keeper *keeper;
+	struct assignment *keeper;
 	struct vix_call call;
 };
 

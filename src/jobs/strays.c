@@ -3,7 +3,7 @@
 #include "jobs/scheduler.h"
 #include "jobs/tally.h"
 #include "log/log.h"
-#include "store/logs.h"
+#include "output/output.h"
 
 enum {
 	JOBS_IN_A_STEP = 128 /* which holds up every write */
@@ -19,7 +19,7 @@ static bool remove_if_stray(const struct jobs *jobs, uint64_t id, struct databas
 	if (!tally_look_up(&entry, database, problem))
 		return false;
 	if (entry.stored == ABSENT)
-		log_remove(jobs->state_directory, id, 0);
+		output_remove(jobs->state_directory, id, 0);
 	return true;
 }
 
@@ -28,10 +28,10 @@ static bool take_step(struct store_task *task, struct database *database, struct
 	struct jobs *jobs = CONTAINER_OF(task, struct jobs, strays.task);
 	struct strays *strays = &jobs->strays;
 
-	if (!strays->walk && !(strays->walk = log_walk_open(jobs->state_directory)))
+	if (!strays->walk && !(strays->walk = output_walk_open(jobs->state_directory)))
 		return problem_no_memory(problem);
 	for (int count = 0; count < JOBS_IN_A_STEP && !strays->walked; count++) {
-		const uint64_t id = log_walk_next(strays->walk);
+		const uint64_t id = output_walk_next(strays->walk);
 
 		strays->walked = id == 0;
 		if (id && !remove_if_stray(jobs, id, database, problem))
@@ -50,7 +50,7 @@ static void step_taken(struct store_task *task, const struct store_failure *fail
 		log_warning("cannot look for logs that a crash has left: %s",
 			    failure->problem.text);
 	if (failure || strays->walked || jobs->closed)
-		log_walk_close(TAKE(strays->walk));
+		output_walk_close(TAKE(strays->walk));
 	else
 		strays_remove(jobs);
 }

@@ -13,7 +13,7 @@ struct strays {
 	bool possible; /* until a walk has come to its end */
 
 	struct store_task task;
-	struct log_walk *walk;
+	struct output_walk *walk;
 	bool walked;
 };
 

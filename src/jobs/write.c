@@ -7,8 +7,8 @@
 #include "jobs/scheduler.h"
 #include "jobs/status.h"
 #include "log/log.h"
+#include "output/output.h"
 #include "proto/bytes.h"
-#include "store/logs.h"
 
 static bool write_job(const struct write *write, struct database *database, struct problem *problem)
 {
@@ -37,7 +37,7 @@ static bool run_write(struct store_task *task, struct database *database, struct
 	const struct write *write = CONTAINER_OF(task, struct write, task);
 
 	if (write->stale_attempt)
-		log_remove(write->jobs->state_directory, write->stored.id, write->stale_attempt);
+		output_remove(write->jobs->state_directory, write->stored.id, write->stale_attempt);
 	return write_job(write, database, problem) &&
 	       (!write->meets_dependencies ||
 		database_meet_dependencies(database, write->stored.id, problem));

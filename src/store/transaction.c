@@ -10,8 +10,8 @@
  */
 #include "store/transaction.h"
 
+#include "output/output.h"
 #include "store/log_image.h"
-#include "store/logs.h"
 #include "store/space.h"
 #include "store/sql.h"
 
@@ -101,7 +101,7 @@ static void remove_discarded_logs(struct database *database)
 
 	for (; count < LOGS_AFTER_A_COMMIT && rows_next(&rows); count++) {
 		database->logs_removed_up_to = (uint64_t)rows_number(&rows, 0);
-		log_remove(database->directory, database->logs_removed_up_to, 0);
+		output_remove(database->directory, database->logs_removed_up_to, 0);
 	}
 	database->logs_to_remove = rows.failed || count == LOGS_AFTER_A_COMMIT;
 }

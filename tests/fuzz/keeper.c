@@ -5,8 +5,8 @@
 
 #include "base/cleanup.h"
 #include "base/macros.h"
-#include "keeper/invocation.h"
-#include "keeper/link.h"
+#include "keeper/process/invocation.h"
+#include "keeper/process/link.h"
 #include "keeper/slot.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -18,7 +18,7 @@
 static void assert_ran_once_to_its_end(struct job *job)
 {
 	assert_exit(finish(job), 7);
-	assert_holds(log_text(job, LOG_STDOUT), "\nafter\n");
+	assert_holds(log_text(job, OUTPUT_STDOUT), "\nafter\n");
 	ck_assert_str_eq(file_text("ledger"), "ran\n");
 }
 

@@ -21,8 +21,8 @@ TEST(a_command_reports_its_code_its_times_and_both_streams)
 	assert_state(job, FAILED);
 	assert_exit(job, 7);
 	ck_assert_str_eq(job->error, "");
-	ck_assert_str_eq(log_text(job, LOG_STDOUT), "out\n");
-	ck_assert_str_eq(log_text(job, LOG_STDERR), "error\n");
+	ck_assert_str_eq(log_text(job, OUTPUT_STDOUT), "out\n");
+	ck_assert_str_eq(log_text(job, OUTPUT_STDERR), "error\n");
 	ck_assert_uint_eq(job->result.stored_bytes, 10);
 	ck_assert_int_ge(job->result.started_at, before);
 	ck_assert_int_gt(job->result.finished_at, job->result.started_at);
@@ -43,7 +43,7 @@ TEST(arguments_are_bytes_that_nothing_parses)
 	struct job *job = run(COMMAND("printf", "[%s]", "a && b", "", "-\n'\"\xff"));
 
 	assert_state(job, COMPLETED);
-	ck_assert_str_eq(log_text(job, LOG_STDOUT), "[a && b][][-\n'\"\xff]");
+	ck_assert_str_eq(log_text(job, OUTPUT_STDOUT), "[a && b][][-\n'\"\xff]");
 }
 
 TEST(a_launcher_goes_before_the_arguments)
@@ -51,7 +51,7 @@ TEST(a_launcher_goes_before_the_arguments)
 	struct job *job = COMMAND("missing", "program");
 
 	job->order.launcher = (char *[]){"echo", "launched", NULL};
-	ck_assert_str_eq(log_text(run(job), LOG_STDOUT), "launched missing program\n");
+	ck_assert_str_eq(log_text(run(job), OUTPUT_STDOUT), "launched missing program\n");
 }
 
 TEST(the_environment_is_the_submitters_with_variables_and_the_jobs_own_laid_over_it)
@@ -67,14 +67,14 @@ TEST(the_environment_is_the_submitters_with_variables_and_the_jobs_own_laid_over
 	job->order.attempt = 2;
 	snprintf(expected, sizeof(expected),
 		 "A=\xff\nBB=4\nB=3\nVIX_JOB_ID=1\nVIX_ATTEMPT=2\nVIX_SOCKET=%s\n", socket_path);
-	ck_assert_str_eq(log_text(run(job), LOG_STDOUT), expected);
+	ck_assert_str_eq(log_text(run(job), OUTPUT_STDOUT), expected);
 }
 
 TEST(without_an_environment_a_job_gets_a_plain_one_and_not_the_daemons)
 {
 	setenv("DAEMONS_SECRET", "1", 1);
 
-	const char *text = log_text(run(COMMAND("env")), LOG_STDOUT);
+	const char *text = log_text(run(COMMAND("env")), OUTPUT_STDOUT);
 
 	assert_holds(text, "\nHOME=/");
 	assert_holds(text, "\nLOGNAME=");
@@ -93,8 +93,8 @@ TEST(pwd_names_the_working_directory_in_the_submitters_spelling_if_that_is_true)
 	moved->command.directory = linked->command.directory = bytes_of_text(directory);
 	SET_ENVIRONMENT(moved, "PWD=/");
 	linked->command.environment = bytes_of(spelling, strlen(spelling) + 1);
-	assert_holds(log_text(run(moved), LOG_STDOUT), "/work/\xff\n");
-	assert_holds(log_text(run(linked), LOG_STDOUT), "/work/link\n");
+	assert_holds(log_text(run(moved), OUTPUT_STDOUT), "/work/\xff\n");
+	assert_holds(log_text(run(linked), OUTPUT_STDOUT), "/work/link\n");
 }
 
 TEST(the_umask_is_the_submitters)
@@ -102,8 +102,8 @@ TEST(the_umask_is_the_submitters)
 	struct job *job = shell_job("umask");
 
 	job->command.creation_mask_case = VIX__COMMAND__CREATION_MASK_UMASK;
-	ck_assert_str_eq(log_text(run(job), LOG_STDOUT), "0000\n");
-	ck_assert_str_eq(log_text(run(shell_job("umask")), LOG_STDOUT), "0022\n");
+	ck_assert_str_eq(log_text(run(job), OUTPUT_STDOUT), "0000\n");
+	ck_assert_str_eq(log_text(run(shell_job("umask")), OUTPUT_STDOUT), "0022\n");
 }
 
 TEST(no_signal_setting_or_descriptor_of_the_daemon_reaches_a_job)
@@ -117,9 +117,9 @@ TEST(no_signal_setting_or_descriptor_of_the_daemon_reaches_a_job)
 	sigaddset(&blocked, SIGUSR2);
 	sigprocmask(SIG_BLOCK, &blocked, NULL);
 	ck_assert_str_eq(log_text(run(COMMAND("grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status")),
-				  LOG_STDOUT),
+				  OUTPUT_STDOUT),
 			 "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n");
-	ck_assert_str_eq(log_text(run(shell_job("ls /proc/$$/fd; :")), LOG_STDOUT), "0\n1\n2\n");
+	ck_assert_str_eq(log_text(run(shell_job("ls /proc/$$/fd; :")), OUTPUT_STDOUT), "0\n1\n2\n");
 	assert_exit(run(shell_job("test -e /proc/$PPID/fd/20")), 1);
 }
 
@@ -133,7 +133,7 @@ TEST(a_job_gets_the_descriptor_limit_that_the_daemon_began_with)
 	keepers_raise_descriptor_limit();
 	getrlimit(RLIMIT_NOFILE, &limit);
 	ck_assert_uint_eq(limit.rlim_cur, limit.rlim_max);
-	ck_assert_str_eq(log_text(run(shell_job("ulimit -n")), LOG_STDOUT), "200\n");
+	ck_assert_str_eq(log_text(run(shell_job("ulimit -n")), OUTPUT_STDOUT), "200\n");
 }
 
 TEST(standard_input_is_the_payload_or_else_empty)
@@ -142,8 +142,8 @@ TEST(standard_input_is_the_payload_or_else_empty)
 	struct job *job = COMMAND("wc", "-c");
 
 	job->job.payload = bytes_of(payload, sizeof(payload));
-	ck_assert_str_eq(log_text(run(job), LOG_STDOUT), "3145728\n");
-	ck_assert_str_eq(log_text(run(COMMAND("wc", "-c")), LOG_STDOUT), "0\n");
+	ck_assert_str_eq(log_text(run(job), OUTPUT_STDOUT), "3145728\n");
+	ck_assert_str_eq(log_text(run(COMMAND("wc", "-c")), OUTPUT_STDOUT), "0\n");
 }
 
 TEST(an_order_larger_than_the_socket_arrives_whole)
@@ -154,7 +154,7 @@ TEST(an_order_larger_than_the_socket_arrives_whole)
 	memset(argument, 'x', sizeof(argument));
 	for (int i = 4; i < 8; i++)
 		job->arguments[i] = bytes_of(argument, sizeof(argument));
-	ck_assert_str_eq(log_text(run(job), LOG_STDOUT), "520004\n");
+	ck_assert_str_eq(log_text(run(job), OUTPUT_STDOUT), "520004\n");
 }
 
 TEST(passed_descriptors_go_to_the_job_and_nobody_else_keeps_them)
@@ -175,7 +175,7 @@ TEST(passed_descriptors_go_to_the_job_and_nobody_else_keeps_them)
 	ck_assert_int_eq(read(output[0], text, sizeof(text)), 0);
 	open_gate();
 	assert_state(finish(job), COMPLETED);
-	ck_assert_str_eq(log_text(job, LOG_STDOUT), "");
+	ck_assert_str_eq(log_text(job, OUTPUT_STDOUT), "");
 }
 
 TEST(a_terminal_as_standard_input_becomes_dev_null)
@@ -200,7 +200,7 @@ TEST(the_submitters_path_is_searched_past_what_cannot_be_executed)
 	write_script("b/tool", "#!/bin/sh\necho wrong", 0600);
 	write_script("tool", "echo no shebang: \"$1\"", 0700);
 	SET_ENVIRONMENT(job, "PATH=/nowhere:a:b:");
-	ck_assert_str_eq(log_text(run(job), LOG_STDOUT), "no shebang: argument\n");
+	ck_assert_str_eq(log_text(run(job), OUTPUT_STDOUT), "no shebang: argument\n");
 }
 
 static const struct {
@@ -260,7 +260,7 @@ TEST(output_past_the_limit_is_counted_and_the_job_goes_on)
 	assert_state(run(job), COMPLETED);
 	ck_assert_uint_eq(job->result.stored_bytes, 1000 + (1 << 20) + 5);
 	ck_assert_uint_eq(job->result.missing_bytes, 8000000 - 1000 - (1 << 20));
-	ck_assert_str_eq(log_text(job, LOG_STDERR), "kept\n");
+	ck_assert_str_eq(log_text(job, OUTPUT_STDERR), "kept\n");
 }
 
 TEST(output_past_the_limit_can_be_followed_while_the_job_runs)

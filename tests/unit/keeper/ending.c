@@ -21,7 +21,7 @@ TEST(a_job_lasts_until_its_output_is_closed)
 	ck_assert(!job->done);
 	open_gate();
 	assert_state(finish(job), COMPLETED);
-	ck_assert_str_eq(log_text(job, LOG_STDOUT), "early\nlate\n");
+	ck_assert_str_eq(log_text(job, OUTPUT_STDOUT), "early\nlate\n");
 }
 
 TEST(a_cancel_ends_children_new_sessions_double_forks_and_stopped_processes)
@@ -51,7 +51,7 @@ TEST(a_cancel_lets_the_job_clean_up_and_keeps_its_last_words)
 	cancel(job, false);
 	assert_state(finish(job), CANCELLED);
 	assert_exit(job, 3);
-	ck_assert_str_eq(log_text(job, LOG_STDOUT), "\nbye\n");
+	ck_assert_str_eq(log_text(job, OUTPUT_STDOUT), "\nbye\n");
 }
 
 TEST(a_job_that_ignores_term_is_killed_after_the_grace)

@@ -2,11 +2,11 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "store/log_layout.h"
-#include "store/log_writer.h"
+#include "output/layout.h"
+#include "output/writer.h"
 #include "tests/unit/keeper/support.h"
 
-#define NAME(id, attempt) (&(struct log_name){state_directory, id, attempt, LOG_STDOUT})
+#define NAME(id, attempt) (&(struct output_name){state_directory, id, attempt, OUTPUT_STDOUT})
 
 /* How far a reader has come. */
 struct reading {
@@ -19,25 +19,25 @@ static uint8_t byte_at(uint64_t offset)
 	return (uint8_t)(offset % 251);
 }
 
-static void append_pattern(struct log_writer *writer, size_t size)
+static void append_pattern(struct output_writer *writer, size_t size)
 {
 	CLEANUP(free_scoped) uint8_t *data = malloc(size + 1);
 
 	ck_assert_ptr_nonnull(data);
 	for (size_t i = 0; i < size; i++)
 		data[i] = byte_at(writer->length + i);
-	log_writer_append(writer, data, size);
+	output_writer_append(writer, data, size);
 }
 
 static void read_on(struct reading *reading, size_t limit)
 {
-	struct log_piece piece;
+	struct output_piece piece;
 	struct problem problem;
 
 	do {
 		size_t right = 0;
 
-		ck_assert(log_read(NAME(1, 1), reading->offset, limit, &piece, &problem));
+		ck_assert(output_read(NAME(1, 1), reading->offset, limit, &piece, &problem));
 		reading->offset += piece.missing;
 		while (right < piece.size && piece.data[right] == byte_at(reading->offset + right))
 			right++;
@@ -50,13 +50,13 @@ static void read_on(struct reading *reading, size_t limit)
 	} while (!piece.end);
 }
 
-static void store_text(const struct log_name *name, const char *text, uint64_t limit)
+static void store_text(const struct output_name *name, const char *text, uint64_t limit)
 {
-	struct log_writer writer;
+	struct output_writer writer;
 
-	log_writer_init(&writer, name, limit);
-	log_writer_append(&writer, text, strlen(text));
-	log_writer_close(&writer);
+	output_writer_init(&writer, name, limit);
+	output_writer_append(&writer, text, strlen(text));
+	output_writer_close(&writer);
 }
 
 static uint64_t tail_offset(uint64_t id, uint64_t lines)
@@ -64,7 +64,7 @@ static uint64_t tail_offset(uint64_t id, uint64_t lines)
 	struct problem problem;
 	uint64_t offset;
 
-	ck_assert(log_find_tail(NAME(id, 1), lines, &offset, &problem));
+	ck_assert(output_find_tail(NAME(id, 1), lines, &offset, &problem));
 	return offset;
 }
 
@@ -96,9 +96,9 @@ TEST(only_the_owner_can_read_a_log)
 
 	umask(0);
 	store_text(NAME(1, 1), "secret", 3);
-	ck_assert(stat(log_file(NAME(1, 1), LOG_HEAD).text, &status) == 0);
+	ck_assert(stat(output_file(NAME(1, 1), OUTPUT_HEAD).text, &status) == 0);
 	ck_assert_int_eq(status.st_mode & 0777, 0600);
-	ck_assert(stat(log_file(NAME(1, 1), LOG_TAIL).text, &status) == 0);
+	ck_assert(stat(output_file(NAME(1, 1), OUTPUT_TAIL).text, &status) == 0);
 	ck_assert_int_eq(status.st_mode & 0777, 0600);
 }
 
@@ -107,56 +107,56 @@ TEST(a_follower_sees_each_byte_in_its_place_or_is_told_that_it_is_missing, .roun
 	uint64_t random = test_setting("SEED", 1) + (uint64_t)_i;
 	uint64_t limit = test_random(&random, 2 << 20);
 	struct reading follower = {0}, latecomer = {0};
-	struct log_writer writer;
+	struct output_writer writer;
 
-	log_writer_init(&writer, NAME(1, 1), limit);
+	output_writer_init(&writer, NAME(1, 1), limit);
 	for (int i = 0; i <= 2 * _i; i++) {
 		append_pattern(&writer, test_random(&random, 3U << test_random(&random, 21)));
 		if (test_random(&random, 3) == 0)
-			log_writer_flush(&writer);
+			output_writer_flush(&writer);
 		read_on(&follower, 20000 + test_random(&random, 1 << 20));
 	}
-	log_writer_close(&writer);
+	output_writer_close(&writer);
 	read_on(&follower, 1 << 20);
 	read_on(&latecomer, 1 << 20);
 	ck_assert_uint_eq(follower.offset, writer.length);
 	ck_assert_uint_eq(latecomer.offset, writer.length);
-	ck_assert_uint_eq(latecomer.stored, MIN(writer.length, limit + LOG_TAIL_SIZE));
-	ck_assert_uint_eq(latecomer.stored, log_writer_stored(&writer));
+	ck_assert_uint_eq(latecomer.stored, MIN(writer.length, limit + OUTPUT_TAIL_SIZE));
+	ck_assert_uint_eq(latecomer.stored, output_writer_stored(&writer));
 }
 
 TEST(a_disk_that_is_full_for_a_moment_loses_nothing)
 {
 	struct reading reading = {0};
-	struct log_writer writer;
+	struct output_writer writer;
 
-	log_writer_init(&writer, NAME(1, 1), UINT64_MAX);
+	output_writer_init(&writer, NAME(1, 1), UINT64_MAX);
 	limit_files(100000);
 	append_pattern(&writer, 150000);
-	log_writer_flush(&writer);
+	output_writer_flush(&writer);
 	append_pattern(&writer, 700000);
-	log_writer_flush(&writer);
+	output_writer_flush(&writer);
 	limit_files(RLIM_INFINITY);
 	append_pattern(&writer, 3000000);
-	log_writer_close(&writer);
+	output_writer_close(&writer);
 	read_on(&reading, 1 << 20);
 	ck_assert_uint_eq(reading.stored, 3850000);
-	ck_assert_uint_eq(log_writer_stored(&writer), 3850000);
+	ck_assert_uint_eq(output_writer_stored(&writer), 3850000);
 }
 
 TEST(a_disk_that_stays_full_still_tells_how_much_is_missing)
 {
 	struct reading reading = {0};
-	struct log_writer writer;
+	struct output_writer writer;
 	uint64_t stored, missing;
 
-	log_writer_init(&writer, NAME(1, 1), UINT64_MAX);
+	output_writer_init(&writer, NAME(1, 1), UINT64_MAX);
 	limit_files(100000);
 	append_pattern(&writer, 3000000);
-	log_writer_close(&writer);
+	output_writer_close(&writer);
 	limit_files(RLIM_INFINITY);
 	read_on(&reading, 1 << 20);
-	log_measure(state_directory, 1, 1, &stored, &missing);
+	output_measure(state_directory, 1, 1, &stored, &missing);
 	ck_assert(reading.stored == 100000 && reading.missing == 2900000);
 	ck_assert(stored == 100000 && missing == 2900000);
 }
@@ -180,9 +180,9 @@ TEST(removing_takes_one_attempt_or_all_and_then_the_empty_directories)
 	store_text(NAME(1234567, 1), "first", 2);
 	store_text(NAME(1234567, 10), "tenth", 100);
 	store_text(NAME(1234567, 11), "eleventh", 100);
-	log_remove(state_directory, 1234567, 1);
-	log_remove(state_directory, 1234568, 0);
-	ck_assert_uint_eq(count_entries(log_directory(state_directory, 1234567).text), 2);
-	log_remove(state_directory, 1234567, 0);
-	ck_assert_uint_eq(count_entries(log_ancestor(state_directory, 1234567, 3).text), 0);
+	output_remove(state_directory, 1234567, 1);
+	output_remove(state_directory, 1234568, 0);
+	ck_assert_uint_eq(count_entries(output_directory(state_directory, 1234567).text), 2);
+	output_remove(state_directory, 1234567, 0);
+	ck_assert_uint_eq(count_entries(output_ancestor(state_directory, 1234567, 3).text), 0);
 }

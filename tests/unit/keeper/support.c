@@ -248,13 +248,13 @@ void turn_and_pause(void)
 	vix_timer_cancel(&timer);
 }
 
-const char *log_text(const struct job *job, enum log_stream stream)
+const char *log_text(const struct job *job, enum output_stream stream)
 {
-	struct log_name name = {state_directory, job->order.id, job->order.attempt, stream};
-	struct log_piece piece;
+	struct output_name name = {state_directory, job->order.id, job->order.attempt, stream};
+	struct output_piece piece;
 	struct problem problem;
 
-	ck_assert_msg(log_read(&name, 0, TEXT_SIZE - 1, &piece, &problem), "%s", problem.text);
+	ck_assert_msg(output_read(&name, 0, TEXT_SIZE - 1, &piece, &problem), "%s", problem.text);
 	snprintf(text_buffer, TEXT_SIZE, "%.*s", BYTES_FORMAT(bytes_of(piece.data, piece.size)));
 	free(piece.data);
 	return text_buffer;
@@ -271,7 +271,7 @@ static int count_lines(const char *text)
 
 const char *await_lines(struct job *job, int count)
 {
-	while (count_lines(log_text(job, LOG_STDOUT)) < count) {
+	while (count_lines(log_text(job, OUTPUT_STDOUT)) < count) {
 		ck_assert_msg(!job->done, "the job ended early: %s", job->error);
 		job->has_output = false;
 		keeper_watch_output(job->keeper);

@@ -11,10 +11,10 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "keeper/keepers.h"
+#include "keeper/daemon/keepers.h"
 #include "keeper/process.h"
+#include "output/output.h"
 #include "proto/bytes.h"
-#include "store/logs.h"
 #include "tests/runner.h"
 
 /* Shell text that waits until the test calls open_gate. */
@@ -27,7 +27,7 @@ struct job {
 	Vix__Options options;
 	ProtobufCBinaryData arguments[8];
 
-	struct keeper *keeper;
+	struct assignment *keeper;
 	bool done, unstarted, has_output;
 	Vix__Attempt result; /* without its texts */
 	char error[1024];    /* also why it did not start */
@@ -69,7 +69,7 @@ void turn(void);
 void turn_and_pause(void);
 
 /* These return text that lasts until the next call. */
-const char *log_text(const struct job *job, enum log_stream stream);
+const char *log_text(const struct job *job, enum output_stream stream);
 const char *await_lines(struct job *job, int count);
 const char *file_text(const char *path);
 

@@ -4,24 +4,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "store/log_layout.h"
+#include "output/layout.h"
 #include "tests/unit/store/support.h"
 
 static void make_log(uint64_t id)
 {
-	for (int levels = LOG_DIRECTORY_DEPTH - 1; levels >= 0; levels--)
-		MUST(mkdir(log_ancestor(state_directory, id, levels).text, 0700) == 0 ||
+	for (int levels = OUTPUT_DIRECTORY_DEPTH - 1; levels >= 0; levels--)
+		MUST(mkdir(output_ancestor(state_directory, id, levels).text, 0700) == 0 ||
 		     errno == EEXIST);
 
-	FILE *file =
-		fopen(log_file(&(struct log_name){state_directory, id, 1}, LOG_HEAD).text, "w");
+	FILE *file = fopen(
+		output_file(&(struct output_name){state_directory, id, 1}, OUTPUT_HEAD).text, "w");
 
 	ck_assert(file && fclose(file) == 0);
 }
 
 static bool has_logs(uint64_t id)
 {
-	return access(log_directory(state_directory, id).text, F_OK) == 0;
+	return access(output_directory(state_directory, id).text, F_OK) == 0;
 }
 
 static void add_record_with_log(uint64_t id)

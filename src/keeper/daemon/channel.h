@@ -1,0 +1,31 @@
+/* The daemon's end of a connection to a keeper. What is sent in one turn goes in one write. */
+#ifndef KEEPER_DAEMON_CHANNEL_H
+#define KEEPER_DAEMON_CHANNEL_H
+
+#include <vix/async.h>
+
+#include "keeper/protocol.h"
+
+struct channel;
+
+/* Either may close the channel. */
+struct channel_events {
+	void (*report)(void *owner, const Keeper__Report *report);
+	void (*lost)(void *owner); /* after every report that came; nothing follows */
+};
+
+/* Takes the socket, on failure too. Sets errno on failure. */
+struct channel *channel_open(struct vix_context *context, int socket,
+			     const struct channel_events *events, void *owner);
+
+/* Sends what it can without waiting. No event follows. Accepts NULL. */
+void channel_close(struct channel *channel);
+
+/* The descriptors are copied. On failure it sets errno, and nothing is sent. */
+bool channel_send_with(struct channel *channel, const Keeper__Request *request,
+		       const int *descriptors, size_t count);
+
+/* A failure ends the connection, and `lost` follows. */
+void channel_send(struct channel *channel, const Keeper__Request *request);
+
+#endif

@@ -1,0 +1,340 @@
+/*
+ * keeper_run gives an order to the keeper that was idle last, or to a new one. The keeper reports
+ * how the attempt ended and holds that until keeper_release, which makes it idle again; the release
+ * and the next order usually share a write. A keeper that stays idle is dismissed.
+ *
+ * If an order cannot be handed over, keeper_run fails and nothing has run. All that goes wrong
+ * later ends in an event: see remote.c for a keeper that dies or hangs, and adoption.c for what an
+ * earlier daemon left.
+ */
+#include "keeper/daemon/keepers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/io.h"
+#include "keeper/daemon/remote.h"
+#include "output/output.h"
+#include "proto/bytes.h"
+#include "proto/limits.h"
+
+#define IDLE_LIMIT (3 * SECOND)
+#define EXIT_PATIENCE (500 * MILLISECOND)
+
+DEFINE_CLEANUP(struct keepers *, keepers_free)
+
+void hold_report_ended(struct assignment *hold, const Vix__Attempt *attempt)
+{
+	if (hold->reported)
+		return;
+	hold->reported = true;
+	hold->keepers->events.ended(hold->owner, attempt);
+}
+
+void hold_report_unstarted(struct assignment *hold, const char *cause)
+{
+	if (hold->reported)
+		return;
+	hold->reported = true;
+	hold->keepers->events.unstarted(hold->owner, cause);
+}
+
+void hold_report_lost(struct assignment *hold, int64_t started_at, const char *cause,
+		      bool unconfirmed)
+{
+	Vix__Attempt attempt = VIX__ATTEMPT__INIT;
+
+	attempt.number = hold->attempt;
+	attempt.state = hold->end_state ? hold->end_state : VIX__STATE__STATE_INTERRUPTED;
+	attempt.started_at = started_at;
+	attempt.finished_at = MAX(clock_wall(), started_at);
+	attempt.error = bytes_of_text(cause);
+	attempt.unconfirmed = unconfirmed;
+	attempt.note = bytes_of_text(unconfirmed ? "some process may survive" : NULL);
+	output_measure(hold->keepers->state_directory, hold->id, hold->attempt,
+		       &attempt.stored_bytes, &attempt.missing_bytes);
+	hold_report_ended(hold, &attempt);
+}
+
+static void on_idle_timer(struct vix_timer *timer);
+
+static void start_idle_timer(struct keepers *keepers)
+{
+	const struct remote *oldest = TAILQ_FIRST(&keepers->idle);
+
+	if (!oldest || keepers->idle_timer_running)
+		return;
+
+	int64_t delay = MAX(oldest->idle_since + IDLE_LIMIT - clock_monotonic(), 0);
+
+	keepers->idle_timer_running = vix_timer_start(keepers->context, &keepers->idle_timer, delay,
+						      on_idle_timer, NULL) == VIX_OK;
+}
+
+static void on_idle_timer(struct vix_timer *timer)
+{
+	struct keepers *keepers = CONTAINER_OF(timer, struct keepers, idle_timer);
+	int64_t limit = clock_monotonic() - IDLE_LIMIT;
+	struct remote *oldest;
+
+	while ((oldest = TAILQ_FIRST(&keepers->idle)) && oldest->idle_since <= limit)
+		remote_dismiss(oldest);
+	keepers->idle_timer_running = false;
+	start_idle_timer(keepers);
+}
+
+static void enter_idle(struct remote *remote)
+{
+	remote->idle_since = clock_monotonic();
+	TAILQ_INSERT_TAIL(&remote->keepers->idle, remote, in_idle);
+	start_idle_timer(remote->keepers);
+}
+
+void remote_leave_idle(struct remote *remote)
+{
+	if (remote->idle_since)
+		TAILQ_REMOVE(&remote->keepers->idle, remote, in_idle);
+	remote->idle_since = 0;
+}
+
+static bool open_directory(struct keepers *keepers, const char *state_directory,
+			   struct problem *problem)
+{
+	CLEANUP(close_scoped) int parent = open(state_directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (parent >= 0 && (mkdirat(parent, SLOT_DIRECTORY, 0700) == 0 || errno == EEXIST))
+		keepers->directory =
+			openat(parent, SLOT_DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (keepers->directory >= 0)
+		keepers->state_directory = realpath(state_directory, NULL);
+	return keepers->state_directory ||
+	       problem_system(problem, "cannot open %s/" SLOT_DIRECTORY, state_directory);
+}
+
+struct keepers *keepers_new(struct vix_context *context, const char *state_directory,
+			    const char *socket_path, const struct keeper_events *events,
+			    struct problem *problem)
+{
+	CLEANUP(keepers_free_scoped) struct keepers *keepers = malloc(sizeof(*keepers));
+
+	if (keepers) {
+		*keepers = (struct keepers){.context = context, .events = *events, .directory = -1};
+		TAILQ_INIT(&keepers->idle);
+		keepers->socket_path = strdup(socket_path);
+	}
+	if (!keepers || !keepers->socket_path)
+		problem_no_memory(problem);
+	else if (!boot_id_read(&keepers->boot))
+		problem_system(problem, "cannot read the boot id from /proc");
+	else if (open_directory(keepers, state_directory, problem) &&
+		 adoption_begin(keepers, problem))
+		return TAKE(keepers);
+	return NULL;
+}
+
+/* So that a daemon which has exited leaves no process but those that are at work. */
+static void await_exit(pid_t child, int64_t deadline)
+{
+	const struct timespec pause = clock_timespec(200 * MICROSECOND);
+
+	while (waitpid(child, NULL, WNOHANG) == 0 && clock_monotonic() < deadline)
+		nanosleep(&pause, NULL);
+}
+
+static void free_remotes(struct keepers *keepers)
+{
+	int64_t deadline = clock_monotonic() + EXIT_PATIENCE;
+	struct remote *remote;
+
+	LIST_FOREACH(remote, &keepers->remotes, in_all)
+		channel_close(TAKE(remote->channel));
+	while ((remote = LIST_FIRST(&keepers->remotes))) {
+		if (remote->child && !remote->hold)
+			await_exit(remote->name.pid, deadline);
+		remote_free(remote);
+	}
+}
+
+static void free_holds(struct assignment *first)
+{
+	for (struct assignment *next; first; first = next) {
+		next = LIST_NEXT(first, in_list);
+		free(first);
+	}
+}
+
+void keepers_free(struct keepers *keepers)
+{
+	if (!keepers)
+		return;
+	free_remotes(keepers);
+	free_holds(LIST_FIRST(&keepers->holds));
+	free_holds(LIST_FIRST(&keepers->adoption.unclaimed));
+	vix_timer_cancel(&keepers->idle_timer);
+	vix_deferred_cancel(&keepers->adoption.settle);
+	close_scoped(&keepers->directory);
+	free(keepers->state_directory);
+	free(keepers->socket_path);
+	free(keepers);
+}
+
+static struct assignment *hold_new(struct keepers *keepers, uint64_t id, uint32_t attempt,
+				   void *owner)
+{
+	struct assignment *hold = malloc(sizeof(*hold));
+
+	if (hold)
+		*hold = (struct assignment){
+			.keepers = keepers, .id = id, .attempt = attempt, .owner = owner};
+	return hold;
+}
+
+struct assignment *keeper_adopt(struct keepers *keepers, uint64_t id, uint32_t attempt, void *owner)
+{
+	struct assignment *hold = hold_new(keepers, id, attempt, owner);
+
+	if (hold)
+		LIST_INSERT_HEAD(&keepers->adoption.unclaimed, hold, in_list);
+	return hold;
+}
+
+/* A file and not a pipe, so that nobody has to feed it, and the keeper stays small. */
+static int open_input(ProtobufCBinaryData payload)
+{
+	CLEANUP(close_scoped) int file = memfd_create("stdin", MFD_CLOEXEC);
+
+	if (file < 0 || !io_write_all(file, payload.data, payload.len) ||
+	    lseek(file, 0, SEEK_SET) < 0)
+		return -1;
+	return take_descriptor(&file);
+}
+
+/* The caller frees the message's array. */
+static bool describe_launcher(Keeper__Order *message, char *const *launcher)
+{
+	while (launcher && launcher[message->n_launcher])
+		message->n_launcher++;
+	if (message->n_launcher == 0)
+		return true;
+	message->launcher = calloc(message->n_launcher, sizeof(*message->launcher));
+	for (size_t i = 0; message->launcher && i < message->n_launcher; i++)
+		message->launcher[i] = bytes_of_text(launcher[i]);
+	return message->launcher;
+}
+
+static int64_t timeout_of(const struct keeper_order *order)
+{
+	return order->job->options ? order->job->options->timeout : 0;
+}
+
+static bool send_order(struct remote *remote, const struct keeper_order *order,
+		       const int *descriptors, uint32_t descriptor_count)
+{
+	Keeper__Request request = KEEPER__REQUEST__INIT;
+	Keeper__Order message = KEEPER__ORDER__INIT;
+
+	message.id = order->id;
+	message.attempt = order->attempt;
+	message.command = order->job->command;
+	message.socket = bytes_of_text(remote->keepers->socket_path);
+	message.descriptors = descriptor_count;
+	message.timeout = timeout_of(order);
+	message.kill_grace = order->kill_grace;
+	message.max_log = order->max_log;
+	message.attached = order->attached;
+	message.repeats = order->repeats;
+	message.retries = order->retries;
+	request.kind_case = KEEPER__REQUEST__KIND_ORDER;
+	request.order = &message;
+
+	bool sent = describe_launcher(&message, order->launcher) &&
+		    channel_send_with(remote->channel, &request, descriptors, descriptor_count);
+
+	free(message.launcher);
+	return sent;
+}
+
+static bool hand_over(struct remote *remote, const struct keeper_order *order)
+{
+	if (order->descriptors)
+		return send_order(remote, order, order->descriptors, PASSED_DESCRIPTORS);
+	if (order->job->payload.len == 0)
+		return send_order(remote, order, NULL, 0);
+
+	CLEANUP(close_scoped) int input = open_input(order->job->payload);
+
+	return input >= 0 && send_order(remote, order, &input, 1);
+}
+
+/* It stays in the idle list until it has its order. */
+static struct remote *find_idle(struct keepers *keepers, struct problem *problem)
+{
+	struct remote *remote = TAILQ_LAST(&keepers->idle, remote_queue);
+
+	if (!remote && (remote = remote_spawn(keepers, problem)))
+		enter_idle(remote);
+	return remote;
+}
+
+struct assignment *keeper_run(struct keepers *keepers, const struct keeper_order *order,
+			      void *owner, struct problem *problem)
+{
+	struct remote *remote = find_idle(keepers, problem);
+
+	if (!remote)
+		return NULL;
+
+	struct assignment *hold = hold_new(keepers, order->id, order->attempt, owner);
+
+	if (!hold || !hand_over(remote, order)) {
+		problem_system(problem, "cannot hand the command to its keeper");
+		free(hold);
+		return NULL;
+	}
+	remote_leave_idle(remote);
+	LIST_INSERT_HEAD(&keepers->holds, hold, in_list);
+	remote->hold = hold;
+	hold->remote = remote;
+	hold->kill_grace = order->kill_grace;
+	hold->may_lack_slot = order->attached;
+	if (timeout_of(order) > 0)
+		remote_expect(remote, timeout_of(order), order->kill_grace);
+	return hold;
+}
+
+void keeper_end(struct assignment *keeper, Vix__State state, bool force)
+{
+	if (keeper->end_state != VIX__STATE__STATE_CANCELLED)
+		keeper->end_state = state;
+	keeper->force |= force;
+	if (keeper->remote)
+		remote_send_end(keeper->remote);
+}
+
+void keeper_watch_output(struct assignment *keeper)
+{
+	if (keeper->watching)
+		return;
+	keeper->watching = true;
+	if (keeper->remote)
+		remote_send_watch(keeper->remote);
+}
+
+void keeper_release(struct assignment *keeper)
+{
+	struct keepers *keepers = keeper->keepers;
+
+	if (keeper->remote && remote_release(keeper->remote))
+		enter_idle(keeper->remote);
+	if (keeper->doubtful) {
+		keepers->adoption.doubtful_count--;
+		adoption_settle_soon(keepers);
+	}
+	LIST_REMOVE(keeper, in_list);
+	free(keeper);
+}

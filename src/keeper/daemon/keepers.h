@@ -1,0 +1,93 @@
+/*
+ * The daemon's side of the keepers: it starts them, reuses them, and adopts those that an earlier
+ * daemon left. Everything here runs on the loop, and no event comes inside the call that caused it.
+ */
+#ifndef KEEPER_DAEMON_KEEPERS_H
+#define KEEPER_DAEMON_KEEPERS_H
+
+#include <vix/async.h>
+
+#include "base/problem.h"
+#include "proto/vix.pb-c.h"
+
+struct keepers;
+
+/* One attempt's hold on a keeper, from keeper_run or keeper_adopt until keeper_release. */
+struct assignment;
+
+/* Exactly one of `ended` and `unstarted` comes for each attempt. */
+struct keeper_events {
+	/* The attempt is complete, with its number and final state. It is only lent. */
+	void (*ended)(void *owner, const Vix__Attempt *attempt);
+	/* The command provably never ran and may be tried again: something ran short, say. */
+	void (*unstarted)(void *owner, const char *cause);
+	/* The logs have grown, after keeper_watch_output. */
+	void (*output)(void *owner);
+};
+
+/* Only borrowed, during keeper_run. */
+struct keeper_order {
+	uint64_t id;
+	uint32_t attempt;
+	const Vix__Job *job;	/* with its environment, payload and timeout */
+	char *const *launcher;	/* put before the arguments; ended by NULL, or NULL */
+	const int *descriptors; /* standard input, output and error; NULL to store logs */
+	int64_t kill_grace;
+	uint64_t max_log; /* of each stream; its last 1 MiB is kept besides */
+	bool attached;	  /* the job is interrupted if the daemon goes away */
+	bool repeats;	  /* it runs again whatever the outcome, so it may leave no process */
+	bool retries;	  /* it runs again unless it completes */
+};
+
+/*
+ * For main, once, before any thread starts: raises the process's soft limit on descriptors to the
+ * hard one. Jobs still get the limit as it was before.
+ */
+void keepers_raise_descriptor_limit(void);
+
+/* Reads what earlier daemons' keepers left. The socket's path becomes VIX_SOCKET in jobs. */
+struct keepers *keepers_new(struct vix_context *context, const char *state_directory,
+			    const char *socket_path, const struct keeper_events *events,
+			    struct problem *problem);
+
+/* Idle keepers exit; busy ones go on, for the next daemon. No event follows. Accepts NULL. */
+void keepers_free(struct keepers *keepers);
+
+/*
+ * Takes over an attempt whose start an earlier daemon recorded. Its event says what became of it,
+ * now or later: `unstarted` if it provably never reached a keeper, `ended` as interrupted if its
+ * keeper or the machine went down. NULL only if memory ran out.
+ */
+struct assignment *keeper_adopt(struct keepers *keepers, uint64_t id, uint32_t attempt,
+				void *owner);
+
+/*
+ * Ends start-up: what was not adopted is ended and removed. Call it only when every start on record
+ * has been offered to keeper_adopt. The events of adopted attempts come after it.
+ */
+void keepers_finish_adoption(struct keepers *keepers);
+
+/* NULL if descriptors, processes or memory ran out; the command has not run then. */
+struct assignment *keeper_run(struct keepers *keepers, const struct keeper_order *order,
+			      void *owner, struct problem *problem);
+
+/*
+ * Ends every descendant; the attempt's state becomes `state`, cancelled or interrupted, unless it
+ * had ended already. It may be repeated, to force.
+ */
+void keeper_end(struct assignment *keeper, Vix__State state, bool force);
+
+/* Asks for one `output` event: at once if the logs have grown since the last one. */
+void keeper_watch_output(struct assignment *keeper);
+
+/* After the event, once what it said is on disk: the keeper forgets the attempt and is free. */
+void keeper_release(struct assignment *keeper);
+
+/*
+ * The name under which the daemon's own program is a keeper, and its main function as one. The name
+ * must not hold the daemon's, or `pkill vixd` would interrupt every command.
+ */
+#define KEEPER_PROGRAM_NAME "vix-keeper"
+int keeper_main(int argc, char **argv);
+
+#endif

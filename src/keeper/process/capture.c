@@ -1,0 +1,129 @@
+#include "keeper/process/capture.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+
+#define FLUSH_INTERVAL (500 * MILLISECOND)
+
+enum {
+	DEFAULT_PIPE_SIZE = 64 << 10,
+	LARGE_PIPE_SIZE = 256 << 10, /* only for busy streams: a user's pipes share a quota */
+};
+
+void capture_init(struct capture *capture, struct output_name name, uint64_t max_log)
+{
+	capture->flush_at = FOREVER;
+	for (name.stream = 0; name.stream < OUTPUT_STREAM_COUNT; name.stream++) {
+		struct capture_stream *stream = &capture->streams[name.stream];
+
+		*stream = (struct capture_stream){.reader = -1, .writer = -1};
+		output_writer_init(&stream->log, &name, max_log);
+	}
+}
+
+bool capture_open(struct capture *capture, int writers[OUTPUT_STREAM_COUNT])
+{
+	for (int i = 0; i < OUTPUT_STREAM_COUNT; i++) {
+		int ends[2];
+
+		if (pipe2(ends, O_CLOEXEC) < 0)
+			return false;
+		capture->streams[i].reader = ends[0];
+		capture->streams[i].writer = writers[i] = ends[1];
+	}
+	return true;
+}
+
+void capture_close_writers(struct capture *capture)
+{
+	for (int i = 0; i < OUTPUT_STREAM_COUNT; i++)
+		close_scoped(&capture->streams[i].writer);
+}
+
+bool capture_is_open(const struct capture *capture)
+{
+	return capture->streams[OUTPUT_STDOUT].reader >= 0 ||
+	       capture->streams[OUTPUT_STDERR].reader >= 0;
+}
+
+void capture_prepare_poll(const struct capture *capture, struct pollfd polls[OUTPUT_STREAM_COUNT])
+{
+	for (int i = 0; i < OUTPUT_STREAM_COUNT; i++)
+		polls[i] = (struct pollfd){.fd = capture->streams[i].reader, .events = POLLIN};
+}
+
+/* The pipe must hold something. Returns how much was moved. */
+static ssize_t transfer(struct capture_stream *stream)
+{
+	static uint8_t buffer[LARGE_PIPE_SIZE];
+	ssize_t size = read(stream->reader, buffer, sizeof(buffer));
+
+	if (size >= DEFAULT_PIPE_SIZE && !stream->enlarged) {
+		stream->enlarged = true;
+		fcntl(stream->reader, F_SETPIPE_SZ, LARGE_PIPE_SIZE);
+	}
+	if (size > 0)
+		output_writer_append(&stream->log, buffer, (size_t)size);
+	return size;
+}
+
+void capture_work(struct capture *capture, const struct pollfd polls[OUTPUT_STREAM_COUNT])
+{
+	int64_t now = clock_monotonic();
+	bool flush = now >= capture->flush_at;
+
+	if (flush)
+		capture->flush_at = FOREVER;
+	for (int i = 0; i < OUTPUT_STREAM_COUNT; i++) {
+		struct capture_stream *stream = &capture->streams[i];
+
+		if (polls[i].revents & POLLIN)
+			transfer(stream);
+		else if (polls[i].revents)
+			close_scoped(&stream->reader);
+		if (flush)
+			output_writer_flush(&stream->log);
+		if (output_writer_visible(&stream->log) < stream->log.length)
+			capture->flush_at = MIN(capture->flush_at, now + FLUSH_INTERVAL);
+	}
+}
+
+/* A process beyond the keeper's reach may write for ever, so this takes only what is there. */
+static void drain(struct capture_stream *stream)
+{
+	int held = 0;
+
+	if (stream->reader >= 0)
+		ioctl(stream->reader, FIONREAD, &held);
+	for (ssize_t size; held > 0 && (size = transfer(stream)) > 0;)
+		held -= (int)size;
+}
+
+void capture_close(struct capture *capture)
+{
+	capture_close_writers(capture);
+	for (int i = 0; i < OUTPUT_STREAM_COUNT; i++) {
+		drain(&capture->streams[i]);
+		close_scoped(&capture->streams[i].reader);
+		output_writer_close(&capture->streams[i].log);
+	}
+	capture->flush_at = FOREVER;
+}
+
+struct capture_totals capture_totals(const struct capture *capture)
+{
+	struct capture_totals totals = {0};
+
+	for (int i = 0; i < OUTPUT_STREAM_COUNT; i++) {
+		const struct output_writer *log = &capture->streams[i].log;
+
+		totals.stored += output_writer_stored(log);
+		totals.missing += log->length - output_writer_stored(log);
+		totals.visible += output_writer_visible(log);
+		totals.error = log->error ? log->error : totals.error;
+	}
+	return totals;
+}

@@ -1,0 +1,102 @@
+#include "keeper/process/family.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/macros.h"
+#include "base/text.h"
+#include "keeper/process.h"
+
+enum {
+	NAMED_SURVIVORS = 3
+};
+
+static int64_t nanoseconds(struct timeval time)
+{
+	return time.tv_sec * SECOND + time.tv_usec * MICROSECOND;
+}
+
+void family_reap(struct family *family)
+{
+	struct rusage usage;
+	int status;
+	pid_t child;
+
+	while ((child = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
+		family->user_time += nanoseconds(usage.ru_utime);
+		family->system_time += nanoseconds(usage.ru_stime);
+		family->peak_memory = MAX(family->peak_memory, (uint64_t)usage.ru_maxrss * 1024);
+		if (child == family->leader && !family->leader_reaped) {
+			family->leader_reaped = true;
+			family->status = status;
+		}
+	}
+	family->gone = child < 0 && errno == ECHILD;
+}
+
+/* A table that could not be read in full still serves: killing is repeated until all are gone. */
+static void find_descendants(struct process_table *table)
+{
+	process_table_read(table);
+	process_table_mark_descendants(table, getpid());
+}
+
+bool family_signal_group(const struct family *family, int number)
+{
+	if (family->leader_reaped || killpg(family->leader, number) < 0)
+		return false;
+	if (number == SIGTERM)
+		killpg(family->leader, SIGCONT);
+	return true;
+}
+
+void family_signal_each(pid_t spared, int number)
+{
+	CLEANUP(process_table_free) struct process_table table = {0};
+
+	find_descendants(&table);
+	for (size_t i = 0; i < table.count; i++) {
+		const struct process *process = &table.processes[i];
+
+		if (!process->marked || process->group == spared)
+			continue;
+		process_signal(process->name, number);
+		if (number == SIGTERM)
+			process_signal(process->name, SIGCONT);
+	}
+}
+
+static void print_survivor(FILE *stream, const struct process *process, size_t index)
+{
+	if (index == NAMED_SURVIVORS)
+		fputs(", ...", stream);
+	if (index >= NAMED_SURVIVORS)
+		return;
+	fprintf(stream, "%s%d (", index > 0 ? ", " : "", process->name.pid);
+	text_print_escaped(stream, process->command, strlen(process->command));
+	fputc(')', stream);
+}
+
+struct family_survivors family_survivors(void)
+{
+	CLEANUP(process_table_free) struct process_table table = {0};
+	struct family_survivors survivors = {0};
+	FILE *stream = fmemopen(survivors.text, sizeof(survivors.text), "w");
+
+	find_descendants(&table);
+	for (size_t i = 0; i < table.count; i++) {
+		if (!table.processes[i].marked || table.processes[i].exiting)
+			continue;
+		if (stream)
+			print_survivor(stream, &table.processes[i], survivors.count);
+		survivors.count++;
+	}
+	if (stream)
+		fclose(stream);
+	return survivors;
+}

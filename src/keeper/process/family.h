@@ -1,0 +1,47 @@
+/*
+ * A command and all that descends from it. The keeper is a subreaper, so an orphan becomes its
+ * child, and the family is gone exactly when the keeper has no child left.
+ */
+#ifndef KEEPER_PROCESS_FAMILY_H
+#define KEEPER_PROCESS_FAMILY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+/* It starts zeroed but for the leader. */
+struct family {
+	pid_t leader;
+	bool leader_reaped;
+	int status; /* the leader's, from wait */
+	bool gone;
+
+	/* Of those that were reaped, and of those that they reaped. */
+	int64_t user_time, system_time;
+	uint64_t peak_memory;
+};
+
+struct family_survivors {
+	size_t count;
+	char text[256]; /* such as "4711 (ssh-agent), 4712 (sleep)" */
+};
+
+/* Reaps every child that has exited. */
+void family_reap(struct family *family);
+
+/*
+ * Signals the leader's process group, which no fork can outrun and which needs no search. False if
+ * it cannot: the group's id is safe to use only until the leader is reaped.
+ *
+ * Here and below, SIGTERM is followed by SIGCONT, so that a stopped process sees it.
+ */
+bool family_signal_group(const struct family *family, int number);
+
+/* Searches /proc, and signals each descendant that is not in the process group `spared`. */
+void family_signal_each(pid_t spared, int number);
+
+/* Those that are not on their way out. */
+struct family_survivors family_survivors(void);
+
+#endif

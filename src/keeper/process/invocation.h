@@ -1,0 +1,27 @@
+/* An order, turned into what chdir and execve take. */
+#ifndef KEEPER_PROCESS_INVOCATION_H
+#define KEEPER_PROCESS_INVOCATION_H
+
+#include <sys/types.h>
+
+#include "keeper/protocol.h"
+#include "proto/arena.h"
+
+/* The variables that every job gets, by which its processes can also be recognised. */
+#define JOB_ID_VARIABLE "VIX_JOB_ID"
+#define ATTEMPT_VARIABLE "VIX_ATTEMPT"
+#define SOCKET_VARIABLE "VIX_SOCKET"
+
+struct invocation {
+	char **arguments; /* with a spare element before the first, for a shell */
+	char **environment;
+	const char *directory;
+	const char *search_path;
+	mode_t mask;
+};
+
+/* All is in the arena. Fails with errno ENOMEM, or EINVAL for no program or a NUL in a string. */
+bool invocation_build(struct invocation *invocation, const Keeper__Order *order,
+		      struct arena *arena);
+
+#endif

@@ -1,0 +1,83 @@
+#include "keeper/process/link.h"
+
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/cleanup.h"
+
+bool link_accept(struct link *link, int listener)
+{
+	link->socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	return link->socket >= 0;
+}
+
+static void keep_descriptors(struct link *link, const struct cmsghdr *header)
+{
+	if (!header || header->cmsg_level != SOL_SOCKET || header->cmsg_type != SCM_RIGHTS)
+		return;
+	link_close_descriptors(link);
+	link->descriptor_count = (header->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+	memcpy(link->descriptors, CMSG_DATA(header), link->descriptor_count * sizeof(int));
+}
+
+bool link_receive(struct link *link)
+{
+	_Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof(link->descriptors))];
+	struct iovec space;
+	struct msghdr message = {
+		.msg_iov = &space,
+		.msg_iovlen = 1,
+		.msg_control = control,
+		.msg_controllen = sizeof(control),
+	};
+
+	space.iov_base = frame_input_space(&link->input, &space.iov_len);
+
+	ssize_t size = space.iov_base ? recvmsg(link->socket, &message, MSG_CMSG_CLOEXEC) : -1;
+
+	if (size <= 0)
+		return false;
+	keep_descriptors(link, CMSG_FIRSTHDR(&message));
+	frame_input_commit(&link->input, (size_t)size);
+	return true;
+}
+
+bool link_next(struct link *link, struct arena *arena, Keeper__Request **request)
+{
+	struct frame frame;
+	enum frame_status status = frame_input_next(&link->input, &frame);
+
+	*request = NULL;
+	if (status == FRAME_READY)
+		*request = keeper__request__unpack(&arena->allocator, frame.size, frame.data);
+	return *request || status == FRAME_INCOMPLETE;
+}
+
+/* Reports are few and small, so the socket always has room. After a lost one, it is of no use. */
+void link_send(struct link *link, const Keeper__Report *report)
+{
+	if (link->socket < 0)
+		return;
+
+	bool packed = frame_output_append(&link->output, &report->base);
+	size_t size = frame_output_pending(&link->output);
+
+	if (!packed || send(link->socket, frame_output_data(&link->output), size, MSG_NOSIGNAL) !=
+			       (ssize_t)size)
+		shutdown(link->socket, SHUT_RDWR);
+	frame_output_consume(&link->output, size);
+}
+
+void link_close_descriptors(struct link *link)
+{
+	while (link->descriptor_count > 0)
+		close(link->descriptors[--link->descriptor_count]);
+}
+
+void link_close(struct link *link)
+{
+	close_scoped(&link->socket);
+	link_close_descriptors(link);
+	frame_input_release(&link->input);
+	frame_output_release(&link->output);
+}

@@ -1,0 +1,61 @@
+/*
+ * The log files: stdout and stderr of each attempt, written by a keeper and read by the daemon.
+ * A stream that stays empty has no file. Every function blocks.
+ */
+#ifndef OUTPUT_OUTPUT_H
+#define OUTPUT_OUTPUT_H
+
+#include <stdint.h>
+
+#include "base/problem.h"
+
+enum output_stream {
+	OUTPUT_STDOUT,
+	OUTPUT_STDERR,
+	OUTPUT_STREAM_COUNT,
+};
+
+struct output_name {
+	const char *state_directory;
+	uint64_t id;
+	uint32_t attempt;
+	enum output_stream stream;
+};
+
+/* Offsets count every byte that the command wrote, stored or not. */
+struct output_piece {
+	uint64_t missing; /* bytes before the data that were not stored */
+	uint8_t *data;	  /* the caller frees it */
+	size_t size;
+	uint64_t next_offset;
+	bool end; /* nothing more is stored at present */
+};
+
+/* Reads up to `limit` bytes. It is safe while a keeper writes. */
+bool output_read(const struct output_name *name, uint64_t offset, size_t limit,
+		 struct output_piece *piece, struct problem *problem);
+
+/* The offset at which the last so many lines begin. */
+bool output_find_tail(const struct output_name *name, uint64_t lines, uint64_t *offset,
+		      struct problem *problem);
+
+/* Adds up both streams of an attempt, as far as its files tell. */
+void output_measure(const char *state_directory, uint64_t id, uint32_t attempt, uint64_t *stored,
+		    uint64_t *missing);
+
+/* Removes both streams of one attempt, or with attempt zero of all the job's attempts. */
+void output_remove(const char *state_directory, uint64_t id, uint32_t attempt);
+
+/* Goes through the jobs that have logs, in any order. Logs may be removed meanwhile. */
+struct output_walk;
+
+/* NULL if there is no memory. */
+struct output_walk *output_walk_open(const char *state_directory);
+
+/* The next job's id, or zero after the last. */
+uint64_t output_walk_next(struct output_walk *walk);
+
+/* Accepts NULL. */
+void output_walk_close(struct output_walk *walk);
+
+#endif
