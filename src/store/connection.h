@@ -24,10 +24,10 @@ struct database {
 	unsigned depth; /* of nested transactions */
 	bool accepted;	/* it was opened in full */
 	bool damaged;
-	bool in_doubt;		     /* a failed commit may be on disk, and no other has followed */
-	bool logs_to_remove;	     /* discarded_logs may name files that still exist */
-	uint64_t logs_removed_up_to; /* the ids in it whose files are gone; or zero */
-	bool may_have_dependencies;  /* false spares each plain job a search for them */
+	bool in_doubt;	       /* a failed commit may be on disk, and no other has followed */
+	bool output_to_remove; /* discarded_output may name files that still exist */
+	uint64_t output_removed_up_to; /* the ids in it whose files are gone; or zero */
+	bool may_have_dependencies;    /* false spares each plain job a search for them */
 };
 
 #endif

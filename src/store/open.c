@@ -96,7 +96,7 @@ static bool open_file(struct database *database, bool has_log, struct problem *p
 
 	int code = sqlite3_open_v2(database->path, &database->handle,
 				   SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
-	bool empty;
+	int format;
 
 	if (code != SQLITE_OK)
 		return sql_fail(database, code, problem);
@@ -104,11 +104,11 @@ static bool open_file(struct database *database, bool has_log, struct problem *p
 	sqlite3_wal_autocheckpoint(database->handle, CHECKPOINT_PAGES);
 	keep_log_on_close(database, has_log);
 	return sql_script(database, before_reading, problem) &&
-	       schema_check(database, &empty, problem) &&
-	       (!empty || sql_script(database, before_creating, problem)) &&
+	       schema_check(database, &format, problem) &&
+	       (format != NO_FORMAT || sql_script(database, before_creating, problem)) &&
 	       sql_script(database, before_writing, problem) &&
 	       (!has_log || sync_log(database, problem)) &&
-	       (!empty || schema_create(database, problem));
+	       schema_upgrade(database, format, problem);
 }
 
 static bool load(struct database *database, struct problem *problem)
@@ -122,7 +122,7 @@ static bool load(struct database *database, struct problem *problem)
 		return false;
 	database->identity = (uint64_t)identity;
 	database->may_have_dependencies = dependency;
-	database->logs_to_remove = true;
+	database->output_to_remove = true;
 	database->accepted = true;
 	return true;
 }

@@ -86,14 +86,15 @@ static bool prune_expired(struct pruning *pruning, struct problem *problem)
 	return !rows.failed;
 }
 
-static bool prune_logs(struct pruning *pruning, struct problem *problem)
+static bool prune_output(struct pruning *pruning, struct problem *problem)
 {
-	static const char oldest[] = "SELECT id, log_bytes FROM records INDEXED BY logs_by_age"
-				     " WHERE log_bytes > 0 ORDER BY finished_at";
+	static const char oldest[] = "SELECT id, output_bytes FROM records INDEXED BY output_by_age"
+				     " WHERE output_bytes > 0 ORDER BY finished_at";
 	struct database *database = pruning->database;
 	int64_t total;
 
-	if (!sql_number(database, "SELECT sum(log_bytes) FROM shelves", VALUES(), &total, problem))
+	if (!sql_number(database, "SELECT sum(output_bytes) FROM shelves", VALUES(), &total,
+			problem))
 		return false;
 
 	CLEANUP(rows_close) struct rows rows = QUERY(database, problem, oldest);
@@ -102,7 +103,7 @@ static bool prune_logs(struct pruning *pruning, struct problem *problem)
 	       rows_next(&rows)) {
 		total -= rows_number(&rows, 1);
 		pruning->removals++;
-		if (!record_remove_logs(database, (uint64_t)rows_number(&rows, 0), problem))
+		if (!record_remove_output(database, (uint64_t)rows_number(&rows, 0), problem))
 			return false;
 	}
 	return !rows.failed;
@@ -112,13 +113,13 @@ bool database_prune(struct database *database, const struct retention *retention
 		    int64_t *next, struct problem *problem)
 {
 	struct pruning pruning = {database, retention, now, FOREVER, 0};
-	bool logs_left = false;
+	bool output_left = false;
 	bool pruned =
 		ATOMICALLY(database, problem,
 			   prune_history(&pruning, problem) && prune_expired(&pruning, problem) &&
-				   prune_logs(&pruning, problem) &&
-				   transaction_leaves_logs(database, &logs_left, problem));
+				   prune_output(&pruning, problem) &&
+				   transaction_leaves_output(database, &output_left, problem));
 
-	*next = logs_left ? now : pruning.next;
+	*next = output_left ? now : pruning.next;
 	return pruned;
 }

@@ -11,7 +11,7 @@
 struct record {
 	int64_t shelf; /* zero if there is no such record */
 	int64_t in_history;
-	int64_t log_bytes;
+	int64_t output_bytes;
 	int64_t environment;
 };
 
@@ -19,7 +19,7 @@ static bool find(struct database *database, uint64_t id, struct record *record,
 		 struct problem *problem)
 {
 	static const char sql[] =
-		"SELECT shelf, NOT kept, log_bytes, environment FROM records WHERE id = ?";
+		"SELECT shelf, NOT kept, output_bytes, environment FROM records WHERE id = ?";
 	CLEANUP(rows_close) struct rows rows = QUERY(database, problem, sql, NUMBER(id));
 
 	*record = (struct record){0};
@@ -47,12 +47,12 @@ static bool find_shelf(struct database *database, const struct stored_ending *en
 }
 
 static bool add_to_totals(struct database *database, int64_t shelf, int64_t records,
-			  int64_t in_history, int64_t log_bytes, struct problem *problem)
+			  int64_t in_history, int64_t output_bytes, struct problem *problem)
 {
 	return EXECUTE(database, problem,
 		       "UPDATE shelves SET records = records + ?, in_history = in_history + ?,"
-		       " log_bytes = log_bytes + ? WHERE id = ?",
-		       NUMBER(records), NUMBER(in_history), NUMBER(log_bytes), NUMBER(shelf));
+		       " output_bytes = output_bytes + ? WHERE id = ?",
+		       NUMBER(records), NUMBER(in_history), NUMBER(output_bytes), NUMBER(shelf));
 }
 
 /* OR FAIL spares SQLite a journal for the statement: any failure undoes the whole transaction. */
@@ -97,8 +97,8 @@ static bool take_off_shelf(struct database *database, uint64_t id, const struct 
 {
 	return EXECUTE(database, problem, "DELETE FROM records WHERE id = ?", NUMBER(id)) &&
 	       EXECUTE(database, problem, "DELETE FROM results WHERE id = ?", NUMBER(id)) &&
-	       add_to_totals(database, record->shelf, -1, -record->in_history, -record->log_bytes,
-			     problem) &&
+	       add_to_totals(database, record->shelf, -1, -record->in_history,
+			     -record->output_bytes, problem) &&
 	       EXECUTE(database, problem, "DELETE FROM shelves WHERE id = ? AND records = 0",
 		       NUMBER(record->shelf));
 }
@@ -114,7 +114,8 @@ static bool reopen(struct database *database, uint64_t id, ProtobufCBinaryData p
 		return problem_set(problem, "job %" PRIu64 " is no longer on record", id);
 
 	/* A removal of its old logs that is still due would take the new ones too. */
-	return EXECUTE(database, problem, "DELETE FROM discarded_logs WHERE id = ?", NUMBER(id)) &&
+	return EXECUTE(database, problem, "DELETE FROM discarded_output WHERE id = ?",
+		       NUMBER(id)) &&
 	       EXECUTE(database, problem,
 		       "INSERT OR FAIL INTO jobs SELECT id, verb, submitted_at, environment,"
 		       " payload_apart, ?, description, payload FROM records WHERE id = ?",
@@ -128,23 +129,23 @@ bool database_reopen_job(struct database *database, uint64_t id, ProtobufCBinary
 	return ATOMICALLY(database, problem, reopen(database, id, progress, problem));
 }
 
-static bool discard_logs(struct database *database, uint64_t id, struct problem *problem)
+static bool discard_output(struct database *database, uint64_t id, struct problem *problem)
 {
-	database->logs_to_remove = true;
-	return EXECUTE(database, problem, "INSERT OR IGNORE INTO discarded_logs VALUES (?)",
+	database->output_to_remove = true;
+	return EXECUTE(database, problem, "INSERT OR IGNORE INTO discarded_output VALUES (?)",
 		       NUMBER(id));
 }
 
-bool record_remove_logs(struct database *database, uint64_t id, struct problem *problem)
+bool record_remove_output(struct database *database, uint64_t id, struct problem *problem)
 {
 	struct record record;
 
 	return find(database, id, &record, problem) &&
 	       EXECUTE(database, problem,
-		       "UPDATE records SET log_bytes = 0, logs_removed = 1 WHERE id = ?",
+		       "UPDATE records SET output_bytes = 0, output_removed = 1 WHERE id = ?",
 		       NUMBER(id)) &&
-	       add_to_totals(database, record.shelf, 0, 0, -record.log_bytes, problem) &&
-	       discard_logs(database, id, problem);
+	       add_to_totals(database, record.shelf, 0, 0, -record.output_bytes, problem) &&
+	       discard_output(database, id, problem);
 }
 
 bool record_remove(struct database *database, uint64_t id, uint64_t *count, struct problem *problem)
@@ -158,7 +159,7 @@ bool record_remove(struct database *database, uint64_t id, uint64_t *count, stru
 	++*count;
 	return take_off_shelf(database, id, &record, problem) &&
 	       unfinished_release(database, id, record.environment, problem) &&
-	       discard_logs(database, id, problem);
+	       discard_output(database, id, problem);
 }
 
 static bool remove_all(struct database *database, uint64_t *count, struct problem *problem)

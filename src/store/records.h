@@ -7,6 +7,6 @@
 /* Adds one to `count` if there was such a record. */
 bool record_remove(struct database *database, uint64_t id, uint64_t *count,
 		   struct problem *problem);
-bool record_remove_logs(struct database *database, uint64_t id, struct problem *problem);
+bool record_remove_output(struct database *database, uint64_t id, struct problem *problem);
 
 #endif

@@ -3,9 +3,14 @@
 
 #include "store/database.h"
 
-/* Refuses a file that is foreign, newer or seen to be damaged. It writes nothing. */
-bool schema_check(struct database *database, bool *empty, struct problem *problem);
+enum {
+	NO_FORMAT = 0, /* of a database that holds nothing yet */
+};
 
-bool schema_create(struct database *database, struct problem *problem);
+/* Finds the format. Refuses a file that is foreign, newer or seen to be damaged. Writes nothing. */
+bool schema_check(struct database *database, int *format, struct problem *problem);
+
+/* From that format to the current one, wholly or not at all. */
+bool schema_upgrade(struct database *database, int format, struct problem *problem);
 
 #endif

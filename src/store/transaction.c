@@ -4,7 +4,7 @@
  * write was cut short, since the rest may equal what was there. So a small commit is written over
  * it at once. If that fails too, a failed write counts as certain, and any other is in doubt.
  *
- * Log files cannot be rolled back. So a transaction only lists them in discarded_logs, they are
+ * Log files cannot be rolled back. So a transaction only lists them in discarded_output, they are
  * removed after its commit, and the next transaction takes them off the list. No crash strands one.
  * Removal holds up every write, so each commit does a bounded share.
  */
@@ -16,16 +16,16 @@
 #include "store/sql.h"
 
 enum {
-	LOGS_AFTER_A_COMMIT = 128
+	REMOVALS_AFTER_A_COMMIT = 128
 };
 
 bool transaction_begin(struct database *database, struct problem *problem)
 {
 	if (database->depth++ == 0)
 		return EXECUTE(database, problem, "BEGIN") &&
-		       (!database->logs_removed_up_to ||
-			EXECUTE(database, problem, "DELETE FROM discarded_logs WHERE id <= ?",
-				NUMBER(database->logs_removed_up_to)));
+		       (!database->output_removed_up_to ||
+			EXECUTE(database, problem, "DELETE FROM discarded_output WHERE id <= ?",
+				NUMBER(database->output_removed_up_to)));
 
 	/* SQLite rolls back by itself after some failures. What follows must not commit alone. */
 	return !sqlite3_get_autocommit(database->handle) ||
@@ -80,30 +80,30 @@ static void write_over_failure(struct database *database)
 		roll_back(database);
 }
 
-bool transaction_leaves_logs(struct database *database, bool *leaves, struct problem *problem)
+bool transaction_leaves_output(struct database *database, bool *leaves, struct problem *problem)
 {
 	int64_t more = 0;
 
-	if (database->logs_to_remove &&
-	    !sql_number(database, "SELECT 1 FROM discarded_logs LIMIT 1 OFFSET ?",
-			VALUES(NUMBER(LOGS_AFTER_A_COMMIT)), &more, problem))
+	if (database->output_to_remove &&
+	    !sql_number(database, "SELECT 1 FROM discarded_output LIMIT 1 OFFSET ?",
+			VALUES(NUMBER(REMOVALS_AFTER_A_COMMIT)), &more, problem))
 		return false;
 	*leaves = more;
 	return true;
 }
 
-static void remove_discarded_logs(struct database *database)
+static void remove_discarded_output(struct database *database)
 {
 	struct problem ignored;
 	CLEANUP(rows_close)
-	struct rows rows = QUERY(database, &ignored, "SELECT id FROM discarded_logs ORDER BY id");
+	struct rows rows = QUERY(database, &ignored, "SELECT id FROM discarded_output ORDER BY id");
 	int count = 0;
 
-	for (; count < LOGS_AFTER_A_COMMIT && rows_next(&rows); count++) {
-		database->logs_removed_up_to = (uint64_t)rows_number(&rows, 0);
-		output_remove(database->directory, database->logs_removed_up_to, 0);
+	for (; count < REMOVALS_AFTER_A_COMMIT && rows_next(&rows); count++) {
+		database->output_removed_up_to = (uint64_t)rows_number(&rows, 0);
+		output_remove(database->directory, database->output_removed_up_to, 0);
 	}
-	database->logs_to_remove = rows.failed || count == LOGS_AFTER_A_COMMIT;
+	database->output_to_remove = rows.failed || count == REMOVALS_AFTER_A_COMMIT;
 }
 
 bool transaction_end(struct database *database, bool good, struct problem *problem)
@@ -117,8 +117,8 @@ bool transaction_end(struct database *database, bool good, struct problem *probl
 		return false;
 	}
 	space_note_commit(database);
-	database->logs_removed_up_to = 0;
-	if (database->logs_to_remove)
-		remove_discarded_logs(database);
+	database->output_removed_up_to = 0;
+	if (database->output_to_remove)
+		remove_discarded_output(database);
 	return true;
 }

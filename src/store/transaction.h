@@ -21,6 +21,6 @@ bool transaction_in_doubt(const struct database *database);
 bool transaction_probe(struct database *database, struct problem *problem);
 
 /* Whether more logs are discarded than this commit will remove, so that another should follow. */
-bool transaction_leaves_logs(struct database *database, bool *leaves, struct problem *problem);
+bool transaction_leaves_output(struct database *database, bool *leaves, struct problem *problem);
 
 #endif

@@ -15,9 +15,9 @@ enum column {
 	COLUMN_FINISHED_AT,
 	COLUMN_QUEUE,
 	COLUMN_LABEL,
-	COLUMN_LOG_BYTES,
+	COLUMN_OUTPUT_BYTES,
 	COLUMN_KEPT,
-	COLUMN_LOGS_REMOVED,
+	COLUMN_OUTPUT_REMOVED,
 	COLUMN_RESULT,
 };
 
@@ -53,9 +53,9 @@ static struct stored_ending read_ending(struct rows *rows)
 		.queue = rows_text(rows, COLUMN_QUEUE),
 		.label = rows_bytes(rows, COLUMN_LABEL),
 		.result = rows_bytes(rows, COLUMN_RESULT),
-		.log_bytes = (uint64_t)rows_number(rows, COLUMN_LOG_BYTES),
+		.log_bytes = (uint64_t)rows_number(rows, COLUMN_OUTPUT_BYTES),
 		.kept = rows_number(rows, COLUMN_KEPT),
-		.logs_removed = rows_number(rows, COLUMN_LOGS_REMOVED),
+		.logs_removed = rows_number(rows, COLUMN_OUTPUT_REMOVED),
 	};
 }
 
@@ -79,7 +79,7 @@ bool visit_record(struct database *database, uint64_t id, struct visit *visit,
 {
 	static const char sql[] =
 		"SELECT " JOB_COLUMNS ", " INPUT_COLUMNS ", state, finished_at, queue, label,"
-		" job.log_bytes, kept, logs_removed,"
+		" job.output_bytes, kept, output_removed,"
 		" iif(?3, (SELECT bytes FROM results WHERE id = ?1), NULL)"
 		" FROM records AS job JOIN shelves ON shelves.id = shelf WHERE job.id = ?1";
 	CLEANUP(rows_close)

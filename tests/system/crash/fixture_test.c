@@ -2,6 +2,8 @@
  * store-1 is a state directory of schema version 1, as vixd 0.1.0 left it after the requests in the
  * script make-store. Every later version must open it and find the same. Never change it.
  */
+#include <errno.h>
+
 #include "tests/system/crash/support.h"
 
 enum fixture_job {
@@ -16,9 +18,14 @@ enum fixture_job {
 	CUT_OFF,
 };
 
-static void start_on_fixture(void)
+static void copy_fixture(void)
 {
 	run("cp -r --no-preserve=mode " SOURCE_DIRECTORY "/tests/system/crash/store-1 state");
+}
+
+static void start_on_fixture(void)
+{
+	copy_fixture();
 	daemon_start("--keep-for none");
 }
 
@@ -74,4 +81,17 @@ TEST(the_queues_and_dependencies_of_schema_version_1_hold)
 	ck_assert_uint_eq(daemon_metrics()->pending_tasks, 1);
 	run("vixctl pause && vixctl retry %d", FAILED);
 	expect_state(SKIPPED, "waiting");
+}
+
+TEST(an_upgrade_on_a_full_disk_says_so_and_loses_nothing)
+{
+	copy_fixture();
+	fault_always(&faults_attach("state")->write, ENOSPC);
+	daemon_spawn(WITH_FAULTS, "");
+	ck_assert_int_eq(daemon_wait(), 1);
+	expect_contains(daemon_log(), "cannot upgrade the store from format 1");
+	expect_contains(daemon_log(),
+			"No space left on device; no job is lost, so free some space");
+	daemon_start("--keep-for none");
+	expect_output("9", "vixctl list --all --json | wc -l");
 }

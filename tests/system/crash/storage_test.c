@@ -186,7 +186,7 @@ TEST(a_newer_schema_is_refused_and_left_as_it_is)
 {
 	leave_a_store();
 	alter_store("PRAGMA user_version = 999");
-	expect_refused_untouched("schema version 999");
+	expect_refused_untouched("has format 999");
 }
 
 TEST(a_job_that_is_damaged_in_the_store_fails_alone)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <signal.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -74,6 +75,8 @@ int fault_strikes(struct fault *fault)
 	if (call > fault->last_failure || call < fault->first_failure)
 		return 0;
 	fault->struck = true;
+	if (fault->error == FATAL)
+		raise(SIGKILL);
 	return fault->error;
 }
 

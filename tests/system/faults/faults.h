@@ -10,6 +10,7 @@
  *	fault_once(&faults->write, 3, ENOSPC);	the third write from now fails
  *	fault_always(&faults->sync, EIO);	every sync fails
  *	fault_once(&faults->allocation, 7, ENOMEM);
+ *	fault_once(&faults->sync, 2, FATAL);	the program dies of SIGKILL at its second sync
  *	fault_clear(&faults->sync);		mends it, and says whether anything failed
  *
  *	faults_stall(faults);			syncs hang
@@ -34,6 +35,10 @@
 
 #define FAULTY_DAEMON BUILD_DIRECTORY "/tests/system/faults/vixd"
 #define WITH_FAULTS "env PATH=" BUILD_DIRECTORY "/tests/system/faults:\"$PATH\""
+
+enum {
+	FATAL = -1, /* in place of an errno */
+};
 
 struct fault {
 	atomic_long seen; /* calls so far, failed or not */

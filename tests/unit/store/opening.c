@@ -68,7 +68,7 @@ TEST(a_new_database_is_private_and_durable)
 		  (status.st_mode & 0777) == 0600);
 	restart();
 	ck_assert_int_eq(ask("PRAGMA synchronous"), 2);
-	ck_assert_int_eq(ask("PRAGMA user_version"), 1);
+	ck_assert_int_eq(ask("PRAGMA user_version"), 2);
 	ck_assert_int_eq(ask("SELECT journal_mode = 'wal' FROM pragma_journal_mode"), 1);
 }
 
@@ -160,9 +160,9 @@ TEST(a_store_of_version_1_is_read_and_written)
 TEST(a_newer_schema_is_refused_untouched_after_an_exit_and_after_a_crash, .rounds = 2)
 {
 	open_database();
-	ask("PRAGMA user_version = 2");
+	ask("PRAGMA user_version = 3");
 	(_i ? crash : close_database)();
-	assert_refused("schema version 2", "run the newer vixd");
+	assert_refused("has format 3", "run the newer vixd");
 }
 
 TEST(garbage_is_refused_untouched, .rounds = 4)

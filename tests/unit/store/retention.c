@@ -80,7 +80,7 @@ TEST(logs_that_a_crash_left_behind_go_after_the_next_start)
 	add(call_job(2));
 	ck_assert(!has_logs(1));
 	add(call_job(3));
-	ck_assert_int_eq(ask("SELECT count(*) FROM discarded_logs"), 0);
+	ck_assert_int_eq(ask("SELECT count(*) FROM discarded_output"), 0);
 }
 
 TEST(a_reopened_job_never_loses_logs_to_an_earlier_pruning)
