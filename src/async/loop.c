@@ -127,11 +127,11 @@ static void wait_for_work(struct vix_context *context, int64_t deadline)
 {
 	struct loop *loop = &context->loop;
 
-	timers_arm(&context->timers);
+	timers_arm(&context->timers, false);
 	if (nap(context) || loop_has_work(loop)) {
 		poll_now(loop);
 	} else if (loop->spin.limit <= 0 || !spin_until(&loop->spin, look_for_work, loop)) {
-		timers_arm_exactly(&context->timers);
+		timers_arm(&context->timers, true);
 		sleep_for_work(loop, deadline);
 	}
 }

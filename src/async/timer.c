@@ -1,6 +1,6 @@
 /*
  * Starting and cancelling only touch a heap; the loop sets the timerfd when it has to. libevent's
- * own timers would not do: they have no wall clock, and no order among equal deadlines.
+ * own timers would not do: they have only one clock, and no order among equal deadlines.
  */
 #include "async/timer.h"
 
@@ -63,18 +63,25 @@ static void queue_close(struct vix_timer_queue *queue)
 	close(descriptor);
 }
 
-/* Both are opened at once, so that a timer can start when descriptors have run out. */
+/* All are opened at once, so that a timer can start when descriptors have run out. */
 enum vix_error timers_open(struct vix_context *context)
 {
-	enum vix_error error = queue_open(&context->timers.monotonic, context, CLOCK_MONOTONIC);
+	static const clockid_t clocks[TIMER_CLOCK_COUNT] = {
+		[TIMER_MONOTONIC] = CLOCK_MONOTONIC,
+		[TIMER_BOOTTIME] = CLOCK_BOOTTIME,
+		[TIMER_WALL] = CLOCK_REALTIME,
+	};
+	enum vix_error error = VIX_OK;
 
-	return error ? error : queue_open(&context->timers.wall, context, CLOCK_REALTIME);
+	for (size_t i = 0; !error && i < TIMER_CLOCK_COUNT; i++)
+		error = queue_open(&context->timers.queues[i], context, clocks[i]);
+	return error;
 }
 
 void timers_close(struct timers *timers)
 {
-	queue_close(&timers->monotonic);
-	queue_close(&timers->wall);
+	for (size_t i = 0; i < TIMER_CLOCK_COUNT; i++)
+		queue_close(&timers->queues[i]);
 }
 
 static void queue_arm(struct vix_timer_queue *queue, bool exactly)
@@ -90,16 +97,10 @@ static void queue_arm(struct vix_timer_queue *queue, bool exactly)
 	queue->armed_for = deadline;
 }
 
-void timers_arm(struct timers *timers)
+void timers_arm(struct timers *timers, bool exactly)
 {
-	queue_arm(&timers->monotonic, false);
-	queue_arm(&timers->wall, false);
-}
-
-void timers_arm_exactly(struct timers *timers)
-{
-	queue_arm(&timers->monotonic, true);
-	queue_arm(&timers->wall, true);
+	for (size_t i = 0; i < TIMER_CLOCK_COUNT; i++)
+		queue_arm(&timers->queues[i], exactly);
 }
 
 static void queue_release(struct vix_timer_queue *queue)
@@ -115,8 +116,8 @@ static void release_all(struct vix_post *release)
 {
 	struct timers *timers = CONTAINER_OF(release, struct timers, release);
 
-	queue_release(&timers->monotonic);
-	queue_release(&timers->wall);
+	for (size_t i = 0; i < TIMER_CLOCK_COUNT; i++)
+		queue_release(&timers->queues[i]);
 }
 
 void timers_stop(struct vix_context *context)
@@ -151,14 +152,22 @@ static enum vix_error start_timer(struct vix_timer_queue *queue, struct vix_time
 enum vix_error vix_timer_start(struct vix_context *context, struct vix_timer *timer, int64_t delay,
 			       vix_timer_function *fire, vix_timer_function *release)
 {
-	return start_timer(&context->timers.monotonic, timer, clock_after(delay), fire, release);
+	return start_timer(&context->timers.queues[TIMER_MONOTONIC], timer, clock_after(delay),
+			   fire, release);
 }
 
 enum vix_error vix_timer_start_at(struct vix_context *context, struct vix_timer *timer,
 				  int64_t wall_time, vix_timer_function *fire,
 				  vix_timer_function *release)
 {
-	return start_timer(&context->timers.wall, timer, wall_time, fire, release);
+	return start_timer(&context->timers.queues[TIMER_WALL], timer, wall_time, fire, release);
+}
+
+enum vix_error vix_timer_start_at_boottime(struct vix_context *context, struct vix_timer *timer,
+					   int64_t boottime, vix_timer_function *fire,
+					   vix_timer_function *release)
+{
+	return start_timer(&context->timers.queues[TIMER_BOOTTIME], timer, boottime, fire, release);
 }
 
 bool vix_timer_cancel(struct vix_timer *timer)
@@ -206,11 +215,12 @@ static enum vix_error start_sleep(struct vix_timer_queue *queue, struct vix_op *
 enum vix_error vix_sleep(struct vix_context *context, struct vix_op *op, int64_t delay,
 			 struct vix_token *token, vix_done_function *done)
 {
-	return start_sleep(&context->timers.monotonic, op, clock_after(delay), token, done);
+	return start_sleep(&context->timers.queues[TIMER_MONOTONIC], op, clock_after(delay), token,
+			   done);
 }
 
 enum vix_error vix_sleep_until(struct vix_context *context, struct vix_op *op, int64_t wall_time,
 			       struct vix_token *token, vix_done_function *done)
 {
-	return start_sleep(&context->timers.wall, op, wall_time, token, done);
+	return start_sleep(&context->timers.queues[TIMER_WALL], op, wall_time, token, done);
 }

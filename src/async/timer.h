@@ -16,8 +16,15 @@ struct vix_timer_queue {
 	struct vix_post expiry;
 };
 
+enum timer_clock {
+	TIMER_MONOTONIC,
+	TIMER_BOOTTIME,
+	TIMER_WALL,
+	TIMER_CLOCK_COUNT,
+};
+
 struct timers {
-	struct vix_timer_queue monotonic, wall;
+	struct vix_timer_queue queues[TIMER_CLOCK_COUNT];
 	struct vix_post release;
 };
 
@@ -26,8 +33,10 @@ enum vix_error timers_open(struct vix_context *context);
 void timers_close(struct timers *timers);
 void timers_stop(struct vix_context *context);
 
-/* Before a poll it is enough that no timer is late; before a sleep, nothing may wake it in vain. */
-void timers_arm(struct timers *timers);
-void timers_arm_exactly(struct timers *timers);
+/*
+ * Sets the timerfds so that no timer is late. `exactly` also moves those that would expire early,
+ * which costs a system call and matters only before a sleep.
+ */
+void timers_arm(struct timers *timers, bool exactly);
 
 #endif

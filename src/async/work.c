@@ -269,6 +269,10 @@ enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *wor
 	return VIX_OK;
 }
 
+/* The name in VIX_0.1, whose struct vix_work is no smaller. */
+__typeof__(vix_work_submit) vix_work_submit_0_1 __asm__("vix_work_submit")
+	__attribute__((alias("vix_work_submit_0_2")));
+
 /* ---- The service's end ---- */
 
 void cpu_begin_shutdown(struct vix_context *context)

@@ -26,6 +26,12 @@ static inline int64_t clock_monotonic(void)
 	return clock_read(CLOCK_MONOTONIC);
 }
 
+/* Like the monotonic clock, but it also counts the time that the machine is suspended. */
+static inline int64_t clock_boottime(void)
+{
+	return clock_read(CLOCK_BOOTTIME);
+}
+
 /* Since the Unix epoch. */
 static inline int64_t clock_wall(void)
 {

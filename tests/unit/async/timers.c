@@ -22,6 +22,23 @@ TEST(a_wall_clock_wait_ends_at_the_time_asked_for_or_at_once_if_that_is_past)
 	}
 }
 
+TEST(a_boottime_timer_fires_at_its_time_and_is_released_by_a_stop)
+{
+	struct letter soon = {'s'}, never = {'n'};
+	const int64_t time = clock_boottime() + 5 * MILLISECOND;
+
+	OK(vix_timer_start_at_boottime(context, &never.timer, time + DAY, trace_timer,
+				       trace_timer));
+	OK(vix_timer_start_at_boottime(context, &soon.timer, time, trace_timer, NULL));
+	while (!trace[0])
+		take_turns();
+	ck_assert_int_ge(clock_boottime(), time);
+	ck_assert_str_eq(trace, "s");
+	vix_context_stop_service(context, VIX_SERVICE_TIMERS);
+	take_turns();
+	ck_assert_str_eq(trace, "sn");
+}
+
 TEST(timers_fire_by_deadline_and_then_in_the_order_of_starting)
 {
 	struct letter letters[] = {{'d'}, {'a'}, {'b'}, {'c'}};

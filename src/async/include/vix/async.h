@@ -166,6 +166,11 @@ enum vix_error vix_timer_start_at(struct vix_context *context, struct vix_timer 
 				  int64_t wall_time, vix_timer_function *fire,
 				  vix_timer_function *release);
 
+/* The same at a value of CLOCK_BOOTTIME, which counts time suspended and is never stepped. */
+enum vix_error vix_timer_start_at_boottime(struct vix_context *context, struct vix_timer *timer,
+					   int64_t boottime, vix_timer_function *fire,
+					   vix_timer_function *release);
+
 /* Takes the struct back at once, with no call. Returns whether it was pending. */
 bool vix_timer_cancel(struct vix_timer *timer);
 
@@ -241,7 +246,7 @@ typedef enum vix_error vix_work_function(struct vix_work *work, struct vix_token
 struct vix_work {
 	struct vix_op op;
 	struct {
-		void *member[4];
+		int64_t member[4];
 		vix_work_function *run;
 		struct vix_token token;
 	} internal;
@@ -252,10 +257,13 @@ struct vix_work {
  * the end of the turn. Cancelled before it has begun, it never runs and ends as CANCELLED; after
  * that, any cancellation sets the token that `run` was given, and only `run` can end it. The 256
  * bytes that follow the struct are the quickest place for what `run` reads and writes.
+ *
+ * The symbol is versioned by name, so that a libvix with a larger struct vix_work is refused.
  */
 enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *work,
 			       vix_work_function *run, enum vix_priority priority,
-			       struct vix_token *token, vix_done_function *done);
+			       struct vix_token *token,
+			       vix_done_function *done) __asm__("vix_work_submit_0_2");
 
 /* Hands the work that has gathered to the pool now. */
 void vix_work_flush(struct vix_context *context);
