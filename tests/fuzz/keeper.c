@@ -7,7 +7,7 @@
 #include "base/macros.h"
 #include "keeper/process/invocation.h"
 #include "keeper/process/link.h"
-#include "keeper/slot.h"
+#include "keeper/record.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -59,29 +59,30 @@ static void read_report(const uint8_t *data, size_t size, struct arena *arena)
 		assert(report->ended);
 }
 
-static void read_slot_file(const uint8_t *data, size_t size, struct arena *arena)
+static void read_record_file(const uint8_t *data, size_t size, struct arena *arena)
 {
-	Keeper__Slot *slot = NULL;
-	enum slot_state state = slot_parse(data, size, arena, &slot);
+	Keeper__Record *record = NULL;
+	enum record_state state = record_parse(data, size, arena, &record);
 
-	assert((state == SLOT_VALID) == (slot != NULL) && (state == SLOT_EMPTY) == (size == 0));
-	assert(!slot || !slot->result || result_is_final(slot->result));
+	assert((state == RECORD_VALID) == (record != NULL) &&
+	       (state == RECORD_EMPTY) == (size == 0));
+	assert(!record || !record->result || result_is_final(record->result));
 }
 
 /* A fuzzer would hardly ever hit a checksum, so here the input is a message that gets one. */
-static void read_slot_message(const uint8_t *data, size_t size, struct arena *arena)
+static void read_record_message(const uint8_t *data, size_t size, struct arena *arena)
 {
-	const Keeper__Slot *slot = keeper__slot__unpack(&arena->allocator, size, data);
-	CLEANUP(close_scoped) int file = memfd_create("slot", MFD_CLOEXEC);
-	uint8_t block[SLOT_SIZE];
+	const Keeper__Record *record = keeper__record__unpack(&arena->allocator, size, data);
+	CLEANUP(close_scoped) int file = memfd_create("record", MFD_CLOEXEC);
+	uint8_t block[RECORD_SIZE];
 
-	if (!slot || !slot_write(file, slot))
+	if (!record || !record_write(file, record))
 		return;
 
 	ssize_t written = read(file, block, sizeof(block));
 
 	assert(written > 0);
-	read_slot_file(block, (size_t)written, arena);
+	read_record_file(block, (size_t)written, arena);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -89,8 +90,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static void (*const readers[])(const uint8_t *, size_t, struct arena *) = {
 		read_requests,
 		read_report,
-		read_slot_file,
-		read_slot_message,
+		read_record_file,
+		read_record_message,
 	};
 	CLEANUP(arena_release) struct arena arena;
 

@@ -1,11 +1,11 @@
 /*
- * A new daemon lists the keepers' files and asks each keeper what it holds; a dead one's slot
+ * A new daemon lists the keepers' files and asks each keeper what it holds; a dead one's record
  * answers for it. An attempt that one of them claims goes on there. What a keeper holds and nobody
  * adopted is ended and removed.
  *
  * Once all have answered, an attempt that none claimed has never run, but only if its start was
- * recorded in this boot, since slots are not synced, and every slot could be read. The file `boot`
- * vouches for both. It is rewritten only when each attempt that had to be called interrupted
+ * recorded in this boot, since records are not synced, and every record could be read. The file
+ * `boot` vouches for both. It is rewritten only when each attempt that had to be called interrupted
  * without that proof has been released, so that a crash in between cannot turn doubt into proof.
  */
 #include <dirent.h>
@@ -14,7 +14,7 @@
 
 #include "base/cleanup.h"
 #include "base/io.h"
-#include "keeper/daemon/remote.h"
+#include "keeper/daemon/internal.h"
 #include "log/log.h"
 
 #define BOOT_FILE "boot"
@@ -38,21 +38,21 @@ static bool write_boot(const struct keepers *keepers)
 	return file >= 0 && io_write_all(file, keepers->boot.text, BOOT_ID_SIZE);
 }
 
-/* Each keeper counts once: by its socket, or by its slot if a power cut left nothing else. */
+/* Each keeper counts once: by its socket, or by its record if a power cut left nothing else. */
 static bool is_keeper(int directory, const char *file_name, struct process_name *name)
 {
-	return slot_name_parse(file_name, SOCKET_SUFFIX, name) ||
-	       (slot_name_parse(file_name, SLOT_SUFFIX, name) &&
-		faccessat(directory, slot_name(*name, SOCKET_SUFFIX).text, F_OK, 0) < 0);
+	return keeper_file_parse(file_name, SOCKET_SUFFIX, name) ||
+	       (keeper_file_parse(file_name, RECORD_SUFFIX, name) &&
+		faccessat(directory, keeper_file_name(*name, SOCKET_SUFFIX).text, F_OK, 0) < 0);
 }
 
 static bool add_silent(struct keepers *keepers, struct process_name name)
 {
-	struct remote *remote = remote_new(keepers, name);
+	struct keeper *keeper = keeper_new(keepers, name);
 
-	if (!remote)
+	if (!keeper)
 		return false;
-	remote->silent = remote->spent = true;
+	keeper->silent = keeper->spent = true;
 	keepers->adoption.silent_count++;
 	return true;
 }
@@ -64,7 +64,7 @@ bool adoption_begin(struct keepers *keepers, struct problem *problem)
 	bool complete = true;
 
 	if (count < 0)
-		return problem_system(problem, "cannot list %s/" SLOT_DIRECTORY,
+		return problem_system(problem, "cannot list %s/" KEEPERS_DIRECTORY,
 				      keepers->state_directory);
 	for (int i = 0; i < count; i++) {
 		struct process_name name;
@@ -78,27 +78,27 @@ bool adoption_begin(struct keepers *keepers, struct problem *problem)
 	return complete || problem_no_memory(problem);
 }
 
-static void take_from_unclaimed(struct assignment *hold)
+static void take_from_unclaimed(struct assignment *assignment)
 {
-	LIST_REMOVE(hold, in_list);
-	LIST_INSERT_HEAD(&hold->keepers->holds, hold, in_list);
+	LIST_REMOVE(assignment, in_list);
+	LIST_INSERT_HEAD(&assignment->keepers->assignments, assignment, in_list);
 }
 
-void adoption_claim(struct remote *remote, uint64_t id, uint32_t attempt)
+void adoption_claim(struct keeper *keeper, uint64_t id, uint32_t attempt)
 {
-	struct adoption *adoption = &remote->keepers->adoption;
-	struct assignment *hold;
+	struct adoption *adoption = &keeper->keepers->adoption;
+	struct assignment *assignment;
 
-	if (!remote->silent)
+	if (!keeper->silent)
 		return;
-	remote->silent = false;
+	keeper->silent = false;
 	adoption->silent_count--;
-	adoption_settle_soon(remote->keepers);
-	LIST_FOREACH(hold, &adoption->unclaimed, in_list) {
-		if (hold->id == id && hold->attempt == attempt) {
-			take_from_unclaimed(hold);
-			hold->remote = remote;
-			remote->hold = hold;
+	adoption_settle_soon(keeper->keepers);
+	LIST_FOREACH(assignment, &adoption->unclaimed, in_list) {
+		if (assignment->id == id && assignment->attempt == attempt) {
+			take_from_unclaimed(assignment);
+			assignment->keeper = keeper;
+			keeper->assignment = assignment;
 			return;
 		}
 	}
@@ -106,26 +106,27 @@ void adoption_claim(struct remote *remote, uint64_t id, uint32_t attempt)
 
 void adoption_note_damage(struct keepers *keepers)
 {
-	log_warning("a keeper's slot in %s/" SLOT_DIRECTORY " cannot be read",
+	log_warning("a keeper's record in %s/" KEEPERS_DIRECTORY " cannot be read",
 		    keepers->state_directory);
 	unlinkat(keepers->directory, BOOT_FILE, 0);
 	keepers->adoption.damaged = true;
 	keepers->adoption.boot_written = false;
 }
 
-static void decide(struct adoption *adoption, struct assignment *hold)
+static void decide(struct adoption *adoption, struct assignment *assignment)
 {
 	if (adoption->same_boot && !adoption->damaged) {
-		hold_report_unstarted(hold,
-				      "the daemon stopped before the command reached a keeper");
+		assignment_report_unstarted(
+			assignment, "the daemon stopped before the command reached a keeper");
 		return;
 	}
-	hold->doubtful = true;
+	assignment->doubtful = true;
 	adoption->doubtful_count++;
 	if (adoption->same_boot)
-		hold_report_lost(hold, 0, "the record of the command's keeper is damaged", true);
+		assignment_report_lost(assignment, 0,
+				       "the record of the command's keeper is damaged", true);
 	else
-		hold_report_lost(hold, 0, REBOOT_CAUSE, false);
+		assignment_report_lost(assignment, 0, REBOOT_CAUSE, false);
 }
 
 /* One attempt at a time, since its event may free everything. */
@@ -133,12 +134,12 @@ static void settle(struct vix_deferred *deferred)
 {
 	struct keepers *keepers = CONTAINER_OF(deferred, struct keepers, adoption.settle);
 	struct adoption *adoption = &keepers->adoption;
-	struct assignment *hold = LIST_FIRST(&adoption->unclaimed);
+	struct assignment *assignment = LIST_FIRST(&adoption->unclaimed);
 
-	if (hold) {
-		take_from_unclaimed(hold);
+	if (assignment) {
+		take_from_unclaimed(assignment);
 		adoption_settle_soon(keepers);
-		decide(adoption, hold);
+		decide(adoption, assignment);
 	} else if (adoption->doubtful_count == 0 && !adoption->boot_written) {
 		adoption->boot_written = write_boot(keepers);
 	}
@@ -152,11 +153,11 @@ void adoption_settle_soon(struct keepers *keepers)
 
 void keepers_finish_adoption(struct keepers *keepers)
 {
-	struct remote *remote;
+	struct keeper *keeper;
 
 	keepers->adoption.offered = true;
-	LIST_FOREACH(remote, &keepers->remotes, in_all)
-		if (remote->silent)
-			remote_contact(remote);
+	LIST_FOREACH(keeper, &keepers->keepers, in_all)
+		if (keeper->silent)
+			keeper_contact(keeper);
 	adoption_settle_soon(keepers);
 }

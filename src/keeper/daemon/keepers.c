@@ -4,7 +4,7 @@
  * and the next order usually share a write. A keeper that stays idle is dismissed.
  *
  * If an order cannot be handed over, keeper_run fails and nothing has run. All that goes wrong
- * later ends in an event: see remote.c for a keeper that dies or hangs, and adoption.c for what an
+ * later ends in an event: see keeper.c for a keeper that dies or hangs, and adoption.c for what an
  * earlier daemon left.
  */
 #include "keeper/daemon/keepers.h"
@@ -18,7 +18,7 @@
 
 #include "base/cleanup.h"
 #include "base/io.h"
-#include "keeper/daemon/remote.h"
+#include "keeper/daemon/internal.h"
 #include "output/output.h"
 #include "proto/bytes.h"
 #include "proto/limits.h"
@@ -28,44 +28,45 @@
 
 DEFINE_CLEANUP(struct keepers *, keepers_free)
 
-void hold_report_ended(struct assignment *hold, const Vix__Attempt *attempt)
+void assignment_report_ended(struct assignment *assignment, const Vix__Attempt *attempt)
 {
-	if (hold->reported)
+	if (assignment->reported)
 		return;
-	hold->reported = true;
-	hold->keepers->events.ended(hold->owner, attempt);
+	assignment->reported = true;
+	assignment->keepers->events.ended(assignment->owner, attempt);
 }
 
-void hold_report_unstarted(struct assignment *hold, const char *cause)
+void assignment_report_unstarted(struct assignment *assignment, const char *cause)
 {
-	if (hold->reported)
+	if (assignment->reported)
 		return;
-	hold->reported = true;
-	hold->keepers->events.unstarted(hold->owner, cause);
+	assignment->reported = true;
+	assignment->keepers->events.unstarted(assignment->owner, cause);
 }
 
-void hold_report_lost(struct assignment *hold, int64_t started_at, const char *cause,
-		      bool unconfirmed)
+void assignment_report_lost(struct assignment *assignment, int64_t started_at, const char *cause,
+			    bool unconfirmed)
 {
 	Vix__Attempt attempt = VIX__ATTEMPT__INIT;
 
-	attempt.number = hold->attempt;
-	attempt.state = hold->end_state ? hold->end_state : VIX__STATE__STATE_INTERRUPTED;
+	attempt.number = assignment->attempt;
+	attempt.state =
+		assignment->end_state ? assignment->end_state : VIX__STATE__STATE_INTERRUPTED;
 	attempt.started_at = started_at;
 	attempt.finished_at = MAX(clock_wall(), started_at);
 	attempt.error = bytes_of_text(cause);
 	attempt.unconfirmed = unconfirmed;
 	attempt.note = bytes_of_text(unconfirmed ? "some process may survive" : NULL);
-	output_measure(hold->keepers->state_directory, hold->id, hold->attempt,
+	output_measure(assignment->keepers->state_directory, assignment->id, assignment->attempt,
 		       &attempt.stored_bytes, &attempt.missing_bytes);
-	hold_report_ended(hold, &attempt);
+	assignment_report_ended(assignment, &attempt);
 }
 
 static void on_idle_timer(struct vix_timer *timer);
 
 static void start_idle_timer(struct keepers *keepers)
 {
-	const struct remote *oldest = TAILQ_FIRST(&keepers->idle);
+	const struct keeper *oldest = TAILQ_FIRST(&keepers->idle);
 
 	if (!oldest || keepers->idle_timer_running)
 		return;
@@ -80,26 +81,26 @@ static void on_idle_timer(struct vix_timer *timer)
 {
 	struct keepers *keepers = CONTAINER_OF(timer, struct keepers, idle_timer);
 	int64_t limit = clock_monotonic() - IDLE_LIMIT;
-	struct remote *oldest;
+	struct keeper *oldest;
 
 	while ((oldest = TAILQ_FIRST(&keepers->idle)) && oldest->idle_since <= limit)
-		remote_dismiss(oldest);
+		keeper_dismiss(oldest);
 	keepers->idle_timer_running = false;
 	start_idle_timer(keepers);
 }
 
-static void enter_idle(struct remote *remote)
+static void enter_idle(struct keeper *keeper)
 {
-	remote->idle_since = clock_monotonic();
-	TAILQ_INSERT_TAIL(&remote->keepers->idle, remote, in_idle);
-	start_idle_timer(remote->keepers);
+	keeper->idle_since = clock_monotonic();
+	TAILQ_INSERT_TAIL(&keeper->keepers->idle, keeper, in_idle);
+	start_idle_timer(keeper->keepers);
 }
 
-void remote_leave_idle(struct remote *remote)
+void keeper_leave_idle(struct keeper *keeper)
 {
-	if (remote->idle_since)
-		TAILQ_REMOVE(&remote->keepers->idle, remote, in_idle);
-	remote->idle_since = 0;
+	if (keeper->idle_since)
+		TAILQ_REMOVE(&keeper->keepers->idle, keeper, in_idle);
+	keeper->idle_since = 0;
 }
 
 static bool open_directory(struct keepers *keepers, const char *state_directory,
@@ -107,13 +108,13 @@ static bool open_directory(struct keepers *keepers, const char *state_directory,
 {
 	CLEANUP(close_scoped) int parent = open(state_directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	if (parent >= 0 && (mkdirat(parent, SLOT_DIRECTORY, 0700) == 0 || errno == EEXIST))
+	if (parent >= 0 && (mkdirat(parent, KEEPERS_DIRECTORY, 0700) == 0 || errno == EEXIST))
 		keepers->directory =
-			openat(parent, SLOT_DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+			openat(parent, KEEPERS_DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (keepers->directory >= 0)
 		keepers->state_directory = realpath(state_directory, NULL);
 	return keepers->state_directory ||
-	       problem_system(problem, "cannot open %s/" SLOT_DIRECTORY, state_directory);
+	       problem_system(problem, "cannot open %s/" KEEPERS_DIRECTORY, state_directory);
 }
 
 struct keepers *keepers_new(struct vix_context *context, const char *state_directory,
@@ -146,21 +147,21 @@ static void await_exit(pid_t child, int64_t deadline)
 		nanosleep(&pause, NULL);
 }
 
-static void free_remotes(struct keepers *keepers)
+static void free_keepers(struct keepers *keepers)
 {
 	int64_t deadline = clock_monotonic() + EXIT_PATIENCE;
-	struct remote *remote;
+	struct keeper *keeper;
 
-	LIST_FOREACH(remote, &keepers->remotes, in_all)
-		channel_close(TAKE(remote->channel));
-	while ((remote = LIST_FIRST(&keepers->remotes))) {
-		if (remote->child && !remote->hold)
-			await_exit(remote->name.pid, deadline);
-		remote_free(remote);
+	LIST_FOREACH(keeper, &keepers->keepers, in_all)
+		channel_close(TAKE(keeper->channel));
+	while ((keeper = LIST_FIRST(&keepers->keepers))) {
+		if (keeper->child && !keeper->assignment)
+			await_exit(keeper->name.pid, deadline);
+		keeper_free(keeper);
 	}
 }
 
-static void free_holds(struct assignment *first)
+static void free_assignments(struct assignment *first)
 {
 	for (struct assignment *next; first; first = next) {
 		next = LIST_NEXT(first, in_list);
@@ -172,9 +173,9 @@ void keepers_free(struct keepers *keepers)
 {
 	if (!keepers)
 		return;
-	free_remotes(keepers);
-	free_holds(LIST_FIRST(&keepers->holds));
-	free_holds(LIST_FIRST(&keepers->adoption.unclaimed));
+	free_keepers(keepers);
+	free_assignments(LIST_FIRST(&keepers->assignments));
+	free_assignments(LIST_FIRST(&keepers->adoption.unclaimed));
 	vix_timer_cancel(&keepers->idle_timer);
 	vix_deferred_cancel(&keepers->adoption.settle);
 	close_scoped(&keepers->directory);
@@ -183,24 +184,24 @@ void keepers_free(struct keepers *keepers)
 	free(keepers);
 }
 
-static struct assignment *hold_new(struct keepers *keepers, uint64_t id, uint32_t attempt,
-				   void *owner)
+static struct assignment *assignment_new(struct keepers *keepers, uint64_t id, uint32_t attempt,
+					 void *owner)
 {
-	struct assignment *hold = malloc(sizeof(*hold));
+	struct assignment *assignment = malloc(sizeof(*assignment));
 
-	if (hold)
-		*hold = (struct assignment){
+	if (assignment)
+		*assignment = (struct assignment){
 			.keepers = keepers, .id = id, .attempt = attempt, .owner = owner};
-	return hold;
+	return assignment;
 }
 
 struct assignment *keeper_adopt(struct keepers *keepers, uint64_t id, uint32_t attempt, void *owner)
 {
-	struct assignment *hold = hold_new(keepers, id, attempt, owner);
+	struct assignment *assignment = assignment_new(keepers, id, attempt, owner);
 
-	if (hold)
-		LIST_INSERT_HEAD(&keepers->adoption.unclaimed, hold, in_list);
-	return hold;
+	if (assignment)
+		LIST_INSERT_HEAD(&keepers->adoption.unclaimed, assignment, in_list);
+	return assignment;
 }
 
 /* A file and not a pipe, so that nobody has to feed it, and the keeper stays small. */
@@ -232,7 +233,7 @@ static int64_t timeout_of(const struct keeper_order *order)
 	return order->job->options ? order->job->options->timeout : 0;
 }
 
-static bool send_order(struct remote *remote, const struct keeper_order *order,
+static bool send_order(struct keeper *keeper, const struct keeper_order *order,
 		       const int *descriptors, uint32_t descriptor_count)
 {
 	Keeper__Request request = KEEPER__REQUEST__INIT;
@@ -241,7 +242,7 @@ static bool send_order(struct remote *remote, const struct keeper_order *order,
 	message.id = order->id;
 	message.attempt = order->attempt;
 	message.command = order->job->command;
-	message.socket = bytes_of_text(remote->keepers->socket_path);
+	message.socket = bytes_of_text(keeper->keepers->socket_path);
 	message.descriptors = descriptor_count;
 	message.timeout = timeout_of(order);
 	message.kill_grace = order->kill_grace;
@@ -253,88 +254,88 @@ static bool send_order(struct remote *remote, const struct keeper_order *order,
 	request.order = &message;
 
 	bool sent = describe_launcher(&message, order->launcher) &&
-		    channel_send_with(remote->channel, &request, descriptors, descriptor_count);
+		    channel_send_with(keeper->channel, &request, descriptors, descriptor_count);
 
 	free(message.launcher);
 	return sent;
 }
 
-static bool hand_over(struct remote *remote, const struct keeper_order *order)
+static bool hand_over(struct keeper *keeper, const struct keeper_order *order)
 {
 	if (order->descriptors)
-		return send_order(remote, order, order->descriptors, PASSED_DESCRIPTORS);
+		return send_order(keeper, order, order->descriptors, PASSED_DESCRIPTORS);
 	if (order->job->payload.len == 0)
-		return send_order(remote, order, NULL, 0);
+		return send_order(keeper, order, NULL, 0);
 
 	CLEANUP(close_scoped) int input = open_input(order->job->payload);
 
-	return input >= 0 && send_order(remote, order, &input, 1);
+	return input >= 0 && send_order(keeper, order, &input, 1);
 }
 
 /* It stays in the idle list until it has its order. */
-static struct remote *find_idle(struct keepers *keepers, struct problem *problem)
+static struct keeper *find_idle(struct keepers *keepers, struct problem *problem)
 {
-	struct remote *remote = TAILQ_LAST(&keepers->idle, remote_queue);
+	struct keeper *keeper = TAILQ_LAST(&keepers->idle, keeper_queue);
 
-	if (!remote && (remote = remote_spawn(keepers, problem)))
-		enter_idle(remote);
-	return remote;
+	if (!keeper && (keeper = keeper_spawn(keepers, problem)))
+		enter_idle(keeper);
+	return keeper;
 }
 
 struct assignment *keeper_run(struct keepers *keepers, const struct keeper_order *order,
 			      void *owner, struct problem *problem)
 {
-	struct remote *remote = find_idle(keepers, problem);
+	struct keeper *keeper = find_idle(keepers, problem);
 
-	if (!remote)
+	if (!keeper)
 		return NULL;
 
-	struct assignment *hold = hold_new(keepers, order->id, order->attempt, owner);
+	struct assignment *assignment = assignment_new(keepers, order->id, order->attempt, owner);
 
-	if (!hold || !hand_over(remote, order)) {
+	if (!assignment || !hand_over(keeper, order)) {
 		problem_system(problem, "cannot hand the command to its keeper");
-		free(hold);
+		free(assignment);
 		return NULL;
 	}
-	remote_leave_idle(remote);
-	LIST_INSERT_HEAD(&keepers->holds, hold, in_list);
-	remote->hold = hold;
-	hold->remote = remote;
-	hold->kill_grace = order->kill_grace;
-	hold->may_lack_slot = order->attached;
+	keeper_leave_idle(keeper);
+	LIST_INSERT_HEAD(&keepers->assignments, assignment, in_list);
+	keeper->assignment = assignment;
+	assignment->keeper = keeper;
+	assignment->kill_grace = order->kill_grace;
+	assignment->may_lack_record = order->attached;
 	if (timeout_of(order) > 0)
-		remote_expect(remote, timeout_of(order), order->kill_grace);
-	return hold;
+		keeper_expect(keeper, timeout_of(order), order->kill_grace);
+	return assignment;
 }
 
-void keeper_end(struct assignment *keeper, Vix__State state, bool force)
+void keeper_end(struct assignment *assignment, Vix__State state, bool force)
 {
-	if (keeper->end_state != VIX__STATE__STATE_CANCELLED)
-		keeper->end_state = state;
-	keeper->force |= force;
-	if (keeper->remote)
-		remote_send_end(keeper->remote);
+	if (assignment->end_state != VIX__STATE__STATE_CANCELLED)
+		assignment->end_state = state;
+	assignment->force |= force;
+	if (assignment->keeper)
+		keeper_send_end(assignment->keeper);
 }
 
-void keeper_watch_output(struct assignment *keeper)
+void keeper_watch_output(struct assignment *assignment)
 {
-	if (keeper->watching)
+	if (assignment->watching)
 		return;
-	keeper->watching = true;
-	if (keeper->remote)
-		remote_send_watch(keeper->remote);
+	assignment->watching = true;
+	if (assignment->keeper)
+		keeper_send_watch(assignment->keeper);
 }
 
-void keeper_release(struct assignment *keeper)
+void keeper_release(struct assignment *assignment)
 {
-	struct keepers *keepers = keeper->keepers;
+	struct keepers *keepers = assignment->keepers;
 
-	if (keeper->remote && remote_release(keeper->remote))
-		enter_idle(keeper->remote);
-	if (keeper->doubtful) {
+	if (assignment->keeper && keeper_unassign(assignment->keeper))
+		enter_idle(assignment->keeper);
+	if (assignment->doubtful) {
 		keepers->adoption.doubtful_count--;
 		adoption_settle_soon(keepers);
 	}
-	LIST_REMOVE(keeper, in_list);
-	free(keeper);
+	LIST_REMOVE(assignment, in_list);
+	free(assignment);
 }

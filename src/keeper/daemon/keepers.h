@@ -75,13 +75,13 @@ struct assignment *keeper_run(struct keepers *keepers, const struct keeper_order
  * Ends every descendant; the attempt's state becomes `state`, cancelled or interrupted, unless it
  * had ended already. It may be repeated, to force.
  */
-void keeper_end(struct assignment *keeper, Vix__State state, bool force);
+void keeper_end(struct assignment *assignment, Vix__State state, bool force);
 
 /* Asks for one `output` event: at once if the logs have grown since the last one. */
-void keeper_watch_output(struct assignment *keeper);
+void keeper_watch_output(struct assignment *assignment);
 
 /* After the event, once what it said is on disk: the keeper forgets the attempt and is free. */
-void keeper_release(struct assignment *keeper);
+void keeper_release(struct assignment *assignment);
 
 /*
  * The name under which the daemon's own program is a keeper, and its main function as one. The name

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "keeper/process.h"
 #include "keeper/process/invocation.h"
+#include "keeper/procfs.h"
 #include "proto/bytes.h"
 
 enum {
@@ -19,11 +19,12 @@ struct marks {
 	char entries[MARK_COUNT][MARK_SIZE];
 };
 
-static void make_marks(struct marks *marks, const Keeper__Slot *slot)
+static void make_marks(struct marks *marks, const Keeper__Record *record)
 {
-	snprintf(marks->entries[0], MARK_SIZE, JOB_ID_VARIABLE "=%" PRIu64, slot->id);
-	snprintf(marks->entries[1], MARK_SIZE, ATTEMPT_VARIABLE "=%" PRIu32, slot->attempt);
-	snprintf(marks->entries[2], MARK_SIZE, SOCKET_VARIABLE "=%.*s", BYTES_FORMAT(slot->socket));
+	snprintf(marks->entries[0], MARK_SIZE, JOB_ID_VARIABLE "=%" PRIu64, record->id);
+	snprintf(marks->entries[1], MARK_SIZE, ATTEMPT_VARIABLE "=%" PRIu32, record->attempt);
+	snprintf(marks->entries[2], MARK_SIZE, SOCKET_VARIABLE "=%.*s",
+		 BYTES_FORMAT(record->socket));
 }
 
 /* In a container, the same path is the socket of another daemon, with job ids of its own. */
@@ -65,19 +66,19 @@ static bool is_our_own(const struct process_table *table, const struct process *
 	return false;
 }
 
-static void mark_by_evidence(struct process_table *table, const Keeper__Slot *slot)
+static void mark_by_evidence(struct process_table *table, const Keeper__Record *record)
 {
 	struct marks marks;
 
-	make_marks(&marks, slot);
+	make_marks(&marks, record);
 	for (size_t i = 0; i < table->count; i++) {
 		struct process *process = &table->processes[i];
 		uint64_t tick = process->name.start_tick;
 
-		if (tick < slot->first_tick || process->session <= 0)
+		if (tick < record->first_tick || process->session <= 0)
 			continue;
 		process->marked =
-			(process->session == slot->session && tick <= slot->session_tick) ||
+			(process->session == record->session && tick <= record->session_tick) ||
 			bears_marks(process->name.pid, &marks);
 	}
 }
@@ -109,17 +110,17 @@ static void mark_sessions(struct process_table *table, pid_t first)
 			table->processes[i].marked = true;
 }
 
-bool orphans_kill(Keeper__Slot *slot)
+bool orphans_kill(Keeper__Record *record)
 {
 	CLEANUP(process_table_free) struct process_table table = {0};
 	bool none = process_table_read(&table);
 
-	mark_by_evidence(&table, slot);
+	mark_by_evidence(&table, record);
 
-	bool session_lives = has_marked_member(&table, slot->session);
+	bool session_lives = has_marked_member(&table, record->session);
 
 	process_table_mark_descendants(&table, -1);
-	mark_sessions(&table, session_lives ? slot->session : 0);
+	mark_sessions(&table, session_lives ? record->session : 0);
 	process_table_mark_descendants(&table, -1);
 	for (size_t i = 0; i < table.count; i++) {
 		const struct process *process = &table.processes[i];
@@ -130,6 +131,6 @@ bool orphans_kill(Keeper__Slot *slot)
 		}
 	}
 	if (session_lives)
-		slot->session_tick = process_tick();
+		record->session_tick = process_tick();
 	return none;
 }

@@ -15,8 +15,8 @@
 
 /*
  * Sends each of them SIGKILL, and returns whether there was none. Call it until then, with the
- * same slot, which must be of this boot: it keeps what was learnt there.
+ * same record, which must be of this boot: it keeps what was learnt there.
  */
-bool orphans_kill(Keeper__Slot *slot);
+bool orphans_kill(Keeper__Record *record);
 
 #endif

@@ -16,7 +16,7 @@
 
 #include "base/cleanup.h"
 #include "keeper/daemon/keepers.h"
-#include "keeper/slot.h"
+#include "keeper/record.h"
 
 #define UNNAMED_SOCKET "new" SOCKET_SUFFIX
 
@@ -38,7 +38,7 @@ static int open_socket(int directory, const char *name, bool listening)
 {
 	CLEANUP(close_scoped)
 	int opened = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	struct sockaddr_un address = slot_address(directory, name);
+	struct sockaddr_un address = keeper_address(directory, name);
 	const struct sockaddr *generic = (const struct sockaddr *)&address;
 
 	if (opened < 0)
@@ -51,7 +51,7 @@ static int open_socket(int directory, const char *name, bool listening)
 
 int connect_keeper(int directory, struct process_name keeper)
 {
-	return open_socket(directory, slot_name(keeper, SOCKET_SUFFIX).text, false);
+	return open_socket(directory, keeper_file_name(keeper, SOCKET_SUFFIX).text, false);
 }
 
 /* These return an errno, as the functions that they call do. */
@@ -105,7 +105,7 @@ static bool christen(int directory, pid_t pid, struct process_name *keeper)
 		return false;
 	*keeper = process.name;
 	return renameat(directory, UNNAMED_SOCKET, directory,
-			slot_name(*keeper, SOCKET_SUFFIX).text) == 0;
+			keeper_file_name(*keeper, SOCKET_SUFFIX).text) == 0;
 }
 
 int spawn_keeper(const char *state_directory, int directory, struct process_name *keeper)

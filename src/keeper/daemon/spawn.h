@@ -2,7 +2,7 @@
 #ifndef KEEPER_DAEMON_SPAWN_H
 #define KEEPER_DAEMON_SPAWN_H
 
-#include "keeper/process.h"
+#include "keeper/procfs.h"
 
 /* Returns a connection to the new keeper, which is the caller's child, or -1. */
 int spawn_keeper(const char *state_directory, int directory, struct process_name *keeper);

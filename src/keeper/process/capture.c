@@ -20,7 +20,7 @@ void capture_init(struct capture *capture, struct output_name name, uint64_t max
 		struct capture_stream *stream = &capture->streams[name.stream];
 
 		*stream = (struct capture_stream){.reader = -1, .writer = -1};
-		output_writer_init(&stream->log, &name, max_log);
+		output_writer_init(&stream->output, &name, max_log);
 	}
 }
 
@@ -66,7 +66,7 @@ static ssize_t transfer(struct capture_stream *stream)
 		fcntl(stream->reader, F_SETPIPE_SZ, LARGE_PIPE_SIZE);
 	}
 	if (size > 0)
-		output_writer_append(&stream->log, buffer, (size_t)size);
+		output_writer_append(&stream->output, buffer, (size_t)size);
 	return size;
 }
 
@@ -85,8 +85,8 @@ void capture_work(struct capture *capture, const struct pollfd polls[OUTPUT_STRE
 		else if (polls[i].revents)
 			close_scoped(&stream->reader);
 		if (flush)
-			output_writer_flush(&stream->log);
-		if (output_writer_visible(&stream->log) < stream->log.length)
+			output_writer_flush(&stream->output);
+		if (output_writer_visible(&stream->output) < stream->output.length)
 			capture->flush_at = MIN(capture->flush_at, now + FLUSH_INTERVAL);
 	}
 }
@@ -108,7 +108,7 @@ void capture_close(struct capture *capture)
 	for (int i = 0; i < OUTPUT_STREAM_COUNT; i++) {
 		drain(&capture->streams[i]);
 		close_scoped(&capture->streams[i].reader);
-		output_writer_close(&capture->streams[i].log);
+		output_writer_close(&capture->streams[i].output);
 	}
 	capture->flush_at = FOREVER;
 }
@@ -118,12 +118,12 @@ struct capture_totals capture_totals(const struct capture *capture)
 	struct capture_totals totals = {0};
 
 	for (int i = 0; i < OUTPUT_STREAM_COUNT; i++) {
-		const struct output_writer *log = &capture->streams[i].log;
+		const struct output_writer *output = &capture->streams[i].output;
 
-		totals.stored += output_writer_stored(log);
-		totals.missing += log->length - output_writer_stored(log);
-		totals.visible += output_writer_visible(log);
-		totals.error = log->error ? log->error : totals.error;
+		totals.stored += output_writer_stored(output);
+		totals.missing += output->length - output_writer_stored(output);
+		totals.visible += output_writer_visible(output);
+		totals.error = output->error ? output->error : totals.error;
 	}
 	return totals;
 }

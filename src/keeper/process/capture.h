@@ -1,4 +1,4 @@
-/* A command's stdout and stderr, on their way through two pipes into the logs. */
+/* A command's stdout and stderr, on their way through two pipes into their files. */
 #ifndef KEEPER_PROCESS_CAPTURE_H
 #define KEEPER_PROCESS_CAPTURE_H
 
@@ -10,7 +10,7 @@ struct capture_stream {
 	int reader; /* -1 after the end of the stream */
 	int writer;
 	bool enlarged;
-	struct output_writer log;
+	struct output_writer output;
 };
 
 struct capture {
@@ -37,7 +37,7 @@ bool capture_is_open(const struct capture *capture);
 void capture_prepare_poll(const struct capture *capture, struct pollfd polls[OUTPUT_STREAM_COUNT]);
 void capture_work(struct capture *capture, const struct pollfd polls[OUTPUT_STREAM_COUNT]);
 
-/* Stores what is in the pipes now, and closes them and the logs. */
+/* Stores what is in the pipes now, and closes them and the files. */
 void capture_close(struct capture *capture);
 
 struct capture_totals capture_totals(const struct capture *capture);

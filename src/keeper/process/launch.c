@@ -1,8 +1,9 @@
 /*
  * The child comes from vfork, which costs the same however large the keeper is. Until exec it
- * borrows the keeper's memory, so it allocates nothing and leaves only by _exit. It writes the slot
- * itself: there is then no moment at which a command runs and no slot says so. And since it holds
- * the keeper's sockets until exec, no daemon can take the keeper for dead before that write.
+ * borrows the keeper's memory, so it allocates nothing and leaves only by _exit. It writes the
+ * record itself: there is then no moment at which a command runs and no record says so. And since
+ * it holds the keeper's sockets until exec, no daemon can take the keeper for dead before that
+ * write.
  */
 #include "keeper/process/launch.h"
 
@@ -14,7 +15,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "keeper/slot.h"
+#include "keeper/record.h"
 
 #define SHELL "/bin/sh"
 
@@ -136,9 +137,9 @@ static void execute_from_path(const struct launch *plan, struct launch_report *f
 
 static bool announce(const struct launch *plan)
 {
-	plan->slot->session = setsid();
-	plan->slot->session_tick = process_tick();
-	return slot_write(plan->slot_file, plan->slot) || plan->slot_optional;
+	plan->record->session = setsid();
+	plan->record->session_tick = process_tick();
+	return record_write(plan->record_file, plan->record) || plan->record_optional;
 }
 
 /* The keeper has no handlers and ignores nothing, so only its mask needs undoing. */
@@ -148,7 +149,7 @@ static void become_command(const struct launch *plan, struct launch_report *fail
 	sigset_t none;
 
 	if (!announce(plan)) {
-		note_failure(failure, LAUNCH_SLOT, errno, "");
+		note_failure(failure, LAUNCH_RECORD, errno, "");
 		return;
 	}
 	if (chdir(invocation->directory) < 0) {
@@ -181,7 +182,7 @@ pid_t launch(const struct launch *plan)
 {
 	plan->report->step = LAUNCH_SUCCEEDED;
 
-	/* NOLINTBEGIN(clang-analyzer-*fork): posix_spawn cannot write the slot or set a umask. */
+	/* NOLINTBEGIN(clang-analyzer-*fork): posix_spawn cannot write the record or set a umask. */
 	pid_t child = vfork();
 
 	if (child == 0)
@@ -194,7 +195,7 @@ bool launch_is_shortage(const struct launch_report *report)
 {
 	int error = report->error;
 
-	return report->step == LAUNCH_SLOT ||
+	return report->step == LAUNCH_RECORD ||
 	       (report->step != LAUNCH_SUCCEEDED &&
 		(error == EAGAIN || error == ENOMEM || error == EMFILE || error == ENFILE));
 }
@@ -224,7 +225,7 @@ void launch_explain(const struct launch_report *report, struct problem *problem)
 	bool missing = report->error == ENOENT;
 
 	errno = report->error;
-	if (report->step == LAUNCH_SLOT)
+	if (report->step == LAUNCH_RECORD)
 		problem_system(problem, "cannot record the command's start");
 	else if (report->step == LAUNCH_DIRECTORY && missing)
 		problem_set(problem, "the working directory %s does not exist", path.text);

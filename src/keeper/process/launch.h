@@ -9,7 +9,7 @@
 
 enum launch_step {
 	LAUNCH_SUCCEEDED,
-	LAUNCH_SLOT,
+	LAUNCH_RECORD,
 	LAUNCH_DIRECTORY,
 	LAUNCH_SEARCH,
 	LAUNCH_PROGRAM,
@@ -30,9 +30,9 @@ struct launch_report {
 struct launch {
 	struct invocation invocation;
 	int descriptors[3]; /* for standard input, output and error; negative to inherit one */
-	int slot_file;
-	Keeper__Slot *slot; /* the child adds its session and writes it, before all else */
-	bool slot_optional;
+	int record_file;
+	Keeper__Record *record; /* the child adds its session and writes it, before all else */
+	bool record_optional;
 	struct launch_report *report;
 };
 

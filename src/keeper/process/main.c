@@ -8,7 +8,7 @@
  * hello that names no job proves that there is none.
  *
  * Without a daemon, an idle keeper exits. A busy one goes on, unless its job is attached; it then
- * syncs the result to its slot and exits, or stays for as long as the disk refuses that.
+ * syncs the result to its record and exits, or stays for as long as the disk refuses that.
  * SIGTERM interrupts the job and leads to the same exit.
  */
 #include <errno.h>
@@ -21,8 +21,8 @@
 
 #include "base/cleanup.h"
 #include "keeper/daemon/keepers.h"
+#include "keeper/process/execution.h"
 #include "keeper/process/link.h"
-#include "keeper/process/run.h"
 #include "proto/bytes.h"
 
 #define SAVE_INTERVAL (5 * SECOND)
@@ -44,10 +44,10 @@ struct self {
 	pid_t daemon; /* that started it */
 	int directory;
 	int signals;
-	struct workplace workplace;
+	struct execution_shared shared;
 	struct arena arena;
 	struct link link;
-	struct run run;
+	struct execution execution;
 
 	bool reported; /* the outcome has gone out on this connection */
 	bool watched;
@@ -63,10 +63,10 @@ static void report_hello(struct self *self)
 	Keeper__Hello hello = KEEPER__HELLO__INIT;
 
 	hello.version = KEEPER_VERSION;
-	if (self->run.phase != RUN_IDLE) {
-		hello.id = self->run.slot.id;
-		hello.attempt = self->run.slot.attempt;
-		hello.kill_grace = self->run.kill_grace;
+	if (self->execution.phase != EXECUTION_IDLE) {
+		hello.id = self->execution.record.id;
+		hello.attempt = self->execution.record.attempt;
+		hello.kill_grace = self->execution.kill_grace;
 	}
 	report.kind_case = KEEPER__REPORT__KIND_HELLO;
 	report.hello = &hello;
@@ -80,7 +80,7 @@ static void report_unstarted(struct self *self, const struct problem *cause)
 	report.kind_case = KEEPER__REPORT__KIND_UNSTARTED;
 	report.unstarted = bytes_of_text(cause->text);
 	link_send(&self->link, &report);
-	self->run.phase = RUN_IDLE;
+	self->execution.phase = EXECUTION_IDLE;
 }
 
 /* A process that was left alone is still this keeper's child, and must not pass for a new job's. */
@@ -88,10 +88,10 @@ static void report_ended(struct self *self)
 {
 	Keeper__Report report = KEEPER__REPORT__INIT;
 	Keeper__Ended ended = KEEPER__ENDED__INIT;
-	const struct run *run = &self->run;
+	const struct execution *execution = &self->execution;
 
-	self->spent |= !run->family.gone || run->result.missing_bytes > 0;
-	ended.result = &self->run.result;
+	self->spent |= !execution->tree.gone || execution->result.missing_bytes > 0;
+	ended.result = &self->execution.result;
 	ended.spent = self->spent || self->leaving;
 	report.kind_case = KEEPER__REPORT__KIND_ENDED;
 	report.ended = &ended;
@@ -103,7 +103,7 @@ static void report_output(struct self *self)
 {
 	Keeper__Report report = KEEPER__REPORT__INIT;
 	Vix__Empty empty = VIX__EMPTY__INIT;
-	uint64_t visible = capture_totals(&self->run.capture).visible;
+	uint64_t visible = capture_totals(&self->execution.capture).visible;
 
 	if (visible == self->announced)
 		return;
@@ -116,11 +116,11 @@ static void report_output(struct self *self)
 
 static void report_news(struct self *self)
 {
-	if (self->run.phase == RUN_UNSTARTED)
-		report_unstarted(self, &self->run.error);
-	else if (self->run.phase == RUN_ENDED && !self->reported)
+	if (self->execution.phase == EXECUTION_UNSTARTED)
+		report_unstarted(self, &self->execution.error);
+	else if (self->execution.phase == EXECUTION_ENDED && !self->reported)
 		report_ended(self);
-	else if (run_is_active(&self->run) && self->watched)
+	else if (execution_is_active(&self->execution) && self->watched)
 		report_output(self);
 }
 
@@ -132,16 +132,17 @@ static void forget_reports(struct self *self)
 
 static bool can_start(struct self *self, const Keeper__Order *order, struct problem *problem)
 {
-	int *slot_file = &self->workplace.slot_file;
+	int *record_file = &self->shared.record_file;
 
 	if (self->leaving || self->spent)
 		return problem_set(problem, "the keeper was about to exit");
 	if (order->descriptors != self->link.descriptor_count)
 		return problem_set(problem, "the keeper ran out of descriptors");
-	if (*slot_file < 0)
-		*slot_file = openat(self->directory, slot_name(self->name, SLOT_SUFFIX).text,
-				    O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return *slot_file >= 0 || problem_system(problem, "cannot create the keeper's slot");
+	if (*record_file < 0)
+		*record_file =
+			openat(self->directory, keeper_file_name(self->name, RECORD_SUFFIX).text,
+			       O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	return *record_file >= 0 || problem_system(problem, "cannot create the keeper's record");
 }
 
 static void take_order(struct self *self, const Keeper__Order *order)
@@ -150,8 +151,8 @@ static void take_order(struct self *self, const Keeper__Order *order)
 
 	forget_reports(self);
 	if (can_start(self, order, &problem))
-		run_start(&self->run, &self->workplace, order, self->link.descriptors,
-			  &self->arena);
+		execution_start(&self->execution, &self->shared, order, self->link.descriptors,
+				&self->arena);
 	else
 		report_unstarted(self, &problem);
 	link_close_descriptors(&self->link);
@@ -169,21 +170,21 @@ static bool obey(struct self *self, const Keeper__Request *request)
 {
 	switch (request->kind_case) {
 	case KEEPER__REQUEST__KIND_ORDER:
-		if (self->run.phase != RUN_IDLE)
+		if (self->execution.phase != EXECUTION_IDLE)
 			return false;
 		take_order(self, request->order);
 		return true;
 	case KEEPER__REQUEST__KIND_END:
-		run_end(&self->run, ending_state(request->end), request->end->force);
+		execution_end(&self->execution, ending_state(request->end), request->end->force);
 		return true;
 	case KEEPER__REQUEST__KIND_WATCH:
 		self->watched = true;
 		return true;
 	case KEEPER__REQUEST__KIND_RELEASE:
 	case KEEPER__REQUEST__KIND_DISMISS:
-		if (run_is_active(&self->run))
+		if (execution_is_active(&self->execution))
 			return false;
-		self->run.phase = RUN_IDLE;
+		self->execution.phase = EXECUTION_IDLE;
 		self->leaving |= request->kind_case == KEEPER__REQUEST__KIND_DISMISS;
 		return true;
 	default:
@@ -208,12 +209,12 @@ static bool obey_all(struct self *self)
 /* The reason is only for a job that this is the first to end. */
 static void interrupt(struct self *self, const char *reason)
 {
-	struct run *run = &self->run;
-	bool was_imposed = run->imposed;
+	struct execution *execution = &self->execution;
+	bool was_imposed = execution->imposed;
 
-	run_end(run, VIX__STATE__STATE_INTERRUPTED, false);
-	if (run_is_active(run) && run->imposed && !was_imposed)
-		problem_set(&run->error, "%s", reason);
+	execution_end(execution, VIX__STATE__STATE_INTERRUPTED, false);
+	if (execution_is_active(execution) && execution->imposed && !was_imposed)
+		problem_set(&execution->error, "%s", reason);
 }
 
 static bool accept_daemon(struct self *self)
@@ -232,8 +233,8 @@ static void serve_daemon(struct self *self)
 		accept_daemon(self);
 	} else if (!link_receive(&self->link) || !obey_all(self)) {
 		link_close(&self->link);
-		self->forsaken |= self->run.attached && run_is_active(&self->run);
-		if (self->run.attached)
+		self->forsaken |= self->execution.attached && execution_is_active(&self->execution);
+		if (self->execution.attached)
 			interrupt(self, "the daemon went away while the command ran");
 	}
 }
@@ -258,8 +259,8 @@ static bool take_signals(struct self *self)
 
 static int64_t next_time(const struct self *self)
 {
-	if (run_is_active(&self->run))
-		return run_next_time(&self->run);
+	if (execution_is_active(&self->execution))
+		return execution_next_time(&self->execution);
 	if (self->link.socket < 0 || self->leaving)
 		return clock_monotonic() + SAVE_INTERVAL;
 	return FOREVER;
@@ -272,35 +273,35 @@ static void turn(struct self *self)
 		[POLL_DAEMON] = {.fd = daemon, .events = POLLIN},
 		[POLL_SIGNALS] = {.fd = self->signals, .events = POLLIN},
 	};
-	bool active = run_is_active(&self->run);
+	bool active = execution_is_active(&self->execution);
 	int64_t until = next_time(self);
 	struct timespec timeout = clock_timespec(MAX(until - clock_monotonic(), 0));
 
 	if (active)
-		capture_prepare_poll(&self->run.capture, &polls[POLL_OUTPUT]);
+		capture_prepare_poll(&self->execution.capture, &polls[POLL_OUTPUT]);
 	ppoll(polls, active ? POLL_COUNT : POLL_OUTPUT, until == FOREVER ? NULL : &timeout, NULL);
 
 	bool child_changed = polls[POLL_SIGNALS].revents && take_signals(self);
 
-	if (run_is_active(&self->run))
-		run_advance(&self->run, &polls[POLL_OUTPUT], child_changed);
+	if (execution_is_active(&self->execution))
+		execution_advance(&self->execution, &polls[POLL_OUTPUT], child_changed);
 	report_news(self);
 	if (polls[POLL_DAEMON].revents)
 		serve_daemon(self);
 }
 
-/* A connection that still waits is not worth an answer: its daemon will read the slot instead. */
+/* A connection that still waits is not worth an answer: its daemon will read the record instead. */
 static bool may_exit(struct self *self)
 {
-	struct run *run = &self->run;
+	struct execution *execution = &self->execution;
 
-	if (run_is_active(run) || (self->link.socket >= 0 && !self->leaving))
+	if (execution_is_active(execution) || (self->link.socket >= 0 && !self->leaving))
 		return false;
-	if (run->phase == RUN_IDLE || (run->attached && self->link.socket < 0)) {
-		slot_remove(self->directory, self->name);
+	if (execution->phase == EXECUTION_IDLE || (execution->attached && self->link.socket < 0)) {
+		keeper_files_remove(self->directory, self->name);
 		return true;
 	}
-	return run_save(run) && slot_sync(self->directory, self->workplace.slot_file);
+	return execution_save(execution) && record_sync(self->directory, self->shared.record_file);
 }
 
 /* Every signal stays blocked, so that a job's or a terminal's stray one cannot end the keeper. */
@@ -319,7 +320,7 @@ static int open_signals(void)
 
 static bool set_up(struct self *self, const char *state_directory)
 {
-	struct workplace *workplace = &self->workplace;
+	struct execution_shared *shared = &self->shared;
 	struct process process;
 
 	arena_init(&self->arena, KEEPER_UNPACK_BUDGET);
@@ -330,14 +331,14 @@ static bool set_up(struct self *self, const char *state_directory)
 		return false;
 	self->name = process.name;
 	self->daemon = process.parent;
-	self->directory = open(SLOT_DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	workplace->state_directory = state_directory;
-	workplace->slot_file = -1;
-	workplace->report = mmap(NULL, sizeof(*workplace->report), PROT_READ | PROT_WRITE,
-				 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	self->directory = open(KEEPERS_DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	shared->state_directory = state_directory;
+	shared->record_file = -1;
+	shared->report = mmap(NULL, sizeof(*shared->report), PROT_READ | PROT_WRITE,
+			      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	umask(077);
-	return self->directory >= 0 && workplace->report != MAP_FAILED &&
-	       boot_id_read(&workplace->boot) && prctl(PR_SET_NAME, KEEPER_PROGRAM_NAME) == 0 &&
+	return self->directory >= 0 && shared->report != MAP_FAILED &&
+	       boot_id_read(&shared->boot) && prctl(PR_SET_NAME, KEEPER_PROGRAM_NAME) == 0 &&
 	       prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
@@ -353,6 +354,6 @@ int keeper_main(int argc, char **argv)
 		turn(&self);
 	/* No daemon has a record of that job, and the next may have swept its logs too soon. */
 	if (self.forsaken && getppid() != self.daemon)
-		output_remove(argv[1], self.run.slot.id, 0);
+		output_remove(argv[1], self.execution.record.id, 0);
 	return EXIT_SUCCESS;
 }

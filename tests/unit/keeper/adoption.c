@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sqlite3.h>
 
-#include "keeper/slot.h"
+#include "keeper/record.h"
 #include "tests/system/faults/faults.h"
 #include "tests/unit/keeper/support.h"
 
@@ -32,12 +32,13 @@ static void pretend_reboot(void)
 	write_file(keeper_file("boot"), OTHER_BOOT, BOOT_ID_SIZE, 0600);
 }
 
-static void write_slot(struct process_name keeper, const Keeper__Slot *slot)
+static void write_record(struct process_name keeper, const Keeper__Record *record)
 {
 	CLEANUP(close_scoped)
-	int file = open(keeper_file(slot_name(keeper, SLOT_SUFFIX).text), O_WRONLY | O_CREAT, 0600);
+	int file = open(keeper_file(keeper_file_name(keeper, RECORD_SUFFIX).text),
+			O_WRONLY | O_CREAT, 0600);
 
-	ck_assert(slot_write(file, slot));
+	ck_assert(record_write(file, record));
 }
 
 TEST(a_running_job_is_adopted_through_several_restarts)
@@ -170,7 +171,7 @@ TEST(a_start_that_reached_no_keeper_is_unstarted)
 	ck_assert(finish(job)->unstarted);
 }
 
-TEST(after_a_reboot_the_lack_of_a_slot_proves_nothing_however_often_the_daemon_restarts)
+TEST(after_a_reboot_the_lack_of_a_record_proves_nothing_however_often_the_daemon_restarts)
 {
 	struct job *job = COMMAND("true");
 
@@ -188,7 +189,7 @@ TEST(after_a_reboot_the_lack_of_a_slot_proves_nothing_however_often_the_daemon_r
 	ck_assert(finish(job)->unstarted);
 }
 
-TEST(a_damaged_slot_may_have_told_of_any_job)
+TEST(a_damaged_record_may_have_told_of_any_job)
 {
 	struct job *job = COMMAND("true");
 
@@ -235,23 +236,23 @@ TEST(a_keeper_killed_after_its_job_ended_has_left_the_true_result)
 	assert_exit(finish(job), 7);
 }
 
-/* The slot names a live session: as one that began later, and as one of another boot. */
+/* The record names a live session: as one that began later, and as one of another boot. */
 TEST(a_process_that_has_a_dead_jobs_id_is_left_alone, .rounds = 2)
 {
 	struct job *bystander = start(shell_job("echo $$;" AT_GATE));
 	struct process_name innocent = await_process(bystander);
 	struct job *job = COMMAND("true");
-	Keeper__Slot slot = KEEPER__SLOT__INIT;
+	Keeper__Record record = KEEPER__RECORD__INIT;
 	struct boot_id boot;
 
 	ck_assert(boot_id_read(&boot));
-	slot.version = KEEPER_VERSION;
-	slot.boot_id = bytes_of(_i ? (const void *)OTHER_BOOT : boot.text, BOOT_ID_SIZE);
-	slot.id = job->order.id;
-	slot.attempt = 1;
-	slot.session = innocent.pid;
-	slot.first_tick = slot.session_tick = innocent.start_tick - !_i;
-	write_slot((struct process_name){innocent.pid, innocent.start_tick - !_i}, &slot);
+	record.version = KEEPER_VERSION;
+	record.boot_id = bytes_of(_i ? (const void *)OTHER_BOOT : boot.text, BOOT_ID_SIZE);
+	record.id = job->order.id;
+	record.attempt = 1;
+	record.session = innocent.pid;
+	record.first_tick = record.session_tick = innocent.start_tick - !_i;
+	write_record((struct process_name){innocent.pid, innocent.start_tick - !_i}, &record);
 	start_daemon();
 	adopt(job);
 	adopt(bystander);

@@ -102,7 +102,7 @@ TEST(a_daemon_without_descriptors_starts_nothing_and_recovers)
 	ck_assert_str_eq(file_text("ledger"), "ran\n");
 }
 
-TEST(a_durable_command_does_not_start_unless_its_slot_can_be_written)
+TEST(a_durable_command_does_not_start_unless_its_record_can_be_written)
 {
 	struct job *job = COMMAND("touch", "ran");
 

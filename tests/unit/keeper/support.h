@@ -12,7 +12,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "keeper/daemon/keepers.h"
-#include "keeper/process.h"
+#include "keeper/procfs.h"
 #include "output/output.h"
 #include "proto/bytes.h"
 #include "tests/runner.h"

@@ -1,4 +1,4 @@
-#include "keeper/process/family.h"
+#include "keeper/process/tree.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "keeper/process.h"
+#include "keeper/procfs.h"
 
 enum {
 	NAMED_SURVIVORS = 3
@@ -21,22 +21,22 @@ static int64_t nanoseconds(struct timeval time)
 	return time.tv_sec * SECOND + time.tv_usec * MICROSECOND;
 }
 
-void family_reap(struct family *family)
+void tree_reap(struct tree *tree)
 {
 	struct rusage usage;
 	int status;
 	pid_t child;
 
 	while ((child = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
-		family->user_time += nanoseconds(usage.ru_utime);
-		family->system_time += nanoseconds(usage.ru_stime);
-		family->peak_memory = MAX(family->peak_memory, (uint64_t)usage.ru_maxrss * 1024);
-		if (child == family->leader && !family->leader_reaped) {
-			family->leader_reaped = true;
-			family->status = status;
+		tree->user_time += nanoseconds(usage.ru_utime);
+		tree->system_time += nanoseconds(usage.ru_stime);
+		tree->peak_memory = MAX(tree->peak_memory, (uint64_t)usage.ru_maxrss * 1024);
+		if (child == tree->leader && !tree->leader_reaped) {
+			tree->leader_reaped = true;
+			tree->status = status;
 		}
 	}
-	family->gone = child < 0 && errno == ECHILD;
+	tree->gone = child < 0 && errno == ECHILD;
 }
 
 /* A table that could not be read in full still serves: killing is repeated until all are gone. */
@@ -46,16 +46,16 @@ static void find_descendants(struct process_table *table)
 	process_table_mark_descendants(table, getpid());
 }
 
-bool family_signal_group(const struct family *family, int number)
+bool tree_signal_group(const struct tree *tree, int number)
 {
-	if (family->leader_reaped || killpg(family->leader, number) < 0)
+	if (tree->leader_reaped || killpg(tree->leader, number) < 0)
 		return false;
 	if (number == SIGTERM)
-		killpg(family->leader, SIGCONT);
+		killpg(tree->leader, SIGCONT);
 	return true;
 }
 
-void family_signal_each(pid_t spared, int number)
+void tree_signal_each(pid_t spared, int number)
 {
 	CLEANUP(process_table_free) struct process_table table = {0};
 
@@ -82,10 +82,10 @@ static void print_survivor(FILE *stream, const struct process *process, size_t i
 	fputc(')', stream);
 }
 
-struct family_survivors family_survivors(void)
+struct tree_survivors tree_survivors(void)
 {
 	CLEANUP(process_table_free) struct process_table table = {0};
-	struct family_survivors survivors = {0};
+	struct tree_survivors survivors = {0};
 	FILE *stream = fmemopen(survivors.text, sizeof(survivors.text), "w");
 
 	find_descendants(&table);

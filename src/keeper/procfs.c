@@ -1,4 +1,4 @@
-#include "keeper/process.h"
+#include "keeper/procfs.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,9 +1,9 @@
 /*
  * A command and all that descends from it. The keeper is a subreaper, so an orphan becomes its
- * child, and the family is gone exactly when the keeper has no child left.
+ * child, and the tree is gone exactly when the keeper has no child left.
  */
-#ifndef KEEPER_PROCESS_FAMILY_H
-#define KEEPER_PROCESS_FAMILY_H
+#ifndef KEEPER_PROCESS_TREE_H
+#define KEEPER_PROCESS_TREE_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -11,7 +11,7 @@
 #include <sys/types.h>
 
 /* It starts zeroed but for the leader. */
-struct family {
+struct tree {
 	pid_t leader;
 	bool leader_reaped;
 	int status; /* the leader's, from wait */
@@ -22,13 +22,13 @@ struct family {
 	uint64_t peak_memory;
 };
 
-struct family_survivors {
+struct tree_survivors {
 	size_t count;
 	char text[256]; /* such as "4711 (ssh-agent), 4712 (sleep)" */
 };
 
 /* Reaps every child that has exited. */
-void family_reap(struct family *family);
+void tree_reap(struct tree *tree);
 
 /*
  * Signals the leader's process group, which no fork can outrun and which needs no search. False if
@@ -36,12 +36,12 @@ void family_reap(struct family *family);
  *
  * Here and below, SIGTERM is followed by SIGCONT, so that a stopped process sees it.
  */
-bool family_signal_group(const struct family *family, int number);
+bool tree_signal_group(const struct tree *tree, int number);
 
 /* Searches /proc, and signals each descendant that is not in the process group `spared`. */
-void family_signal_each(pid_t spared, int number);
+void tree_signal_each(pid_t spared, int number);
 
 /* Those that are not on their way out. */
-struct family_survivors family_survivors(void);
+struct tree_survivors tree_survivors(void);
 
 #endif

@@ -1,4 +1,4 @@
-#include "keeper/slot.h"
+#include "keeper/record.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -10,7 +10,7 @@
 #include "base/cleanup.h"
 
 /* Little-endian. The message follows, and then whatever is left of a longer one. */
-struct slot_header {
+struct record_header {
 	uint32_t size;
 	uint32_t checksum; /* against a write that a power cut tore */
 };
@@ -23,25 +23,25 @@ bool boot_id_read(struct boot_id *boot)
 	return file >= 0 && read(file, boot->text, BOOT_ID_SIZE) == BOOT_ID_SIZE;
 }
 
-struct slot_name slot_name(struct process_name keeper, const char *suffix)
+struct keeper_file_name keeper_file_name(struct process_name keeper, const char *suffix)
 {
-	struct slot_name name;
+	struct keeper_file_name name;
 
 	snprintf(name.text, sizeof(name.text), "%d-%" PRIu64 "%s", keeper.pid, keeper.start_tick,
 		 suffix);
 	return name;
 }
 
-bool slot_name_parse(const char *file_name, const char *suffix, struct process_name *keeper)
+bool keeper_file_parse(const char *file_name, const char *suffix, struct process_name *keeper)
 {
 	char *rest;
 
 	keeper->pid = (pid_t)strtol(file_name, &rest, 10);
 	keeper->start_tick = *rest ? strtoull(rest + 1, NULL, 10) : 0;
-	return keeper->pid > 0 && strcmp(file_name, slot_name(*keeper, suffix).text) == 0;
+	return keeper->pid > 0 && strcmp(file_name, keeper_file_name(*keeper, suffix).text) == 0;
 }
 
-struct sockaddr_un slot_address(int directory, const char *file_name)
+struct sockaddr_un keeper_address(int directory, const char *file_name)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 
@@ -60,18 +60,18 @@ static uint32_t checksum(const uint8_t *data, size_t size)
 	return sum;
 }
 
-bool slot_write(int file, const Keeper__Slot *slot)
+bool record_write(int file, const Keeper__Record *record)
 {
 	struct {
-		struct slot_header header;
-		uint8_t message[SLOT_SIZE - sizeof(struct slot_header)];
+		struct record_header header;
+		uint8_t message[RECORD_SIZE - sizeof(struct record_header)];
 	} block;
 
 	errno = ENOSPC; /* which a short write means too */
-	if (keeper__slot__get_packed_size(slot) > sizeof(block.message))
+	if (keeper__record__get_packed_size(record) > sizeof(block.message))
 		return false;
 
-	size_t size = keeper__slot__pack(slot, block.message);
+	size_t size = keeper__record__pack(record, block.message);
 
 	block.header.size = htole32((uint32_t)size);
 	block.header.checksum = htole32(checksum(block.message, size));
@@ -79,7 +79,7 @@ bool slot_write(int file, const Keeper__Slot *slot)
 	return pwrite(file, &block, size, 0) == (ssize_t)size;
 }
 
-bool slot_sync(int directory, int file)
+bool record_sync(int directory, int file)
 {
 	CLEANUP(close_scoped)
 	int parent = openat(directory, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -93,13 +93,13 @@ bool result_is_final(const Vix__Attempt *result)
 	       result->state <= VIX__STATE__STATE_INTERRUPTED;
 }
 
-enum slot_state slot_parse(const uint8_t *data, size_t size, struct arena *arena,
-			   Keeper__Slot **slot)
+enum record_state record_parse(const uint8_t *data, size_t size, struct arena *arena,
+			       Keeper__Record **record)
 {
-	struct slot_header header;
+	struct record_header header;
 
 	if (size < sizeof(header))
-		return size == 0 ? SLOT_EMPTY : SLOT_DAMAGED;
+		return size == 0 ? RECORD_EMPTY : RECORD_DAMAGED;
 	memcpy(&header, data, sizeof(header));
 
 	const uint8_t *message = data + sizeof(header);
@@ -107,36 +107,37 @@ enum slot_state slot_parse(const uint8_t *data, size_t size, struct arena *arena
 
 	if (message_size > size - sizeof(header) ||
 	    checksum(message, message_size) != le32toh(header.checksum))
-		return SLOT_DAMAGED;
+		return RECORD_DAMAGED;
 
-	Keeper__Slot *found = keeper__slot__unpack(&arena->allocator, message_size, message);
+	Keeper__Record *found = keeper__record__unpack(&arena->allocator, message_size, message);
 
 	if (!found && arena->exhausted)
-		return SLOT_UNREAD;
+		return RECORD_UNREAD;
 	if (!found || found->version != KEEPER_VERSION || found->boot_id.len != BOOT_ID_SIZE ||
 	    (found->result && !result_is_final(found->result)))
-		return SLOT_DAMAGED;
-	*slot = found;
-	return SLOT_VALID;
+		return RECORD_DAMAGED;
+	*record = found;
+	return RECORD_VALID;
 }
 
-enum slot_state slot_read(int directory, struct process_name keeper, struct arena *arena,
-			  Keeper__Slot **slot)
+enum record_state record_read(int directory, struct process_name keeper, struct arena *arena,
+			      Keeper__Record **record)
 {
 	CLEANUP(close_scoped)
-	int file = openat(directory, slot_name(keeper, SLOT_SUFFIX).text, O_RDONLY | O_CLOEXEC);
-	uint8_t block[SLOT_SIZE];
+	int file = openat(directory, keeper_file_name(keeper, RECORD_SUFFIX).text,
+			  O_RDONLY | O_CLOEXEC);
+	uint8_t block[RECORD_SIZE];
 	ssize_t size = file < 0 ? -1 : read(file, block, sizeof(block));
 
 	if (size >= 0)
-		return slot_parse(block, (size_t)size, arena, slot);
+		return record_parse(block, (size_t)size, arena, record);
 	if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
-		return SLOT_UNREAD;
-	return errno == ENOENT ? SLOT_EMPTY : SLOT_DAMAGED;
+		return RECORD_UNREAD;
+	return errno == ENOENT ? RECORD_EMPTY : RECORD_DAMAGED;
 }
 
-void slot_remove(int directory, struct process_name keeper)
+void keeper_files_remove(int directory, struct process_name keeper)
 {
-	unlinkat(directory, slot_name(keeper, SLOT_SUFFIX).text, 0);
-	unlinkat(directory, slot_name(keeper, SOCKET_SUFFIX).text, 0);
+	unlinkat(directory, keeper_file_name(keeper, RECORD_SUFFIX).text, 0);
+	unlinkat(directory, keeper_file_name(keeper, SOCKET_SUFFIX).text, 0);
 }

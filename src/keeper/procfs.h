@@ -1,8 +1,8 @@
 /*
  * The machine's processes, from /proc. An id and a start time together name one for a whole boot.
  */
-#ifndef KEEPER_PROCESS_H
-#define KEEPER_PROCESS_H
+#ifndef KEEPER_PROCFS_H
+#define KEEPER_PROCFS_H
 
 #include <stdbool.h>
 #include <stddef.h>

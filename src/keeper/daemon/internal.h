@@ -1,23 +1,23 @@
 /*
  * What the three parts of the daemon's side share: keepers.c has the set of keepers and the public
- * functions, remote.c follows one keeper through its life, and adoption.c finds out which of an
+ * functions, keeper.c follows one keeper through its life, and adoption.c finds out which of an
  * earlier daemon's attempts is where.
  */
-#ifndef KEEPER_DAEMON_REMOTE_H
-#define KEEPER_DAEMON_REMOTE_H
+#ifndef KEEPER_DAEMON_INTERNAL_H
+#define KEEPER_DAEMON_INTERNAL_H
 
 #include <sys/queue.h>
 
 #include "keeper/daemon/channel.h"
 #include "keeper/daemon/keepers.h"
-#include "keeper/slot.h"
+#include "keeper/record.h"
 
 #define REBOOT_CAUSE "the machine restarted while the command ran"
 
 struct assignment {
 	LIST_ENTRY(assignment) in_list;
 	struct keepers *keepers;
-	struct remote *remote; /* NULL while no keeper is known to have the attempt */
+	struct keeper *keeper; /* NULL while no keeper is known to have the attempt */
 	uint64_t id;
 	uint32_t attempt;
 	void *owner;
@@ -28,28 +28,28 @@ struct assignment {
 	bool force;
 	bool watching;
 
-	bool may_lack_slot; /* so the lack of one does not prove that it never ran */
-	bool doubtful;	    /* it was called interrupted for want of any proof */
+	bool may_lack_record; /* so the lack of one does not prove that it never ran */
+	bool doubtful;	      /* it was called interrupted for want of any proof */
 	bool reported;
 };
 
-enum remote_state {
-	REMOTE_CONNECTING,
-	REMOTE_CONNECTED,
-	REMOTE_DEAD,	 /* but not yet reaped, or its slot not yet read */
-	REMOTE_SWEEPING, /* its job's orphans are being killed */
-	REMOTE_BURIED,	 /* only its files remain, until the attempt is released */
+enum keeper_state {
+	KEEPER_CONNECTING,
+	KEEPER_CONNECTED,
+	KEEPER_DEAD,	 /* but not yet reaped, or its record not yet read */
+	KEEPER_SWEEPING, /* its job's orphans are being killed */
+	KEEPER_BURIED,	 /* only its files remain, until the attempt is released */
 };
 
 /* A keeper process, as the daemon sees it. */
-struct remote {
-	LIST_ENTRY(remote) in_all;
-	TAILQ_ENTRY(remote) in_idle;
+struct keeper {
+	LIST_ENTRY(keeper) in_all;
+	TAILQ_ENTRY(keeper) in_idle;
 	struct keepers *keepers;
 	struct process_name name;
-	enum remote_state state;
+	enum keeper_state state;
 	struct channel *channel;
-	struct assignment *hold;
+	struct assignment *assignment;
 
 	bool child;  /* of this daemon, and not yet reaped */
 	bool fresh;  /* its first hello is to come, which tells its own daemon nothing */
@@ -61,7 +61,7 @@ struct remote {
 	int64_t give_up_at; /* on an answer that is overdue, or on the orphans */
 
 	struct arena arena;
-	Keeper__Slot *slot; /* in the arena, once the keeper is dead */
+	Keeper__Record *record; /* in the arena, once the keeper is dead */
 };
 
 struct adoption {
@@ -70,7 +70,7 @@ struct adoption {
 	size_t doubtful_count;
 	bool offered;	   /* every start on record has been */
 	bool same_boot;	   /* as that of every start on record */
-	bool damaged;	   /* some slot could not be read */
+	bool damaged;	   /* some record could not be read */
 	bool boot_written; /* the file names this boot */
 	struct vix_deferred settle;
 };
@@ -83,49 +83,50 @@ struct keepers {
 	int directory;
 	struct boot_id boot;
 
-	LIST_HEAD(, remote) remotes;
-	TAILQ_HEAD(remote_queue, remote) idle; /* the longest idle first */
-	LIST_HEAD(, assignment) holds;	       /* all but the unclaimed */
+	LIST_HEAD(, keeper) keepers;
+	TAILQ_HEAD(keeper_queue, keeper) idle; /* the longest idle first */
+	LIST_HEAD(, assignment) assignments;   /* all but the unclaimed */
 	struct vix_timer idle_timer;
 	bool idle_timer_running;
 	struct adoption adoption;
 };
 
 /* An event is the last thing that its caller does, since the owner may release or free in it. */
-void hold_report_ended(struct assignment *hold, const Vix__Attempt *attempt);
-void hold_report_unstarted(struct assignment *hold, const char *cause);
+void assignment_report_ended(struct assignment *assignment, const Vix__Attempt *attempt);
+void assignment_report_unstarted(struct assignment *assignment, const char *cause);
 
 /* For an attempt whose keeper left no result. */
-void hold_report_lost(struct assignment *hold, int64_t started_at, const char *cause,
-		      bool unconfirmed);
+void assignment_report_lost(struct assignment *assignment, int64_t started_at, const char *cause,
+			    bool unconfirmed);
 
-/* An earlier daemon's keeper. Nothing happens to it before remote_contact. */
-struct remote *remote_new(struct keepers *keepers, struct process_name name);
-void remote_contact(struct remote *remote);
+/* An earlier daemon's keeper. Nothing happens to it before keeper_contact. */
+struct keeper *keeper_new(struct keepers *keepers, struct process_name name);
+void keeper_contact(struct keeper *keeper);
 
-struct remote *remote_spawn(struct keepers *keepers, struct problem *problem);
+struct keeper *keeper_spawn(struct keepers *keepers, struct problem *problem);
 
 /* Leaves the process and its files as they are. */
-void remote_free(struct remote *remote);
+void keeper_free(struct keeper *keeper);
 
 /* The keeper is woken if it has not answered after `due`, and killed long after `due + grace`. */
-void remote_expect(struct remote *remote, int64_t due, int64_t grace);
+void keeper_expect(struct keeper *keeper, int64_t due, int64_t grace);
 
-void remote_send_end(struct remote *remote);
-void remote_send_watch(struct remote *remote);
+void keeper_send_end(struct keeper *keeper);
+void keeper_send_watch(struct keeper *keeper);
 
 /* Parts it from its hold. Returns whether it can take another order; if not, it sees itself out. */
-bool remote_release(struct remote *remote);
-void remote_dismiss(struct remote *remote);
+bool keeper_unassign(struct keeper *keeper);
+void keeper_dismiss(struct keeper *keeper);
 
-void remote_leave_idle(struct remote *remote);
+void keeper_leave_idle(struct keeper *keeper);
 
 bool adoption_begin(struct keepers *keepers, struct problem *problem);
 
 /*
- * A silent keeper has said what it holds, in person or by its slot. This finds it its hold, if any.
+ * A silent keeper has said what it holds, in person or by its record. This finds it its hold, if
+ * any.
  */
-void adoption_claim(struct remote *remote, uint64_t id, uint32_t attempt);
+void adoption_claim(struct keeper *keeper, uint64_t id, uint32_t attempt);
 void adoption_note_damage(struct keepers *keepers);
 
 /* Has the attempts that no keeper claimed decided, as soon as that is possible. */

@@ -1,0 +1,67 @@
+/*
+ * A keeper's files, in the directory `keepers` of the state directory. They are named for its
+ * process: PID-TICK.socket, on which it listens, and PID-TICK.slot, which tells of its latest
+ * attempt.
+ *
+ * A record is written before the command runs, and again with its result, always in place and
+ * without a sync: the page cache outlives every process, so within one boot an attempt that no
+ * record mentions has not run. Only a keeper that must leave a result behind syncs it.
+ */
+#ifndef KEEPER_RECORD_H
+#define KEEPER_RECORD_H
+
+#include <sys/un.h>
+
+#include "keeper/procfs.h"
+#include "keeper/protocol.h"
+#include "proto/arena.h"
+
+#define KEEPERS_DIRECTORY "keepers"
+#define RECORD_SUFFIX ".slot"
+#define SOCKET_SUFFIX ".socket"
+
+enum {
+	RECORD_SIZE = 4096, /* at most: one block, so a full disk cannot refuse a second write */
+	BOOT_ID_SIZE = 36,
+};
+
+struct boot_id {
+	uint8_t text[BOOT_ID_SIZE];
+};
+
+struct keeper_file_name {
+	char text[48];
+};
+
+enum record_state {
+	RECORD_EMPTY,
+	RECORD_VALID,
+	RECORD_DAMAGED, /* or unreadable, or of another version: it may have told of any attempt */
+	RECORD_UNREAD,	/* for want of memory or descriptors, so it is worth another try */
+};
+
+/* Those that return a bool set errno on failure. */
+bool boot_id_read(struct boot_id *boot);
+
+struct keeper_file_name keeper_file_name(struct process_name keeper, const char *suffix);
+bool keeper_file_parse(const char *file_name, const char *suffix, struct process_name *keeper);
+
+/* An address that is short enough wherever the directory lies. */
+struct sockaddr_un keeper_address(int directory, const char *file_name);
+
+/* Safe between vfork and exec. */
+bool record_write(int file, const Keeper__Record *record);
+bool record_sync(int directory, int file);
+
+enum record_state record_parse(const uint8_t *data, size_t size, struct arena *arena,
+			       Keeper__Record **record);
+enum record_state record_read(int directory, struct process_name keeper, struct arena *arena,
+			      Keeper__Record **record);
+
+/* Removes the socket too. */
+void keeper_files_remove(int directory, struct process_name keeper);
+
+/* Whether a result from a record or a message is fit to be an attempt's last word. */
+bool result_is_final(const Vix__Attempt *result);
+
+#endif
