@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "daemon/words.h"
-#include "jobs/settings.h"
+#include "jobs/model/settings.h"
 #include "log/log.h"
 
 /* It owns all that it points to. Paths are absolute. */

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "jobs/placement.h"
-#include "jobs/requests.h"
-#include "jobs/run.h"
+#include "jobs/lifecycle/placement.h"
+#include "jobs/requests/requests.h"
+#include "jobs/requests/wait.h"
+#include "jobs/run/run.h"
 #include "jobs/scheduler.h"
-#include "jobs/wait.h"
 #include "log/log.h"
 #include "proto/bytes.h"
 #include "proto/names.h"

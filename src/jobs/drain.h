@@ -8,8 +8,8 @@
 #ifndef JOBS_DRAIN_H
 #define JOBS_DRAIN_H
 
-#include "jobs/job.h"
-#include "jobs/refusal.h"
+#include "jobs/model/job.h"
+#include "jobs/requests/refusal.h"
 
 enum drain_stage {
 	DRAIN_NONE,

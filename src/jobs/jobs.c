@@ -2,10 +2,10 @@
 
 #include "jobs/memory.h"
 #include "jobs/recover.h"
-#include "jobs/requests.h"
-#include "jobs/run.h"
+#include "jobs/requests/requests.h"
+#include "jobs/requests/wait.h"
+#include "jobs/run/run.h"
 #include "jobs/scheduler.h"
-#include "jobs/wait.h"
 #include "log/log.h"
 #include "proto/bytes.h"
 

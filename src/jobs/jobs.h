@@ -5,7 +5,7 @@
 #include <vix/async.h>
 
 #include "handlers/registry.h"
-#include "jobs/settings.h"
+#include "jobs/model/settings.h"
 
 struct jobs;
 

@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "jobs/dependencies.h"
-#include "jobs/placement.h"
-#include "jobs/progress.h"
-#include "jobs/run.h"
+#include "jobs/lifecycle/dependencies.h"
+#include "jobs/lifecycle/placement.h"
+#include "jobs/model/progress.h"
+#include "jobs/run/run.h"
 #include "jobs/scheduler.h"
 #include "log/log.h"
 #include "proto/bytes.h"

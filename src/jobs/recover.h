@@ -2,7 +2,7 @@
 #ifndef JOBS_RECOVER_H
 #define JOBS_RECOVER_H
 
-#include "jobs/job.h"
+#include "jobs/model/job.h"
 #include "store/database.h"
 
 /*

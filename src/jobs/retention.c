@@ -1,8 +1,8 @@
 #include "jobs/retention.h"
 
-#include "jobs/requests.h"
+#include "jobs/requests/requests.h"
+#include "jobs/requests/tally.h"
 #include "jobs/scheduler.h"
-#include "jobs/tally.h"
 
 static bool prune(struct store_task *task, struct database *database, struct problem *problem)
 {

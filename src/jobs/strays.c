@@ -1,7 +1,7 @@
 #include "jobs/strays.h"
 
+#include "jobs/requests/tally.h"
 #include "jobs/scheduler.h"
-#include "jobs/tally.h"
 #include "log/log.h"
 #include "output/output.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "jobs/requests.h"
+#include "jobs/requests/requests.h"
 #include "log/log.h"
 #include "proto/bytes.h"
 #include "proto/limits.h"

@@ -4,7 +4,7 @@
 
 #include "base/spares.h"
 #include "jobs/jobs.h"
-#include "jobs/refusal.h"
+#include "jobs/requests/refusal.h"
 #include "proto/arena.h"
 
 /* What the connections of a server share. */

@@ -1,7 +1,7 @@
 #include "rpc/route.h"
 
-#include "jobs/refusal.h"
-#include "jobs/requests.h"
+#include "jobs/requests/refusal.h"
+#include "jobs/requests/requests.h"
 #include "proto/limits.h"
 
 #define CONTROL(name) VIX__CONTROL__KIND_##name

@@ -2,7 +2,7 @@
 #ifndef RPC_ROUTE_H
 #define RPC_ROUTE_H
 
-#include "jobs/ticket.h"
+#include "jobs/requests/ticket.h"
 
 /* Takes the ticket. The descriptors are those that came with the request, or NULL. */
 void route_request(struct ticket *ticket, const Vix__Request *request,

@@ -7,7 +7,7 @@
 
 #include <vix/async.h>
 
-#include "jobs/refusal.h"
+#include "jobs/requests/refusal.h"
 #include "proto/frame.h"
 
 struct wire;

@@ -1,4 +1,4 @@
-#include "jobs/history.h"
+#include "jobs/model/history.h"
 
 #include <stdlib.h>
 

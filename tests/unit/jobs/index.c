@@ -1,4 +1,4 @@
-#include "jobs/index.h"
+#include "jobs/model/index.h"
 
 #include "tests/runner.h"
 

@@ -1,6 +1,6 @@
-#include "jobs/queue.h"
+#include "jobs/model/queue.h"
 
-#include "jobs/settings.h"
+#include "jobs/model/settings.h"
 #include "proto/bytes.h"
 #include "tests/runner.h"
 

@@ -1,4 +1,4 @@
-#include "jobs/timing.h"
+#include "jobs/lifecycle/timing.h"
 
 #include "base/clock.h"
 #include "tests/runner.h"

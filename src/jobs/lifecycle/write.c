@@ -1,0 +1,198 @@
+#include "jobs/lifecycle/write.h"
+
+#include <inttypes.h>
+
+#include "jobs/lifecycle/finish.h"
+#include "jobs/requests/status.h"
+#include "jobs/run/run.h"
+#include "jobs/scheduler.h"
+#include "log/log.h"
+#include "output/output.h"
+#include "proto/bytes.h"
+
+static bool write_job(const struct write *write, struct database *database, struct problem *problem)
+{
+	const struct stored_job *job = &write->stored;
+
+	switch (write->kind) {
+	case WRITE_NOTHING:
+		return true;
+	case WRITE_PROGRESS:
+		return database_set_progress(database, job->id, job->progress, problem);
+	case WRITE_DROP:
+		return database_drop_jobs(database, job->id, write->job_count, problem);
+	case WRITE_NEW_RECORD:
+		if (!database_add_job(database, job, problem))
+			return false;
+		break;
+	case WRITE_RECORD:
+		break;
+	}
+	return database_finish_jobs(database, job->id, MAX(write->job_count, 1), job->progress,
+				    &write->ending, problem);
+}
+
+static bool run_write(struct store_task *task, struct database *database, struct problem *problem)
+{
+	const struct write *write = CONTAINER_OF(task, struct write, task);
+
+	if (write->stale_attempt)
+		output_remove(write->jobs->state_directory, write->stored.id, write->stale_attempt);
+	return write_job(write, database, problem) &&
+	       (!write->meets_dependencies ||
+		database_meet_dependencies(database, write->stored.id, problem));
+}
+
+/* The daemon is exiting. A keeper that is not released keeps its result for the next one. */
+static void give_up(struct write *write, const struct store_failure *failure)
+{
+	if (!write->jobs->endings.lost)
+		log_error("the outcome of job %" PRIu64
+			  ", and perhaps of others, is not on disk: %s",
+			  write->stored.id, failure->problem.text);
+	write->jobs->endings.lost = true;
+	if (write->run)
+		write->run->keeper = NULL;
+}
+
+static void finish_all(struct write *write)
+{
+	struct job *next;
+
+	for (struct job *job = TAILQ_FIRST(&write->finishing); job; job = next) {
+		next = TAILQ_NEXT(job, link);
+		if (write->kind == WRITE_DROP)
+			finish_into_history(write->jobs, job);
+		else
+			finish_with_record(write->jobs, job, write->stored.progress,
+					   &write->ending);
+	}
+}
+
+static void write_done(struct store_task *task, const struct store_failure *failure)
+{
+	CLEANUP(free_scoped) struct write *write = CONTAINER_OF(task, struct write, task);
+
+	/* With no errno the job's row is damaged. No retry helps, and its waiters must not hang. */
+	const bool abandoned = failure && failure->problem.number != 0;
+
+	if (write->jobs->endings.newest == write)
+		write->jobs->endings.newest = NULL;
+	if (failure && !abandoned)
+		log_error("job %" PRIu64 " has no record: %s", write->stored.id,
+			  failure->problem.text);
+	if (abandoned)
+		give_up(write, failure);
+	else
+		finish_all(write);
+	run_free(write->run);
+}
+
+struct write *write_new(struct jobs *jobs, const struct job *job, enum write_kind kind,
+			const Vix__Progress *progress, size_t room)
+{
+	const size_t size = progress ? vix__progress__get_packed_size(progress) : 0;
+	struct write *write = malloc(sizeof(*write) + size + room);
+
+	if (!write)
+		return NULL;
+	*write = (struct write){
+		.task = {.mode = STORE_INSIST, .run = run_write, .done = write_done},
+		.jobs = jobs,
+		.kind = kind,
+		.meets_dependencies = job->needed && job->verdict == STATE(COMPLETED),
+		.stored = {.id = job->id, .verb = job->verb, .submitted_at = job->submitted_at},
+	};
+	TAILQ_INIT(&write->finishing);
+	write->stored.progress = bytes_of(write->bytes, size);
+	if (progress)
+		vix__progress__pack(progress, write->bytes);
+	return write;
+}
+
+static ProtobufCBinaryData append(uint8_t **end, ProtobufCBinaryData bytes)
+{
+	const ProtobufCBinaryData copy = bytes_of(*end, bytes.len);
+
+	if (bytes.len > 0)
+		*end = mempcpy(*end, bytes.data, bytes.len);
+	return copy;
+}
+
+struct write *write_new_record(struct jobs *jobs, const struct job *job)
+{
+	const bool durable = job_is_durable(job);
+	const ProtobufCBinaryData description = work_pieces(jobs, job).description;
+	const ProtobufCBinaryData unstored = durable ? bytes_of(NULL, 0) : description;
+	SCRATCH(arena);
+	const ProtobufCBinaryData label = status_label_of(description, &arena);
+	Vix__Progress *progress = progress_of(job, job_attempt(job), &arena);
+
+	if (progress && job->cause)
+		progress->error = bytes_of_text(status_explain_cause(job, &arena));
+	if (!progress || arena.exhausted)
+		return NULL;
+
+	struct write *write = write_new(jobs, job, durable ? WRITE_RECORD : WRITE_NEW_RECORD,
+					progress, label.len + unstored.len);
+
+	if (!write)
+		return NULL;
+
+	uint8_t *end = write->bytes + write->stored.progress.len;
+
+	write->stored.work.description = append(&end, unstored);
+	write->ending = (struct stored_ending){
+		.state = job->verdict,
+		.finished_at = job_finish_time(job),
+		.queue = job_queue(jobs, job)->name,
+		.label = append(&end, label),
+		.result = job->verb == VERB(HANDLE) ? job_result(job) : bytes_of(NULL, 0),
+		.log_bytes = progress_log_bytes(progress),
+		.kept = job->verb == VERB(HANDLE) || (durable && job->verdict != STATE(COMPLETED)),
+	};
+	return write;
+}
+
+/* It rides on a later sync if nobody waits for it, or amid quick commands, which bring one soon. */
+static enum store_mode mode_of_end(const struct jobs *jobs, const struct job *job)
+{
+	if (LIST_EMPTY(&job->watchers) || job_queue(jobs, job)->lookahead.count > 0)
+		return STORE_INSIST_LAZILY;
+	return STORE_INSIST;
+}
+
+/* Jobs that never ran differ in no more than the moment at which they were looked at. */
+static bool writes_the_same(const struct write *one, const struct write *other)
+{
+	return one->kind == other->kind && one->task.mode == other->task.mode &&
+	       !one->meets_dependencies && !other->meets_dependencies &&
+	       bytes_equal(one->stored.progress, other->stored.progress) &&
+	       one->ending.state == other->ending.state && one->ending.kept == other->ending.kept &&
+	       one->ending.queue == other->ending.queue &&
+	       bytes_equal(one->ending.label, other->ending.label) && one->ending.result.len == 0 &&
+	       other->ending.result.len == 0;
+}
+
+void write_and_finish(struct jobs *jobs, struct job *job, struct write *write)
+{
+	struct write *newest = jobs->endings.newest;
+
+	write->task.mode = mode_of_end(jobs, job);
+	if (newest && store_may_amend(jobs->store, &newest->task) &&
+	    job->id == newest->stored.id + newest->job_count && writes_the_same(newest, write)) {
+		free(write);
+	} else {
+		jobs->endings.newest = newest = write;
+		store_submit(jobs->store, &write->task);
+	}
+	TAILQ_INSERT_TAIL(&newest->finishing, job, link);
+	newest->job_count++;
+}
+
+void finish_and_write(struct jobs *jobs, struct job *job, struct write *write)
+{
+	write->task.mode = mode_of_end(jobs, job);
+	store_submit(jobs->store, &write->task);
+	finish_with_record(jobs, job, write->stored.progress, &write->ending);
+}

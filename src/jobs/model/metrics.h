@@ -1,0 +1,29 @@
+/* Counts since the process began. job_move keeps those of the states. */
+#ifndef JOBS_MODEL_METRICS_H
+#define JOBS_MODEL_METRICS_H
+
+#include "jobs/model/job.h"
+
+enum {
+	BUCKET_COUNT = 11
+};
+
+struct histogram {
+	uint64_t counts[BUCKET_COUNT];
+	double total;
+};
+
+struct metrics {
+	int64_t started_at;
+	uint64_t submitted;
+	uint64_t rejected;
+	uint64_t in_state[STATE_COUNT];
+	struct histogram wait_time;
+	struct histogram run_time;
+};
+
+void metrics_count_rejection(struct metrics *metrics);
+void metrics_count_attempt(struct metrics *metrics, const struct job *job,
+			   const Vix__Attempt *attempt);
+
+#endif

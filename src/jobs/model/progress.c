@@ -1,0 +1,96 @@
+#include "jobs/model/progress.h"
+
+#include <stdlib.h>
+
+#include "jobs/run/run.h"
+#include "proto/bytes.h"
+
+Vix__Progress *progress_unpack(ProtobufCBinaryData packed, struct arena *arena)
+{
+	if (packed.len == 0)
+		return arena_message(arena, &vix__progress__descriptor);
+	return vix__progress__unpack(&arena->allocator, packed.len, packed.data);
+}
+
+static bool add_attempt(Vix__Progress *progress, const Vix__Attempt *attempt, size_t most,
+			struct arena *arena)
+{
+	const size_t kept = MIN(progress->n_attempts, most - 1);
+	Vix__Attempt **attempts = arena_zeroed(arena, kept + 1, sizeof(Vix__Attempt *));
+
+	if (!attempts)
+		return false;
+	for (size_t i = 0; i < kept; i++)
+		attempts[i] = progress->attempts[progress->n_attempts - kept + i];
+	attempts[kept] = (Vix__Attempt *)attempt;
+	progress->attempts = attempts;
+	progress->n_attempts = kept + 1;
+	progress->attempt_count = attempt->number;
+	return true;
+}
+
+Vix__Progress *progress_of(const struct job *job, const Vix__Attempt *current, struct arena *arena)
+{
+	const struct job_extra *extra = job->extra;
+	const size_t most = extra && extra->every ? KEPT_PERIODIC_ATTEMPTS : KEPT_ATTEMPTS;
+	Vix__Progress *progress =
+		progress_unpack(extra ? extra->progress : bytes_of(NULL, 0), arena);
+
+	if (!progress || (current && !add_attempt(progress, current, most, arena)))
+		return NULL;
+	progress->cancelled = job->cancelled;
+	progress->on_trial = job->run && job->suspect;
+	if (extra) {
+		progress->retries_used = extra->retries_used;
+		progress->due_at = extra->due_at;
+		progress->crashes = extra->crashes;
+	}
+	return progress;
+}
+
+bool progress_pack(const Vix__Progress *progress, ProtobufCBinaryData *packed)
+{
+	uint8_t *data = malloc(vix__progress__get_packed_size(progress) + 1);
+
+	if (!data)
+		return false;
+	free(packed->data);
+	*packed = bytes_of(data, vix__progress__pack(progress, data));
+	return true;
+}
+
+bool progress_keep(struct jobs *jobs, struct job *job, const Vix__Progress *progress)
+{
+	struct job_extra *extra = job_extra(jobs, job);
+
+	if (!extra || !progress_pack(progress, &extra->progress))
+		return false;
+	extra->attempt_count = progress->attempt_count;
+	extra->retries_used = progress->retries_used;
+	extra->due_at = progress->due_at;
+	extra->crashes = progress->crashes;
+	if (progress->attempt_count > 0 || progress->revived)
+		extra->deadline = 0;
+	return true;
+}
+
+Vix__Attempt *progress_last_attempt(const Vix__Progress *progress)
+{
+	return progress->n_attempts > 0 ? progress->attempts[progress->n_attempts - 1] : NULL;
+}
+
+uint64_t progress_log_bytes(const Vix__Progress *progress)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < progress->n_attempts; i++)
+		bytes += progress->attempts[i]->stored_bytes;
+	return bytes;
+}
+
+uint32_t job_attempt_number(const struct job *job)
+{
+	if (job->run)
+		return job->run->attempt.number;
+	return job->extra ? job->extra->attempt_count : 0;
+}

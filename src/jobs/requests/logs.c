@@ -1,0 +1,361 @@
+/*
+ * `logs`: each request gets one piece, read on the store thread, so a client that does not read
+ * costs no more than that piece. A follower watches the job from before each read, so that nothing
+ * which happens during the read is missed, and after an empty one sleeps until there is news.
+ */
+#include "jobs/requests/logs.h"
+
+#include <inttypes.h>
+
+#include "jobs/model/progress.h"
+#include "jobs/requests/lookup.h"
+#include "jobs/requests/requests.h"
+#include "jobs/run/run.h"
+#include "jobs/scheduler.h"
+#include "output/output.h"
+#include "proto/bytes.h"
+
+enum {
+	PIECE_SIZE = 512 << 10,
+	MOST_READS = 32,
+};
+
+struct reading {
+	struct store_task task;
+	STAILQ_ENTRY(reading) in_line;
+	struct ticket *ticket;
+	Vix__Logs request; /* the store thread's during a read, as are the pieces */
+	struct output_piece pieces[OUTPUT_STREAM_COUNT];
+
+	struct watcher watcher;
+	bool under_way;
+	bool over;    /* the attempt had ended before the read began */
+	bool changed; /* since it began */
+	struct arena arena;
+	Vix__Status *status; /* once the job has finished */
+};
+
+static void advance(struct reading *reading);
+
+static void drop_pieces(struct reading *reading)
+{
+	for (size_t i = 0; i < OUTPUT_STREAM_COUNT; i++) {
+		struct output_piece *piece = &reading->pieces[i];
+
+		free(TAKE(piece->data));
+		piece->size = piece->missing = piece->next_offset = 0;
+		piece->end = true;
+	}
+}
+
+static void reading_free(struct reading *reading)
+{
+	watcher_detach(&reading->watcher);
+	drop_pieces(reading);
+	arena_release(&reading->arena);
+	free(reading);
+}
+
+/* Returns the ticket, for its last reply. */
+static struct ticket *reading_end(struct reading *reading)
+{
+	struct ticket *ticket = reading->ticket;
+
+	reading_free(reading);
+	return ticket;
+}
+
+static void refuse(struct reading *reading, Vix__ErrorCode code, const char *text)
+{
+	struct refusal refusal;
+
+	refusal_about(&refusal, code, reading->request.id, text);
+	ticket_refuse_with(reading_end(reading), &refusal.error);
+}
+
+static Vix__Piece describe(const struct output_piece *piece)
+{
+	Vix__Piece message = VIX__PIECE__INIT;
+
+	message.missing = piece->missing;
+	message.data = bytes_of(piece->data, piece->size);
+	message.next_offset = piece->next_offset;
+	return message;
+}
+
+static void answer(struct reading *reading)
+{
+	const struct job *job = reading->watcher.job;
+	Vix__Piece out = describe(&reading->pieces[OUTPUT_STDOUT]);
+	Vix__Piece error = describe(&reading->pieces[OUTPUT_STDERR]);
+	Vix__Output output = VIX__OUTPUT__INIT;
+	Vix__Detail detail = VIX__DETAIL__INIT;
+	Vix__Reply reply = VIX__REPLY__INIT;
+
+	output.attempt = reading->request.attempt;
+	output.stdout_piece = &out;
+	output.stderr_piece = &error;
+	output.end = reading->pieces[OUTPUT_STDOUT].end && reading->pieces[OUTPUT_STDERR].end &&
+		     (reading->over || !reading->request.follow);
+	detail.output = &output;
+	detail.status = reading->status;
+	if (job && output.end)
+		detail.status =
+			status_of_job(reading->ticket->jobs, job, LAST_ATTEMPT, &reading->arena);
+	if (reading->arena.exhausted) {
+		ticket_refuse_memory(reading_end(reading));
+		return;
+	}
+	reply.id = reading->request.id;
+	reply.state = job ? job_visible_state(job) : reading->status->state;
+	reply.detail = &detail;
+	reading->ticket->send(reading->ticket, &reply);
+	reading_free(reading);
+}
+
+static void release(struct ticket *ticket)
+{
+	ticket_refuse_stopped(reading_end(ticket->wait));
+}
+
+static void sleep_until_news(struct reading *reading)
+{
+	const struct run *run = reading->watcher.job->run;
+
+	ticket_park(reading->ticket, release);
+	if (run && run->stage == RUN_ACTIVE)
+		keeper_watch_output(run->keeper);
+}
+
+static bool read_pieces(struct store_task *task, struct database *database UNUSED,
+			struct problem *problem)
+{
+	struct reading *reading = CONTAINER_OF(task, struct reading, task);
+	Vix__Logs *request = &reading->request;
+	uint64_t *const offsets[] = {
+		[OUTPUT_STDOUT] = &request->stdout_offset,
+		[OUTPUT_STDERR] = &request->stderr_offset,
+	};
+	struct output_name name = {reading->ticket->jobs->state_directory, request->id,
+				   request->attempt, OUTPUT_STDOUT};
+
+	for (; name.stream < OUTPUT_STREAM_COUNT; name.stream++) {
+		uint64_t *offset = offsets[name.stream];
+
+		if ((request->start_case &&
+		     !output_find_tail(&name, request->tail, offset, problem)) ||
+		    !output_read(&name, *offset, PIECE_SIZE, &reading->pieces[name.stream],
+				 problem))
+			return false;
+	}
+	request->start_case = VIX__LOGS__START__NOT_SET;
+	return true;
+}
+
+static bool has_pieces(const struct reading *reading)
+{
+	for (size_t i = 0; i < OUTPUT_STREAM_COUNT; i++)
+		if (reading->pieces[i].size > 0 || reading->pieces[i].missing > 0)
+			return true;
+	return false;
+}
+
+static void join_line(struct jobs *jobs, struct reading *reading)
+{
+	if (jobs->reads.count == MOST_READS) {
+		STAILQ_INSERT_TAIL(&jobs->reads.line, reading, in_line);
+		return;
+	}
+	jobs->reads.count++;
+	store_submit(jobs->store, &reading->task);
+}
+
+static void serve_line(struct jobs *jobs)
+{
+	struct reads *reads = &jobs->reads;
+	struct reading *reading;
+
+	while (reads->count < MOST_READS && (reading = STAILQ_FIRST(&reads->line))) {
+		STAILQ_REMOVE_HEAD(&reads->line, in_line);
+		if (reading->ticket->abandoned)
+			release(reading->ticket);
+		else
+			join_line(jobs, reading);
+	}
+}
+
+static void pieces_read(struct store_task *task, const struct store_failure *failure)
+{
+	struct reading *reading = CONTAINER_OF(task, struct reading, task);
+	struct jobs *jobs = reading->ticket->jobs;
+
+	jobs->reads.count--;
+	serve_line(jobs);
+	reading->under_way = false;
+	if (failure)
+		ticket_refuse_storage(reading_end(reading), failure);
+	else if (has_pieces(reading) || reading->over || !reading->request.follow)
+		answer(reading);
+	else if (reading->ticket->abandoned)
+		release(reading->ticket);
+	else if (reading->changed)
+		advance(reading);
+	else
+		sleep_until_news(reading);
+}
+
+static void advance_unbegun(struct reading *reading)
+{
+	reading->request.start_case = VIX__LOGS__START__NOT_SET;
+	if (reading->request.follow && reading->watcher.job)
+		sleep_until_news(reading);
+	else if (reading->request.follow || reading->request.attempt == 1)
+		answer(reading);
+	else
+		refuse(reading, ERROR_CODE(INVALID_ARGUMENT),
+		       "has had no such attempt; 'vixctl show' lists them");
+}
+
+static void advance(struct reading *reading)
+{
+	const struct job *job = reading->watcher.job;
+	Vix__Logs *request = &reading->request;
+
+	if (reading->arena.exhausted) {
+		ticket_refuse_memory(reading_end(reading));
+		return;
+	}
+
+	const uint32_t last = job ? job_attempt_number(job) : reading->status->attempt_count;
+
+	if (request->attempt == 0)
+		request->attempt = MAX(last, 1);
+	reading->over = !job || request->attempt < last || (request->attempt == last && !job->run);
+	reading->changed = false;
+	reading->ticket->release = NULL;
+	drop_pieces(reading);
+	if (request->attempt > last) {
+		advance_unbegun(reading);
+		return;
+	}
+	reading->under_way = true;
+	reading->task =
+		(struct store_task){.mode = STORE_READ, .run = read_pieces, .done = pieces_read};
+	join_line(reading->ticket->jobs, reading);
+}
+
+static void keep_status(struct reading *reading, const Vix__Status *status)
+{
+	struct arena *arena = &reading->arena;
+	uint8_t *packed = arena_allocate(arena, vix__status__get_packed_size(status));
+
+	if (packed)
+		reading->status = vix__status__unpack(&arena->allocator,
+						      vix__status__pack(status, packed), packed);
+}
+
+static void hear_of_job(struct watcher *watcher, const struct job_news *news)
+{
+	struct reading *reading = CONTAINER_OF(watcher, struct reading, watcher);
+
+	if (news->event == JOB_FINISHED)
+		keep_status(reading, news->status);
+	reading->changed = true;
+	if (!reading->under_way)
+		advance(reading);
+}
+
+static struct reading *reading_new(struct ticket *ticket, const Vix__Logs *request)
+{
+	struct reading *reading = malloc(sizeof(*reading));
+
+	if (!reading) {
+		ticket_refuse_memory(ticket);
+		return NULL;
+	}
+	*reading = (struct reading){.ticket = ticket, .request = *request};
+	arena_init(&reading->arena, SIZE_MAX);
+	ticket->wait = reading;
+	return reading;
+}
+
+void output_answer(struct ticket *ticket, const Vix__Status *status)
+{
+	Vix__Logs request = VIX__LOGS__INIT;
+
+	request.id = status->id;
+
+	struct reading *reading = reading_new(ticket, &request);
+
+	if (!reading)
+		return;
+	keep_status(reading, status);
+	advance(reading);
+}
+
+/* ---- Finding the job ---- */
+
+static bool has_logs(struct reading *reading, const Vix__Status *status)
+{
+	const Vix__Job *job = status->job;
+	const uint32_t attempt = reading->request.attempt;
+
+	if (job && !job->command)
+		refuse(reading, ERROR_CODE(WRONG_STATE),
+		       "is a call, which has no logs; 'vixctl result' gives what it returned");
+	else if (job && job->command->descriptors)
+		refuse(reading, ERROR_CODE(WRONG_STATE),
+		       "has no logs, since 'submit' gave its output to the caller");
+	else if (status->logs_removed)
+		refuse(reading, ERROR_CODE(NOT_ON_RECORD),
+		       "has lost its logs to max-log-total; raise that to keep more");
+	else if (attempt > 0 && !reading->request.follow && job && job->options &&
+		 job->options->every && attempt + KEPT_PERIODIC_ATTEMPTS <= status->attempt_count)
+		refuse(reading, ERROR_CODE(NOT_ON_RECORD),
+		       "keeps only its last ten logs; ask for a later attempt");
+	else
+		return true;
+	return false;
+}
+
+static void read_finished(struct ticket *ticket, Vix__Status *status,
+			  ProtobufCBinaryData result UNUSED)
+{
+	struct reading *reading = ticket->wait;
+
+	if (!has_logs(reading, status))
+		return;
+	keep_status(reading, status);
+	advance(reading);
+}
+
+static void read_unfinished(struct ticket *ticket, struct job *job)
+{
+	struct reading *reading = ticket->wait;
+	SCRATCH(arena);
+	const Vix__Status *status = status_of_job(ticket->jobs, job, LAST_ATTEMPT, &arena);
+
+	if (!status) {
+		ticket_refuse_memory(reading_end(reading));
+	} else if (has_logs(reading, status)) {
+		watcher_attach(&reading->watcher, job, hear_of_job);
+		advance(reading);
+	}
+}
+
+static void forget_reading(struct ticket *ticket)
+{
+	reading_free(ticket->wait);
+}
+
+void jobs_logs(struct ticket *ticket, const Vix__Logs *request)
+{
+	static const struct lookup_request lookup = {
+		.found = read_finished,
+		.unfinished = read_unfinished,
+		.refusing = forget_reading,
+	};
+
+	if (reading_new(ticket, request))
+		lookup_job(ticket, request->id, &lookup);
+}

@@ -1,0 +1,194 @@
+#include "jobs/requests/lookup.h"
+
+#include "jobs/requests/requests.h"
+#include "jobs/scheduler.h"
+#include "proto/bytes.h"
+
+struct lookup {
+	struct store_task task;
+	struct ticket *ticket;
+	const struct lookup_request *request;
+	uint64_t id;
+	struct arena arena;
+	Vix__Status *status;
+	ProtobufCBinaryData result;
+};
+
+static struct ticket *to_refuse(struct ticket *ticket, const struct lookup_request *request)
+{
+	if (request->refusing)
+		request->refusing(ticket);
+	return ticket;
+}
+
+static struct lookup *lookup_new(struct ticket *ticket, uint64_t id,
+				 const struct lookup_request *request)
+{
+	struct lookup *lookup = malloc(sizeof(*lookup));
+
+	if (!lookup) {
+		ticket_refuse_memory(to_refuse(ticket, request));
+		return NULL;
+	}
+	*lookup = (struct lookup){.ticket = ticket, .request = request, .id = id};
+	lookup->task.mode = STORE_READ;
+	arena_init(&lookup->arena, SIZE_MAX);
+	return lookup;
+}
+
+static bool copy_record(void *data, const struct stored_job *job,
+			const struct stored_ending *ending)
+{
+	struct lookup *lookup = data;
+
+	if (!ending)
+		return true;
+	lookup->status = status_of_record(job, ending, lookup->request->extent, &lookup->arena);
+	lookup->result =
+		bytes_of(arena_copy(&lookup->arena, ending->result.data, ending->result.len),
+			 ending->result.len);
+	return true;
+}
+
+static bool read_record(struct store_task *task, struct database *database, struct problem *problem)
+{
+	struct lookup *lookup = CONTAINER_OF(task, struct lookup, task);
+	const enum stored_pieces pieces =
+		lookup->request->with_result ? WITH_RESULT : WITH_DESCRIPTION;
+
+	return database_visit_job(database, lookup->id, pieces, copy_record, lookup, problem) &&
+	       (!lookup->arena.exhausted || problem_no_memory(problem));
+}
+
+static void record_read(struct store_task *task, const struct store_failure *failure)
+{
+	CLEANUP(free_scoped) struct lookup *lookup = CONTAINER_OF(task, struct lookup, task);
+	struct ticket *ticket = lookup->ticket;
+	struct job *job = job_find(ticket->jobs, lookup->id);
+
+	if (failure)
+		ticket_refuse_storage(to_refuse(ticket, lookup->request), failure);
+	else if (ticket->abandoned)
+		ticket_refuse_stopped(to_refuse(ticket, lookup->request));
+	else if (lookup->status)
+		lookup->request->found(ticket, lookup->status, lookup->result);
+	else if (job)
+		lookup->request->unfinished(ticket, job);
+	else
+		ticket_refuse_missing(to_refuse(ticket, lookup->request), lookup->id);
+	arena_release(&lookup->arena);
+}
+
+static void answer_from_history(struct ticket *ticket, const struct past_call *call,
+				const struct lookup_request *request)
+{
+	SCRATCH(arena);
+	Vix__Status *status = status_of_past_call(ticket->jobs, call, &arena);
+
+	if (status)
+		request->found(ticket, status, bytes_of(NULL, 0));
+	else
+		ticket_refuse_memory(to_refuse(ticket, request));
+}
+
+void lookup_job(struct ticket *ticket, uint64_t id, const struct lookup_request *request)
+{
+	struct jobs *jobs = ticket->jobs;
+	struct job *job = job_find(jobs, id);
+	const struct past_call *call = job ? NULL : history_find(&jobs->history, id);
+	struct lookup *lookup;
+
+	if (job) {
+		request->unfinished(ticket, job);
+	} else if (call) {
+		answer_from_history(ticket, call, request);
+	} else if (!ids_were_issued(&jobs->ids, id)) {
+		ticket_refuse_missing(to_refuse(ticket, request), id);
+	} else if ((lookup = lookup_new(ticket, id, request))) {
+		lookup->task.run = read_record;
+		lookup->task.done = record_read;
+		store_submit(jobs->store, &lookup->task);
+	}
+}
+
+/* ---- `show` ---- */
+
+static void show_unfinished(struct ticket *ticket, struct job *job)
+{
+	SCRATCH(arena);
+	Vix__Status *status = status_of_job(ticket->jobs, job, ALL_ATTEMPTS, &arena);
+
+	if (status)
+		ticket_answer_status(ticket, status, bytes_of(NULL, 0));
+	else
+		ticket_refuse_memory(ticket);
+}
+
+static const struct lookup_request show = {
+	.extent = ALL_ATTEMPTS,
+	.found = ticket_answer_status,
+	.unfinished = show_unfinished,
+};
+
+static uint64_t newest_in_memory(struct jobs *jobs)
+{
+	size_t position = index_position(&jobs->index, UINT64_MAX);
+	uint64_t newest = 0;
+
+	while (newest == 0 && position-- > 0) {
+		const struct job *job = jobs->index.entries[position].job;
+
+		newest = job && !job_is_new(job) ? job->id : 0;
+	}
+	for (size_t age = 0; age < jobs->history.length; age++) {
+		const struct past_call *call = history_at(&jobs->history, age);
+
+		newest = MAX(newest, call ? call->id : 0);
+	}
+	return newest;
+}
+
+static bool note_id(void *data, const struct stored_job *job,
+		    const struct stored_ending *ending UNUSED)
+{
+	struct lookup *lookup = data;
+
+	lookup->id = MAX(lookup->id, job->id);
+	return false;
+}
+
+static bool read_newest(struct store_task *task, struct database *database, struct problem *problem)
+{
+	const struct record_filter filter = {.states = FINAL_STATES, .order = BY_FALLING_ID};
+
+	return database_visit_records(database, &filter, note_id,
+				      CONTAINER_OF(task, struct lookup, task), problem);
+}
+
+static void newest_read(struct store_task *task, const struct store_failure *failure)
+{
+	CLEANUP(free_scoped) struct lookup *lookup = CONTAINER_OF(task, struct lookup, task);
+
+	if (failure)
+		ticket_refuse_storage(lookup->ticket, failure);
+	else if (lookup->ticket->abandoned)
+		ticket_refuse_stopped(lookup->ticket);
+	else if (lookup->id)
+		lookup_job(lookup->ticket, lookup->id, &show);
+	else
+		ticket_refuse(lookup->ticket, ERROR_CODE(NOT_ON_RECORD),
+			      "no job is on record; give one with 'vixctl post COMMAND'");
+}
+
+void jobs_show(struct ticket *ticket, const Vix__Show *request)
+{
+	struct lookup *lookup;
+
+	if (request->id) {
+		lookup_job(ticket, request->id, &show);
+	} else if ((lookup = lookup_new(ticket, newest_in_memory(ticket->jobs), &show))) {
+		lookup->task.run = read_newest;
+		lookup->task.done = newest_read;
+		store_submit(ticket->jobs->store, &lookup->task);
+	}
+}

@@ -1,0 +1,37 @@
+/* What clients may ask of the scheduler. Each message is only borrowed; each ticket is taken. */
+#ifndef JOBS_REQUESTS_REQUESTS_H
+#define JOBS_REQUESTS_REQUESTS_H
+
+#include "jobs/jobs.h"
+#include "jobs/requests/ticket.h"
+
+/* The descriptors, PASSED_DESCRIPTORS of them or NULL, are borrowed too. */
+void jobs_accept(struct ticket *ticket, Vix__Verb verb, const Vix__Job *request,
+		 const int *descriptors);
+
+/* False for the moment in which more ids are being reserved: hold new jobs back until then. */
+bool jobs_can_issue_id(const struct jobs *jobs);
+
+void jobs_wait(struct ticket *ticket, const Vix__Wait *request);
+void jobs_result(struct ticket *ticket, const Vix__Result *request);
+void jobs_cancel(struct ticket *ticket, const Vix__Cancel *request);
+void jobs_retry(struct ticket *ticket, const Vix__Retry *request);
+void jobs_forget(struct ticket *ticket, const Vix__Forget *request);
+void jobs_clear(struct ticket *ticket, const Vix__Clear *request);
+void jobs_list(struct ticket *ticket, const Vix__List *request);
+void jobs_show(struct ticket *ticket, const Vix__Show *request);
+void jobs_logs(struct ticket *ticket, const Vix__Logs *request);
+void jobs_change_queue(struct ticket *ticket, const Vix__ChangeQueue *request);
+void jobs_list_queues(struct ticket *ticket);
+void jobs_list_handlers(struct ticket *ticket);
+void jobs_metrics(struct ticket *ticket);
+void jobs_stop(struct ticket *ticket, const Vix__Stop *request, bool exit);
+void jobs_start(struct ticket *ticket);
+
+uint64_t jobs_store_identity(const struct jobs *jobs);
+
+/* A running job's slot is lent while it has a loan. Lending gives the attempt, or zero for none. */
+uint32_t jobs_lend_slot(struct jobs *jobs, uint64_t id);
+void jobs_reclaim_slot(struct jobs *jobs, uint64_t id, uint32_t attempt);
+
+#endif

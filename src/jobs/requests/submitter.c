@@ -1,0 +1,86 @@
+#include "jobs/requests/submitter.h"
+
+#include "jobs/requests/cancel.h"
+#include "jobs/requests/logs.h"
+#include "jobs/run/run.h"
+
+static void answer_acceptance(struct ticket *ticket, const struct job *job)
+{
+	Vix__Reply reply = VIX__REPLY__INIT;
+	Vix__Detail detail;
+
+	reply.id = job->id;
+	if (ticket->report || ticket->existing) {
+		vix__detail__init(&detail);
+		detail.more = ticket->report;
+		detail.existing = ticket->existing;
+		reply.state = job->run && !job->run->has_slot ? STATE(QUEUED) : job->state;
+		reply.detail = &detail;
+	}
+	if (!ticket->report)
+		watcher_detach(&ticket->watcher);
+	ticket->send(ticket, &reply);
+}
+
+static void answer_outcome(struct ticket *ticket, const struct job_news *news)
+{
+	const struct job *job = news->job;
+	Vix__Reply reply = VIX__REPLY__INIT;
+
+	ticket->release = NULL;
+	if (job_is_call(job) && job->state == STATE(COMPLETED)) {
+		reply.id = job->id;
+		reply.state = job->state;
+		reply.payload = news->result;
+		ticket->send(ticket, &reply);
+	} else if (job_is_call(job) || job_is_durable(job) || job_has_descriptors(job)) {
+		ticket_answer_status(ticket, news->status, news->result);
+	} else {
+		ticket->finished_id = job->id;
+		output_answer(ticket, news->status);
+	}
+}
+
+static void stop_watching(struct ticket *ticket)
+{
+	struct job *job = ticket->watcher.job;
+
+	watcher_detach(&ticket->watcher);
+	if (!job_is_durable(job))
+		job_cancel(ticket->jobs, job, CAUSE_CLIENT_GONE, false);
+	ticket_refuse_stopped(ticket);
+}
+
+static void hear_acceptance(struct ticket *ticket, const struct job *job)
+{
+	if (!ticket->report) {
+		if (job_is_durable(job))
+			answer_acceptance(ticket, job);
+		return;
+	}
+	answer_acceptance(ticket, job);
+	ticket_park(ticket, stop_watching);
+	if (ticket->abandoned)
+		stop_watching(ticket);
+}
+
+static void hear_of_job(struct watcher *watcher, const struct job_news *news)
+{
+	struct ticket *ticket = CONTAINER_OF(watcher, struct ticket, watcher);
+
+	if (news->event == JOB_ACCEPTED)
+		hear_acceptance(ticket, news->job);
+	else if (news->event == JOB_FINISHED)
+		answer_outcome(ticket, news);
+	else if (news->event == JOB_REFUSED)
+		ticket_refuse_with(ticket, news->refusal);
+}
+
+void submitter_follow(struct ticket *ticket, struct job *job)
+{
+	watcher_attach(&ticket->watcher, job, hear_of_job);
+	if (!job_is_durable(job))
+		ticket_park(ticket, stop_watching);
+	if (!job_is_new(job))
+		hear_acceptance(ticket, job);
+}

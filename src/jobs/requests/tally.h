@@ -1,0 +1,47 @@
+/*
+ * The answer to a request about several jobs: a count, and a refusal for each that was left alone.
+ */
+#ifndef JOBS_REQUESTS_TALLY_H
+#define JOBS_REQUESTS_TALLY_H
+
+#include "jobs/requests/refusal.h"
+#include "jobs/requests/ticket.h"
+#include "proto/arena.h"
+
+enum presence {
+	ABSENT,
+	UNFINISHED,
+	FINISHED,
+};
+
+struct tally_entry {
+	uint64_t id;
+	enum presence stored;
+	bool done; /* the request has had its effect on it */
+};
+
+struct tally {
+	struct store_task task; /* for the request's own use */
+	struct ticket *ticket;
+	struct arena arena;
+	Vix__Tally message;
+	struct tally_entry *entries; /* by rising id, each once */
+	size_t entry_count;
+};
+
+/* On failure the ticket has been refused, and there is nothing to release. */
+bool tally_init(struct tally *tally, struct ticket *ticket, const uint64_t *ids, size_t count);
+
+/* Finds out what the store holds of an entry. */
+bool tally_look_up(struct tally_entry *entry, struct database *database, struct problem *problem);
+
+/* The same for the store and the memory together, once the store has been asked. */
+enum presence tally_presence(const struct tally *tally, const struct tally_entry *entry);
+
+/* "job ID TEXT", or if the job is absent, why it is. At most once for each entry. */
+void tally_refuse(struct tally *tally, const struct tally_entry *entry, const char *text);
+
+/* Sends the tally, or the failure if there is one, and releases the tally. */
+void tally_answer(struct tally *tally, const struct store_failure *failure);
+
+#endif

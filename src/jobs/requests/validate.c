@@ -1,0 +1,131 @@
+#include "jobs/requests/validate.h"
+
+#include "base/units.h"
+#include "jobs/model/job.h"
+#include "proto/bytes.h"
+
+#define SHORTEST_PERIOD MILLISECOND
+
+static bool check_size(const char *what, size_t size, size_t limit, struct refusal *refusal)
+{
+	return size <= limit ||
+	       refusal_set(refusal, ERROR_CODE(LIMIT),
+			   "%s is %zu, and the limit is %zu; make it less", what, size, limit);
+}
+
+static bool is_assignment(ProtobufCBinaryData entry)
+{
+	return entry.len > 0 && entry.data[0] != '=' && memchr(entry.data, '=', entry.len) &&
+	       !bytes_contain_nul(entry);
+}
+
+static bool check_command(const Vix__Command *command, struct refusal *refusal)
+{
+	const ProtobufCBinaryData directory = command->directory;
+	const ProtobufCBinaryData environment = command->environment;
+	size_t size = directory.len + environment.len;
+
+	if (command->n_arguments == 0 || command->arguments[0].len == 0)
+		return refusal_invalid(refusal, "the command is empty; name a program");
+	for (size_t i = 0; i < command->n_arguments; i++) {
+		if (bytes_contain_nul(command->arguments[i]))
+			return refusal_invalid(refusal, "argument %zu holds a NUL; leave that out",
+					       i);
+		size += command->arguments[i].len + 1;
+	}
+	for (size_t i = 0; i < command->n_variables; i++) {
+		if (!is_assignment(command->variables[i]))
+			return refusal_invalid(refusal, "variable %zu must be NAME=VALUE", i + 1);
+		size += command->variables[i].len + 1;
+	}
+	if (directory.len > 0 && (directory.data[0] != '/' || bytes_contain_nul(directory)))
+		return refusal_invalid(refusal, "the directory must be an absolute path");
+	if (environment.len > 0 && environment.data[environment.len - 1] != '\0')
+		return refusal_invalid(refusal, "each entry of the environment must end in a NUL");
+	if (command->umask > 0777)
+		return refusal_invalid(refusal, "the umask must be at most 0777");
+	return check_size("the size of the command and its environment", size, MAX_COMMAND_SIZE,
+			  refusal);
+}
+
+static bool check_times(const Vix__Options *options, struct refusal *refusal)
+{
+	const struct {
+		const char *name;
+		int64_t value;
+	} durations[] = {
+		{"timeout", options->timeout},
+		{"delay", options->delay},
+		{"every", options->every},
+		{"backoff", options->backoff},
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(durations); i++)
+		if (durations[i].value < 0 || durations[i].value > LONGEST_DURATION)
+			return refusal_invalid(refusal, "--%s must be from zero to 100 years",
+					       durations[i].name);
+	if (options->at < 0 || options->deadline < 0)
+		return refusal_invalid(refusal, "--at and --deadline must be after 1970");
+	if (options->every && options->every < SHORTEST_PERIOD)
+		return refusal_invalid(refusal, "--every must be a millisecond or more");
+	if (options->at && options->delay)
+		return refusal_invalid(refusal, "--at and --delay conflict; give one of them");
+
+	const int64_t due_at = options->delay ? clock_wall() + options->delay : options->at;
+
+	if (options->deadline && options->deadline <= due_at)
+		return refusal_invalid(refusal,
+				       "the deadline comes before the job is due; move it");
+	return true;
+}
+
+static bool check_options(const Vix__Options *options, struct refusal *refusal)
+{
+	if (options->priority < LOWEST_PRIORITY || options->priority > HIGHEST_PRIORITY)
+		return refusal_invalid(refusal, "the priority must be from %d to %d",
+				       LOWEST_PRIORITY, HIGHEST_PRIORITY);
+	if (options->every && options->retries)
+		return refusal_invalid(refusal,
+				       "--every and --retries conflict, since the next run "
+				       "comes whatever the outcome; give one of them");
+	if (options->backoff && !options->retries)
+		return refusal_invalid(refusal, "--backoff needs --retries; add that");
+	return check_times(options, refusal) &&
+	       check_size("the label's size", options->label.len, MAX_LABEL_SIZE, refusal) &&
+	       check_size("the key's size", options->key.len, MAX_LABEL_SIZE, refusal) &&
+	       check_size("the number of retries", options->retries, MAX_RETRIES, refusal) &&
+	       check_size("the number of dependencies", options->n_after, MAX_DEPENDENCIES,
+			  refusal);
+}
+
+static bool check_verb(Vix__Verb verb, const Vix__Job *job, struct refusal *refusal)
+{
+	const bool descriptors = job->command && job->command->descriptors;
+	const Vix__Options *options = job->options;
+
+	if (verb != VERB(SUBMIT))
+		return !descriptors ||
+		       refusal_invalid(refusal,
+				       "only 'submit' can pass descriptors; leave them out");
+	if (options && (options->every || options->key.len > 0))
+		return refusal_invalid(refusal, "'submit' cannot take --%s; use 'post' or 'handle'",
+				       options->every ? "every" : "key");
+	if (descriptors && options && options->retries)
+		return refusal_invalid(refusal, "'submit' cannot retry a command that has the "
+						"caller's input and output; use 'handle'");
+	if (descriptors && job->payload.len > 0)
+		return refusal_invalid(refusal,
+				       "standard input is given twice; pass descriptors or "
+				       "a payload");
+	return true;
+}
+
+bool validate_job(Vix__Verb verb, const Vix__Job *job, struct refusal *refusal)
+{
+	if ((job->command != NULL) == (job->handler.len > 0))
+		return refusal_invalid(refusal, "a job is either a command or a call; give one");
+	return check_size("the payload's size", job->payload.len, MAX_PAYLOAD_SIZE, refusal) &&
+	       (!job->command || check_command(job->command, refusal)) &&
+	       (!job->options || check_options(job->options, refusal)) &&
+	       check_verb(verb, job, refusal);
+}

@@ -1,9 +1,0 @@
-#ifndef JOBS_WAIT_H
-#define JOBS_WAIT_H
-
-struct jobs;
-
-/* Ends the waits for idleness, if it has come. */
-void waits_check_idle(struct jobs *jobs);
-
-#endif
