@@ -3,7 +3,8 @@
 #define PROTO_LIMITS_H
 
 enum {
-	PROTOCOL_VERSION = 1,
+	PROTOCOL_VERSION = 2,
+	FIRST_PROTOCOL_VERSION = 1, /* whose daemons drop the fields that they do not know */
 
 	MAX_PAYLOAD_SIZE = 16 << 20, /* also of a call's result */
 	MAX_FRAME_SIZE = 24 << 20,

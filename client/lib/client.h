@@ -25,6 +25,8 @@ struct vixc_client {
 	bool greeted; /* the daemon's Hello has come on this connection */
 	bool has_met; /* on this or an earlier one, so `daemon` is set */
 	bool store_changed;
+	bool may_be_old;  /* our version was refused, so this connection offers the first too */
+	uint32_t version; /* of the protocol, once greeted */
 	struct vixc_daemon daemon;
 	char software[64];
 	int64_t alarm; /* when session_tick is due; 0 for never */

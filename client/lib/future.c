@@ -86,6 +86,13 @@ void future_move(struct vixc_future *future, enum stage stage)
 	}
 }
 
+void future_hold_first(struct vixc_future *future)
+{
+	future_move(future, STAGE_HELD);
+	TAILQ_REMOVE(&future->client->held, future, link);
+	TAILQ_INSERT_HEAD(&future->client->held, future, link);
+}
+
 void future_set_traits(struct vixc_future *future, unsigned traits)
 {
 	future->client->durable_count -= (future->traits & TRAIT_DURABLE) != 0;
@@ -133,7 +140,7 @@ void future_end(struct vixc_future *future)
 {
 	leave_stage(future);
 	future_set_traits(future, 0);
-	parcel_destroy(TAKE(future->parcel));
+	parcel_release(TAKE(future->parcel));
 	future->stage = STAGE_ENDED;
 	future->client->pending_count--;
 	if (future->handed_over)

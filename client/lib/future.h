@@ -1,8 +1,8 @@
 /*
  * One request, from the call that makes it until its reply is freed.
  *
- *	NEW --> HELD <--> SENT          HELD: until there is a daemon, or until it has said who it
- *is |       |         |            SENT: the connection's, whether or not it has been written
+ *	NEW --> HELD <--> SENT          HELD: until a daemon has said who it is
+ *	 |       |         |            SENT: the connection's, whether or not it has been written
  *	 +-------+---------+--> ENDED --> DUE, if it has a callback --> a spare
  */
 #ifndef CLIENT_LIB_FUTURE_H
@@ -65,7 +65,7 @@ struct vixc_future {
 	struct callback on_progress;
 	Vix__Request *request; /* in the arena, if it may have to be sent later */
 	size_t request_size;
-	struct parcel *parcel; /* until the wire takes it */
+	struct parcel *parcel; /* while the request may have to be sent */
 	struct transcript *transcript;
 	struct arena arena; /* for the reply */
 	char small[96];	    /* so that a small payload needs no allocation */
@@ -78,6 +78,9 @@ struct vixc_future *future_create(struct vixc_client *client, unsigned traits);
 
 /* Among NEW, HELD and SENT. A future that leaves SENT lets go of its tag. */
 void future_move(struct vixc_future *future, enum stage stage);
+
+/* Makes a SENT future the first that is HELD. */
+void future_hold_first(struct vixc_future *future);
 
 /* Replaces the traits of a future that has not ended. */
 void future_set_traits(struct vixc_future *future, unsigned traits);

@@ -3,6 +3,10 @@
  * held for that Hello only where it decides something: whether the environment may be sent, and,
  * on a later connection, whether ids still mean the same jobs.
  *
+ * A daemon of the first version would drop the fields that it does not know, but it refuses our
+ * Hello, and then acts on nothing. So what is sent before the daemon's Hello is kept. After such a
+ * refusal we connect again, offer the first version too, and send only what that version has.
+ *
  * When a connection is lost, a request that resumes is held while we try to connect again, for as
  * long as the client's patience. Every other request ends, with what is known of its effect.
  */
@@ -12,12 +16,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/cleanup.h"
 #include "base/units.h"
 #include "client/lib/client.h"
 #include "client/lib/decode.h"
 #include "client/lib/replies.h"
 #include "proto/address.h"
 #include "proto/bytes.h"
+#include "proto/schema.h"
 
 #define TICK (25 * MILLISECOND)
 
@@ -29,7 +35,8 @@
 /* Why a connection ends. */
 struct loss {
 	enum vixc_code code;
-	bool is_refusal; /* the daemon has acted on nothing that came over it */
+	bool is_refusal;    /* the daemon has acted on nothing that came over it */
+	bool is_old_daemon; /* which refused our version, and speaks the first */
 	struct problem problem;
 };
 
@@ -49,6 +56,14 @@ static void fail_to_transmit(struct vixc_future *future)
 static void transmit(struct vixc_future *future, Vix__Request *request)
 {
 	struct vixc_client *client = future->client;
+	struct problem lack;
+
+	if (client->version == FIRST_PROTOCOL_VERSION &&
+	    !schema_covers(client->version, request, &lack)) {
+		future_fail(future, VIXC_ERROR_VERSION, OLDER_DAEMON_FORMAT, lack.text);
+		return;
+	}
+
 	uint32_t tag = tags_take(&client->tags, future);
 
 	request->tag = tag;
@@ -64,7 +79,8 @@ static void transmit(struct vixc_future *future, Vix__Request *request)
 		fail_to_transmit(future);
 		return;
 	}
-	future->parcel = NULL;
+	if (client->greeted)
+		parcel_release(TAKE(future->parcel));
 	future_move(future, STAGE_SENT);
 	future->tag = tag;
 }
@@ -73,7 +89,7 @@ static bool may_transmit(const struct vixc_client *client, const struct vixc_fut
 {
 	/* The user's own socket has been checked: its daemon is no other user's. */
 	return client->greeted ||
-	       (wire_is_open(&client->wire) && !client->has_met &&
+	       (wire_is_open(&client->wire) && !client->has_met && !client->may_be_old &&
 		(!(future->traits & TRAIT_INHERITS) || client->socket_kind == SOCKET_OF_USER));
 }
 
@@ -126,6 +142,15 @@ static void end_unanswered(struct vixc_future *future, const struct loss *loss)
 		future_fail(future, loss->code, "%s", loss->problem.text);
 }
 
+static void hang_up(struct vixc_client *client)
+{
+	watch_forget_socket(client);
+	wire_close(&client->wire);
+	tags_release(&client->tags);
+	client->greeted = client->may_be_old = false;
+	client->version = 0;
+}
+
 /* Without `may_resume`, no future outlasts this. */
 static void disconnect(struct vixc_client *client, const struct loss *loss, bool may_resume)
 {
@@ -142,10 +167,7 @@ static void disconnect(struct vixc_client *client, const struct loss *loss, bool
 	if (!is_patient(client))
 		FOR_EACH_FUTURE(future, &client->held)
 			give_up(future);
-	watch_forget_socket(client);
-	wire_close(&client->wire);
-	tags_release(&client->tags);
-	client->greeted = false;
+	hang_up(client);
 	set_alarm(client);
 }
 
@@ -177,7 +199,8 @@ static bool open_and_greet(struct vixc_client *client, struct problem *problem)
 		return false;
 	if (!wire_dial(&client->wire, client->path, client->socket_kind == SOCKET_OF_USER, problem))
 		return false;
-	hello.version = PROTOCOL_VERSION;
+	hello.version = client->may_be_old ? FIRST_PROTOCOL_VERSION : PROTOCOL_VERSION;
+	hello.highest_version = PROTOCOL_VERSION;
 	hello.software = bytes_of_text("libvixclient " PACKAGE_VERSION);
 	hello.job_id = enclosing_job(client->path);
 	if (!wire_append(&client->wire, &hello.base, NULL)) {
@@ -237,6 +260,16 @@ static void connect_for_held(struct vixc_client *client)
 	}
 }
 
+static void start_over_with_old_daemon(struct vixc_client *client)
+{
+	while (!TAILQ_EMPTY(&client->sent))
+		future_hold_first(TAILQ_LAST(&client->sent, future_list));
+	hang_up(client);
+	client->may_be_old = true;
+	connect_for_held(client);
+	set_alarm(client);
+}
+
 static void describe_changed_store(const struct vixc_client *client, struct problem *problem)
 {
 	problem_set(problem,
@@ -250,10 +283,13 @@ static bool accept_hello(struct vixc_client *client, const Vix__Hello *hello, st
 	loss->is_refusal = true;
 	if (hello->error) {
 		loss->code = decode_code(hello->error);
+		loss->is_old_daemon = loss->code == VIXC_ERROR_VERSION &&
+				      hello->version == FIRST_PROTOCOL_VERSION &&
+				      !client->may_be_old;
 		return problem_set(&loss->problem, "%.*s", BYTES_FORMAT(hello->error->message));
 	}
 	loss->is_refusal = false;
-	if (hello->version != PROTOCOL_VERSION) {
+	if (hello->version < FIRST_PROTOCOL_VERSION || hello->version > PROTOCOL_VERSION) {
 		loss->code = VIXC_ERROR_VERSION;
 		return problem_set(&loss->problem,
 				   "the daemon speaks protocol version %u and this program version "
@@ -270,7 +306,10 @@ static bool accept_hello(struct vixc_client *client, const Vix__Hello *hello, st
 	client->daemon = (struct vixc_daemon){client->software, client->path, hello->user_id,
 					      hello->process_id, hello->store_id};
 	client->greeted = client->has_met = true;
+	client->version = hello->version;
 	client->give_up_at = client->alarm = 0;
+	FOR_EACH_FUTURE(future, &client->sent)
+		parcel_release(TAKE(future->parcel));
 	transmit_held(client);
 	return true;
 }
@@ -347,13 +386,17 @@ bool session_receive(struct vixc_client *client)
 	if (!wire_is_open(&client->wire))
 		return false;
 	loss.code = VIXC_ERROR_DISCONNECTED;
-	loss.is_refusal = false;
+	loss.is_refusal = loss.is_old_daemon = false;
 
 	enum wire_event event = wire_read(&client->wire, &loss.problem);
 
-	if (event == WIRE_ENDED || (event == WIRE_RECEIVED && !accept_frames(client, &loss)))
+	if (event == WIRE_QUIET || (event == WIRE_RECEIVED && accept_frames(client, &loss)))
+		return event != WIRE_QUIET;
+	if (loss.is_old_daemon)
+		start_over_with_old_daemon(client);
+	else
 		lose(client, &loss);
-	return event != WIRE_QUIET;
+	return true;
 }
 
 void session_start(struct vixc_future *future, Vix__Request *request)
@@ -366,7 +409,7 @@ void session_start(struct vixc_future *future, Vix__Request *request)
 
 		describe_changed_store(client, &problem);
 		future_fail(future, VIXC_ERROR_STORE_CHANGED, "%s", problem.text);
-	} else if ((!goes_now || future->traits & TRAIT_RESUMES) &&
+	} else if ((!goes_now || !client->greeted || future->traits & TRAIT_RESUMES) &&
 		   !future_keep_request(future, request)) {
 		future_fail_for_memory(future);
 	} else if (goes_now) {

@@ -28,21 +28,21 @@ struct parcel *parcel_create(const int descriptors[PASSED_DESCRIPTORS], struct p
 		problem_no_memory(problem);
 		return NULL;
 	}
-	*parcel = (struct parcel){.descriptors = {-1, -1, -1}};
+	*parcel = (struct parcel){.references = 1, .descriptors = {-1, -1, -1}};
 	for (int i = 0; i < PASSED_DESCRIPTORS; i++) {
 		parcel->descriptors[i] = copy_descriptor(descriptors[i], i == STDIN_FILENO);
 		if (parcel->descriptors[i] < 0) {
 			problem_system(problem, "cannot pass descriptor %d", descriptors[i]);
-			parcel_destroy(parcel);
+			parcel_release(parcel);
 			return NULL;
 		}
 	}
 	return parcel;
 }
 
-void parcel_destroy(struct parcel *parcel)
+void parcel_release(struct parcel *parcel)
 {
-	if (!parcel)
+	if (!parcel || --parcel->references > 0)
 		return;
 	for (int i = 0; i < PASSED_DESCRIPTORS; i++)
 		close_scoped(&parcel->descriptors[i]);
@@ -102,7 +102,7 @@ void wire_close(struct wire *wire)
 	frame_input_release(&wire->input);
 	frame_output_release(&wire->output);
 	while (wire->parcel_count > 0)
-		parcel_destroy(wire_take_parcel(wire));
+		parcel_release(wire_take_parcel(wire));
 	wire_init(wire);
 }
 
@@ -114,6 +114,7 @@ bool wire_append(struct wire *wire, const ProtobufCMessage *message, struct parc
 		return false;
 	wire->unflushed += wire_position(wire) - start;
 	if (parcel) {
+		parcel->references++;
 		parcel->start = start;
 		parcel->end = wire_position(wire);
 		STAILQ_INSERT_TAIL(&wire->parcels, parcel, link);
@@ -147,7 +148,7 @@ static ssize_t send_parcel(struct wire *wire, const struct parcel *parcel, size_
 	ssize_t sent = sendmsg(wire->descriptor, &message, MSG_NOSIGNAL);
 
 	if (sent > 0)
-		parcel_destroy(wire_take_parcel(wire));
+		parcel_release(wire_take_parcel(wire));
 	return sent;
 }
 

@@ -11,6 +11,7 @@
 /* Descriptors that travel with the first byte of a frame. */
 struct parcel {
 	STAILQ_ENTRY(parcel) link;
+	unsigned references;
 	uint64_t start; /* of that frame in the stream */
 	uint64_t end;
 	int descriptors[PASSED_DESCRIPTORS];
@@ -18,7 +19,9 @@ struct parcel {
 
 /* Holds copies of a command's standard descriptors, with /dev/null for those it cannot use. */
 struct parcel *parcel_create(const int descriptors[PASSED_DESCRIPTORS], struct problem *problem);
-void parcel_destroy(struct parcel *parcel);
+
+/* Gives up one reference. The last closes the descriptors. */
+void parcel_release(struct parcel *parcel);
 
 struct wire {
 	int descriptor; /* -1 when closed */
@@ -53,7 +56,7 @@ static inline uint64_t wire_position(const struct wire *wire)
 	return frame_output_sent(&wire->output) + frame_output_pending(&wire->output);
 }
 
-/* Takes the parcel, if there is one, unless it fails as frame_output_append does. */
+/* Fails as frame_output_append does. It holds a reference to the parcel until that is written. */
 bool wire_append(struct wire *wire, const ProtobufCMessage *message, struct parcel *parcel);
 
 /* Takes back the first parcel that has not been written, or gives NULL. */

@@ -68,11 +68,11 @@ static void send_error(struct connection *connection, uint64_t tag, struct refus
 	wire_send(&connection->wire, &reply.base);
 }
 
-static void send_hello(struct connection *connection, struct refusal *refusal)
+static void send_hello(struct connection *connection, uint32_t version, struct refusal *refusal)
 {
 	Vix__Hello hello = VIX__HELLO__INIT;
 
-	hello.version = PROTOCOL_VERSION;
+	hello.version = version;
 	hello.software = bytes_of_text(PACKAGE_STRING);
 	hello.error = refusal ? &refusal->error : NULL;
 	if (!refusal) {
@@ -149,7 +149,7 @@ static void end_with_error(struct connection *connection, struct refusal *refusa
 	if (connection->greeted)
 		send_error(connection, 0, refusal);
 	else
-		send_hello(connection, refusal);
+		send_hello(connection, PROTOCOL_VERSION, refusal);
 	wire_close_when_sent(&connection->wire);
 }
 
@@ -161,14 +161,16 @@ static bool greet(struct connection *connection, const struct frame *frame, stru
 	if (!hello)
 		return refusal_set(refusal, ERROR_CODE(PROTOCOL),
 				   "the first frame is not a Hello; see vixd-protocol(7)");
-	if (hello->version != PROTOCOL_VERSION)
+	if (hello->version < FIRST_PROTOCOL_VERSION || hello->version > PROTOCOL_VERSION)
 		return refusal_set(
 			refusal, ERROR_CODE(VERSION),
 			"the client speaks protocol version %" PRIu32 " and " PACKAGE_STRING
 			" speaks version %d; use a client and a daemon of the same release",
 			hello->version, PROTOCOL_VERSION);
 	connection->job_id = hello->job_id;
-	send_hello(connection, NULL);
+	send_hello(connection,
+		   MIN(MAX(hello->version, hello->highest_version), (uint32_t)PROTOCOL_VERSION),
+		   NULL);
 	return true;
 }
 

@@ -3,6 +3,7 @@
 #include "jobs/requests/refusal.h"
 #include "jobs/requests/requests.h"
 #include "proto/limits.h"
+#include "proto/schema.h"
 
 #define CONTROL(name) VIX__CONTROL__KIND_##name
 
@@ -42,11 +43,10 @@ bool route_is_shutdown(const Vix__Request *request)
 	return control_kind(request) == CONTROL(SHUTDOWN);
 }
 
-static void refuse_unknown(struct ticket *ticket)
+static void refuse_empty(struct ticket *ticket)
 {
 	ticket_refuse(ticket, ERROR_CODE(INVALID_ARGUMENT),
-		      "the request is empty, or newer than " PACKAGE_STRING
-		      "; see vixd-protocol(7)");
+		      "the request is empty; see vixd-protocol(7)");
 }
 
 static void route_control(struct ticket *ticket, const Vix__Control *control)
@@ -85,7 +85,7 @@ static void route_control(struct ticket *ticket, const Vix__Control *control)
 	case CONTROL(START):
 		return jobs_start(ticket);
 	default:
-		return refuse_unknown(ticket);
+		return refuse_empty(ticket);
 	}
 }
 
@@ -108,6 +108,10 @@ static void route_submit(struct ticket *ticket, const Vix__Job *job,
 void route_request(struct ticket *ticket, const Vix__Request *request,
 		   const struct vix_descriptors *descriptors)
 {
+	struct problem lack;
+
+	if (!schema_covers(PROTOCOL_VERSION, request, &lack))
+		return ticket_refuse(ticket, ERROR_CODE(VERSION), OLDER_DAEMON_FORMAT, lack.text);
 	switch (request->kind_case) {
 	case VIX__REQUEST__KIND_POST:
 		return jobs_accept(ticket, VIX__VERB__VERB_POST, request->post, NULL);
@@ -118,6 +122,6 @@ void route_request(struct ticket *ticket, const Vix__Request *request,
 	case VIX__REQUEST__KIND_CONTROL:
 		return route_control(ticket, request->control);
 	default:
-		return refuse_unknown(ticket);
+		return refuse_empty(ticket);
 	}
 }

@@ -146,5 +146,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	vixc_close(client);
 	if (ended != count)
 		abort();
+	/* The client may have connected again. */
+	for (int stale; (stale = accept(listener, NULL, NULL)) >= 0;)
+		close(stale);
 	return 0;
 }

@@ -76,6 +76,43 @@ TEST(another_protocol_version_gets_an_error_that_names_both)
 	ck_assert_ptr_null(wire_receive(connection));
 }
 
+TEST(the_highest_version_that_both_speak_is_chosen, .rounds = 3)
+{
+	static const uint32_t highest[] = {0, PROTOCOL_VERSION, 77};
+	Vix__Hello greeting = VIX__HELLO__INIT;
+
+	daemon_start("");
+	int connection = wire_connect();
+
+	greeting.version = FIRST_PROTOCOL_VERSION;
+	greeting.highest_version = highest[_i];
+	wire_send(connection, &greeting.base);
+	const Vix__Hello *answer = wire_receive_hello(connection);
+
+	ck_assert(answer && !answer->error);
+	ck_assert_uint_eq(answer->version, _i ? PROTOCOL_VERSION : FIRST_PROTOCOL_VERSION);
+}
+
+TEST(a_job_with_an_unknown_option_is_refused)
+{
+	/* tag: 1, post {handler: "echo", options {999: 1}} */
+	static const char request[] = "\x08\x01\x12\x0b\x0a\x04"
+				      "echo"
+				      "\x22\x03\xb8\x3e\x01";
+
+	daemon_start("");
+	int connection = wire_open();
+
+	wire_send_frame(connection, request, sizeof(request) - 1);
+	const Vix__Detail *detail = wire_receive(connection)->detail;
+
+	ck_assert(detail && detail->error);
+	ck_assert_int_eq(detail->error->code, VIX__ERROR_CODE__ERROR_CODE_VERSION);
+	expect_contains(text("%.*s", BYTES_FORMAT(detail->error->message)),
+			"older than this program and lacks field 999 of Options; restart it");
+	expect_output("", "vixctl list --all --json");
+}
+
 TEST(the_socket_is_closed_to_group_and_others)
 {
 	daemon_start_under("bash -c 'umask 0; exec \"$@\"' -", "");

@@ -121,7 +121,56 @@ TEST(another_version_is_an_error_that_names_both)
 
 	mock_accept();
 	mock_send(HELLO(9));
-	expect_words(VIXC_ERROR_VERSION, "version 9 and this program version 1", future);
+	expect_words(VIXC_ERROR_VERSION, "version 9 and this program version 2", future);
+}
+
+/* Plays a daemon of the first version, up to its Hello on the second connection. */
+static void accept_as_old_daemon(void)
+{
+	ck_assert_uint_eq(mock_accept()->version, PROTOCOL_VERSION);
+	mock_send(HELLO(FIRST_PROTOCOL_VERSION, .error = ERROR(VERSION, "another version")));
+
+	const Vix__Hello *hello = mock_accept();
+
+	ck_assert_uint_eq(hello->version, FIRST_PROTOCOL_VERSION);
+	ck_assert_uint_eq(hello->highest_version, PROTOCOL_VERSION);
+	vixc_flush(client);
+	ck_assert(mock_is_quiet());
+	mock_send(HELLO(FIRST_PROTOCOL_VERSION, .user_id = geteuid(), .store_id = MOCK_STORE));
+}
+
+TEST(an_old_daemon_is_asked_in_order_what_it_knows_and_nothing_else)
+{
+	struct vixc_future *post = vixc_post(client, &echo);
+	struct vixc_future *stop = vixc_stop(client, &(struct vixc_drain){.policy = 99});
+	struct vixc_future *shutdown =
+		vixc_shutdown(client, &(struct vixc_drain){.policy = VIXC_POLICY_DETACH});
+
+	accept_as_old_daemon();
+
+	const Vix__Request *request = mock_receive();
+
+	ck_assert_int_eq(request->kind_case, VIX__REQUEST__KIND_POST);
+	mock_reply(request, REPLY(.id = 1));
+	request = mock_receive();
+	ck_assert_int_eq(request->control->kind_case, VIX__CONTROL__KIND_SHUTDOWN);
+	mock_reply(request, REPLY());
+	mock_hang_up();
+	expect(VIXC_OK, post);
+	expect_words(VIXC_ERROR_VERSION,
+		     "older than this program and lacks value 99 of Stop.policy; restart", stop);
+	expect(VIXC_OK, shutdown);
+}
+
+TEST(the_successor_of_an_old_daemon_is_asked_everything)
+{
+	vixc_discard(vixc_get_queues(client));
+	accept_as_old_daemon();
+	mock_receive();
+	mock_hang_up();
+	vixc_process(client, VIXC_FOREVER);
+	vixc_discard(vixc_stop(client, &(struct vixc_drain){.policy = 99}));
+	ck_assert_int_eq(mock_receive()->control->stop->policy, 99);
 }
 
 TEST(a_listener_that_never_greets_is_given_up)
