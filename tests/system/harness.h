@@ -57,7 +57,7 @@ void expect_output(const char *output, const char *format, ...) PRINTF_LIKE(2);
 
 void expect_status(int status, const char *format, ...) PRINTF_LIKE(2);
 
-/* The status, and exactly one line on stderr, which holds the words. */
+/* The status, and exactly one line on stderr, which holds the words: they may not be empty. */
 void expect_refusal(int status, const char *words, const char *format, ...) PRINTF_LIKE(3);
 
 /* A line that runs beside the test. Begin it with `exec` to signal the program itself. */

@@ -132,7 +132,7 @@ TEST(a_periodic_job_keeps_its_last_ten_logs)
 
 	await_arrival("a", 1);
 	expect_output("run 6", "vixctl logs --attempt 6 %d", id);
-	expect_refusal(125, "", "vixctl logs --attempt 3 %d", id);
+	expect_refusal(125, "keeps only its last ten logs", "vixctl logs --attempt 3 %d", id);
 }
 
 TEST(missed_ticks_become_one_run)

@@ -163,8 +163,8 @@ TEST(a_draining_daemon_rejects_jobs_and_serves_the_rest)
 	struct load load = start_loaded("");
 
 	begin_drain(SIGTERM);
-	expect_refusal(125, "", "vixctl post -- true");
-	expect_refusal(125, "", "vixctl submit --call echo");
+	expect_refusal(125, "rejected: vixd is shutting down", "vixctl post -- true");
+	expect_refusal(125, "rejected: vixd is shutting down", "vixctl submit --call echo");
 	expect_output("2", "vixctl metrics --json | jq .rejected_tasks");
 	run("vixctl list && vixctl logs %d && vixctl cancel %d", load.running, load.queued);
 	expect_status(123, "vixctl wait %d", load.queued);
@@ -261,7 +261,7 @@ TEST(start_does_not_undo_a_shutdown)
 {
 	start_loaded("");
 	begin_drain(SIGTERM);
-	expect_refusal(125, "", "vixctl start");
+	expect_refusal(125, "shutting down, which cannot be undone", "vixctl start");
 	open_gates();
 	ck_assert_int_eq(daemon_wait(), 0);
 }

@@ -123,7 +123,8 @@ TEST(another_user_is_refused_even_if_the_mode_lets_them_in, .skip = unless_root)
 {
 	daemon_start("");
 	admit_stranger_to_home();
-	expect_refusal(125, "", AS_STRANGER "./vixctl post -- true");
+	expect_refusal(125, "Permission denied; only the daemon's user",
+		       AS_STRANGER "./vixctl post -- true");
 	run("chmod 666 socket");
 	expect_refusal(125, "allow-group", AS_STRANGER "./vixctl post -- true");
 	ck_assert_uint_eq(daemon_metrics()->submitted_tasks, 0);

@@ -74,7 +74,8 @@ TEST(a_wait_that_runs_out_leaves_the_job_running)
 	int id = run_number("vixctl handle -- hold a");
 
 	await_arrival("a", 1);
-	expect_refusal(120, "", "vixctl wait --timeout 0.05 %d", id);
+	expect_refusal(120, "the wait ran out of time; the work goes on",
+		       "vixctl wait --timeout 0.05 %d", id);
 	expect_state(id, "running");
 }
 

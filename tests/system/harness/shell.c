@@ -55,6 +55,8 @@ void expect_status(int status, const char *format, ...)
 
 void expect_refusal(int status, const char *words, const char *format, ...)
 {
+	ck_assert_msg(*words, "every message holds the empty string: give words to expect");
+
 	const char *line = FORMATTED(format);
 	const char *errors = shell_with_status(status, line).errors;
 
