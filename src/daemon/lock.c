@@ -12,10 +12,6 @@
 #define PATIENCE (250 * MILLISECOND)
 #define RETRY_PAUSE (2 * MILLISECOND)
 
-enum {
-	PID_WIDTH = 10, /* fixed, so that one holder's id overwrites all of another's */
-};
-
 /* A holder removes the file before it lets go, so a lock on a removed file is worth nothing. */
 static bool try_lock(int descriptor, const char *path)
 {
@@ -31,8 +27,8 @@ static bool try_lock(int descriptor, const char *path)
 
 static void name_holder(int descriptor, const char *guarded, struct problem *problem)
 {
-	char text[PID_WIDTH + 1] = "";
-	long holder = read(descriptor, text, PID_WIDTH) > 0 ? strtol(text, NULL, 10) : 0;
+	char text[sizeof("2147483647")] = "";
+	long holder = read(descriptor, text, sizeof(text) - 1) > 0 ? strtol(text, NULL, 10) : 0;
 
 	if (holder > 0)
 		problem_set(problem, "%s is in use by another vixd (process %ld)", guarded, holder);
@@ -75,7 +71,8 @@ bool lock_take(struct lock *lock, const char *guarded, const char *suffix, struc
 		return false;
 	}
 	/* The id only serves messages, so a full disk is no reason to stay down. */
-	dprintf(descriptor, "%*d\n", PID_WIDTH, getpid());
+	if (ftruncate(descriptor, 0) == 0)
+		dprintf(descriptor, "%d\n", getpid());
 	*lock = (struct lock){path, descriptor};
 	return true;
 }

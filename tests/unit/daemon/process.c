@@ -37,6 +37,13 @@ TEST(a_background_daemon_is_ready_at_once_and_holds_nothing_of_its_callers)
 	expect_status(1, "ls -A . state | grep -E 'socket|lock$'");
 }
 
+TEST(the_lock_file_holds_the_process_id_and_nothing_else)
+{
+	run("mkdir -m 700 state; echo '    4194304 and more' >state/lock");
+	daemon_start("");
+	ck_assert_str_eq(file_read("state/lock"), text("%d\n", daemon_id()));
+}
+
 TEST(a_background_start_that_fails_returns_the_error)
 {
 	file_write("socket", "mine");
