@@ -3,10 +3,16 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/units.h"
+#include "client/vixctl/bashisms.h"
 #include "client/vixctl/output.h"
 #include "client/vixctl/reply.h"
+#include "client/vixctl/times.h"
 #include "proto/limits.h"
+
+/* A time that means "now", such as the output of date(1), is a little old when it is read. */
+#define MOMENT (10 * SECOND)
 
 struct job_request job_request;
 
@@ -58,7 +64,7 @@ static bool check_options(const struct job_request *request, struct problem *pro
 		return problem_set(problem, "--backoff is the pause before a retry; add --retries");
 	if (options->key && !*options->key)
 		return problem_set(problem, "--key is empty; give some text");
-	return true;
+	return !request->shell_text || bashisms_check(request->shell_text, problem);
 }
 
 static bool check_words(const struct job_request *request, char **words, struct problem *problem)
@@ -88,6 +94,18 @@ static void hint_at_shell(char **words)
 		    words[0]);
 }
 
+/* Not an error, since a script that catches up on missed work means it. */
+static void mention_past_times(const struct vixc_options *options)
+{
+	const int64_t now = clock_wall();
+
+	if (options->deadline && options->deadline < now)
+		say("--deadline %s has passed, so the job will not run",
+		    time_format(options->deadline).text);
+	else if (options->at && options->at < now - MOMENT)
+		say("--at %s has passed, so the job is due at once", time_format(options->at).text);
+}
+
 /* Pages of the buffer that are never touched cost nothing. */
 static bool read_payload(struct vixc_bytes *payload, struct problem *problem)
 {
@@ -109,6 +127,7 @@ bool job_build(struct vixc_job *job, char **words, struct problem *problem)
 
 	if (!check_options(request, problem) || !check_words(request, words, problem))
 		return false;
+	mention_past_times(&request->options);
 	request->options.retries = (uint32_t)request->retries.value;
 	request->options.after = request->after.ids;
 	request->options.after_count = request->after.count;

@@ -22,7 +22,8 @@ enum {
 	START,
 	TIME,
 	LABEL,
-	COMMAND
+	COMMAND,
+	NOTE
 };
 
 static const struct column columns[] = {
@@ -30,7 +31,7 @@ static const struct column columns[] = {
 	[EXIT] = {"EXIT", .flags = SCOLS_FL_RIGHT},   [TRY] = {"TRY", .flags = SCOLS_FL_RIGHT},
 	[QUEUE] = {"QUEUE", SCOLS_FL_TRUNC, 0.15},    [START] = {.heading = "START"},
 	[TIME] = {"TIME", .flags = SCOLS_FL_RIGHT},   [LABEL] = {"LABEL", SCOLS_FL_TRUNC, 0.15},
-	[COMMAND] = {"COMMAND", SCOLS_FL_TRUNC, 0.2},
+	[COMMAND] = {"COMMAND", SCOLS_FL_TRUNC, 0.2}, [NOTE] = {"NOTE", SCOLS_FL_TRUNC, 0.3},
 };
 
 struct libscols_table *job_table_new(void)
@@ -78,4 +79,6 @@ void job_table_add(struct libscols_table *table, const struct vixc_status *job)
 	set_times(row, job);
 	row_set(row, LABEL, "%s", job->options.label);
 	row_set(row, COMMAND, "%s", work);
+	if (job->last_attempt)
+		row_set(row, NOTE, "%s", job->last_attempt->note);
 }

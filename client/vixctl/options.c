@@ -4,8 +4,10 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "base/cleanup.h"
 #include "base/spelling.h"
 #include "client/vixctl/job.h"
+#include "client/vixctl/output.h"
 
 /* What getopt_long returns, besides letters. */
 enum {
@@ -133,6 +135,25 @@ static bool refuse_option(const struct parser *parser, struct problem *problem)
 	return advise_help(parser, problem);
 }
 
+/* The rest of a value that was not quoted would be taken for the program or the payload. */
+static bool check_value_ends(const struct parser *parser, const struct verb_option *option,
+			     struct problem *problem)
+{
+	const char *next = parser->words[optind];
+
+	if (!parser->verb->starts_jobs || !option->type->recognises || !next || !*next ||
+	    *next == '-')
+		return true;
+
+	CLEANUP(free_scoped) char *joined = string_format("%s %s", optarg, next);
+
+	return !option->type->recognises(joined) ||
+	       problem_set(problem,
+			   "'%.80s' reads as more of its value; quote it all as one, or put -- "
+			   "between them",
+			   next);
+}
+
 static bool take_option(const struct parser *parser, int found, struct problem *problem)
 {
 	const struct verb_option *option = find_option(&parser->options, found);
@@ -143,7 +164,8 @@ static bool take_option(const struct parser *parser, int found, struct problem *
 		*(bool *)option->target = true;
 		return true;
 	}
-	return option->type->parse(optarg, option->target, problem) ||
+	return (check_value_ends(parser, option, problem) &&
+		option->type->parse(optarg, option->target, problem)) ||
 	       problem_prefix(problem, "--%s", option->name);
 }
 

@@ -4,59 +4,16 @@
 
 #include "base/cleanup.h"
 #include "client/vixctl/output.h"
+#include "client/vixctl/shell_scanner.h"
 
-enum {
-	DEEPEST_NESTING = 64
-};
-
-/*
- * Follows the quoting of shell text, as a stack of the characters that will close what is open.
- * Text that misleads it, such as a here-document, gets quotes where none were wanted or none where
- * some were; the item is a variable's value either way, and so is never run.
- */
-struct quoting {
-	char closers[DEEPEST_NESTING];
-	size_t depth;
-};
-
-static char innermost(const struct quoting *quoting)
+/* The item is a variable's value in every context, and so is never run. */
+static const char *item_reference(enum shell_context context)
 {
-	return quoting->closers[quoting->depth];
-}
-
-static char closer_for(char inside, char previous, char letter)
-{
-	if (inside == '\'' || inside == '\n')
-		return '\0';
-	if (letter == '`')
-		return letter;
-	if (letter == '(' && (inside != '"' || previous == '$'))
-		return ')';
-	if (inside == '"')
-		return '\0';
-	if (letter == '#' && strchr(" \t\n;", previous))
-		return '\n';
-	if (letter == '"' || letter == '\'')
-		return letter;
-	return '\0';
-}
-
-static void follow_quoting(struct quoting *quoting, char previous, char letter)
-{
-	char closer = closer_for(innermost(quoting), previous, letter);
-
-	if (letter == innermost(quoting))
-		quoting->depth--;
-	else if (closer && quoting->depth + 1 < DEEPEST_NESTING)
-		quoting->closers[++quoting->depth] = closer;
-}
-
-static const char *item_reference(const struct quoting *quoting)
-{
-	switch (innermost(quoting)) {
-	case '"':
+	switch (context) {
+	case SHELL_DOUBLE_QUOTES:
+	case SHELL_HERE_DOCUMENT:
 		return "${1}";
-	case '\'':
+	case SHELL_SINGLE_QUOTES:
 		return "'\"$1\"'";
 	default:
 		return "\"$1\"";
@@ -68,42 +25,44 @@ static bool starts_with(const char *text, const char *start)
 	return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* In single quotes or a comment it is not the shell's: awk has a $1 too. */
-static bool expands_item(const struct quoting *quoting, const char *text)
+static bool is_literal(enum shell_context context)
 {
-	return innermost(quoting) != '\'' && innermost(quoting) != '\n' &&
+	return context == SHELL_ESCAPED || context == SHELL_COMMENT ||
+	       context == SHELL_SINGLE_QUOTES || context == SHELL_QUOTED_HERE_DOCUMENT;
+}
+
+/* In single quotes it is not the shell's: awk has a $1 too. */
+static bool expands_item(const char *text, enum shell_context context)
+{
+	return !is_literal(context) &&
 	       (starts_with(text, "$1") || starts_with(text, "${1") || starts_with(text, "$@") ||
 		starts_with(text, "$*") || starts_with(text, "${@"));
 }
 
 /* Returns whether the text refers to the item at all. */
-static bool print_with_references(FILE *stream, const char *text)
+static bool print_with_references(FILE *stream, const char *text,
+				  const enum shell_context *contexts)
 {
-	struct quoting quoting = {0};
 	bool refers = false;
 
-	for (char previous = '\n'; *text; previous = *text++) {
-		if (starts_with(text, PLACEHOLDER)) {
-			fputs(item_reference(&quoting), stream);
+	for (size_t at = 0; text[at]; at++)
+		if (starts_with(text + at, PLACEHOLDER) && contexts[at] != SHELL_ESCAPED) {
+			fputs(item_reference(contexts[at++]), stream);
 			refers = true;
-			text++;
-			continue;
+		} else {
+			fputc(text[at], stream);
+			refers |= expands_item(text + at, contexts[at]);
 		}
-		refers |= expands_item(&quoting, text);
-		fputc(*text, stream);
-		if (*text == '\\' && text[1] && innermost(&quoting) != '\'')
-			fputc(*++text, stream);
-		else
-			follow_quoting(&quoting, previous, *text);
-	}
 	return refers;
 }
 
 char *pattern_shell_text(const char *text)
 {
+	struct problem ignored;
+	CLEANUP(free_scoped) enum shell_context *contexts = must(shell_scan(text, &ignored));
 	struct string_builder builder;
 	size_t length = strlen(text);
-	bool refers = print_with_references(string_begin(&builder), text);
+	bool refers = print_with_references(string_begin(&builder), text, contexts);
 	char *script = string_end(&builder);
 
 	if (refers)

@@ -20,7 +20,7 @@ void pattern_close(struct pattern *pattern);
 struct vixc_future *pattern_post(const struct pattern *pattern, struct vixc_client *client,
 				 const char *item);
 
-/* Shell text in which each {} has become $1, as one word. For the caller to free. */
+/* Of text that shell_scan accepts: each {} has become $1, as one word. For the caller to free. */
 char *pattern_shell_text(const char *text);
 
 #endif

@@ -68,6 +68,14 @@ static bool needs_explaining(const struct vixc_status *status, int code)
 	return code >= VIXC_EXIT_OUTCOME_UNKNOWN && code <= VIXC_EXIT_NOT_FOUND;
 }
 
+void report_note(const struct vixc_reply *reply)
+{
+	const struct vixc_attempt *attempt = reply->status ? reply->status->last_attempt : NULL;
+
+	if (attempt && *attempt->note)
+		say("job %" PRIu64 ": %s", reply->id, attempt->note);
+}
+
 int report_outcome(const struct vixc_reply *reply)
 {
 	int code = vixc_exit_code(reply);
@@ -79,6 +87,7 @@ int report_outcome(const struct vixc_reply *reply)
 
 		say("job %" PRIu64 " %s", reply->id, outcome);
 	}
+	report_note(reply);
 	return code;
 }
 

@@ -22,7 +22,10 @@ int report_request(struct vixc_future *future);
 /* Says the first refusals in a tally, and prints its count if that is wanted. */
 int report_tally(struct vixc_future *future, bool print_count);
 
-/* Says why the job did not complete, unless its own exit code says enough. */
+/* Says what is noted of the job's last attempt, such as a process that was left running. */
+void report_note(const struct vixc_reply *reply);
+
+/* The same, and why the job did not complete, unless its own exit code says enough. */
 int report_outcome(const struct vixc_reply *reply);
 
 /* The same, having written what a call returned. */

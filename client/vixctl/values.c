@@ -121,6 +121,25 @@ static bool parse_time(const char *text, void *target, struct problem *problem)
 	return time_parse(text, clock_wall(), target, problem);
 }
 
+static bool is_ids(const char *text)
+{
+	struct id_list list = {0};
+	bool parsed = parse_ids(text, &list, &(struct problem){0});
+
+	free(list.ids);
+	return parsed;
+}
+
+static bool is_duration(const char *text)
+{
+	return parse_duration(text, &(int64_t){0}, &(struct problem){0});
+}
+
+static bool is_time(const char *text)
+{
+	return parse_time(text, &(int64_t){0}, &(struct problem){0});
+}
+
 static bool parse_drain_bound(const char *text, void *target, struct problem *problem)
 {
 	struct vixc_drain *drain = target;
@@ -211,15 +230,16 @@ const struct value_type value_queue = {"NAME", parse_name, .completion = COMPLET
 const struct value_type value_handler = {"NAME", parse_name, .completion = COMPLETE_HANDLERS};
 const struct value_type value_variable = {"NAME=VALUE", .parse = parse_variable};
 const struct value_type value_ids = {"ID", parse_ids, COMPLETE_JOBS,
-				     .job_states = UNFINISHED_STATES | FINAL_STATES};
+				     .job_states = UNFINISHED_STATES | FINAL_STATES,
+				     .recognises = is_ids};
 const struct value_type value_unfinished_ids = {"ID", parse_ids, COMPLETE_JOBS,
 						.job_states = UNFINISHED_STATES};
 const struct value_type value_final_ids = {"ID", parse_ids, COMPLETE_JOBS,
 					   .job_states = FINAL_STATES};
 const struct value_type value_count = {"N", .parse = parse_count};
-const struct value_type value_duration = {"DURATION", .parse = parse_duration};
-const struct value_type value_period = {"DURATION", .parse = parse_period};
-const struct value_type value_time = {"TIME", .parse = parse_time};
+const struct value_type value_duration = {"DURATION", parse_duration, .recognises = is_duration};
+const struct value_type value_period = {"DURATION", parse_period, .recognises = is_duration};
+const struct value_type value_time = {"TIME", parse_time, .recognises = is_time};
 const struct value_type value_priority = {"LEVEL", parse_priority, COMPLETE_CHOICES,
 					  .choice = priority_choice};
 const struct value_type value_states = {"STATE", parse_states, COMPLETE_CHOICES,

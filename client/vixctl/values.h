@@ -30,6 +30,9 @@ struct value_type {
 	enum completion completion;
 	struct vixc_name (*choice)(int index); /* each word that it takes in turn, then "" */
 	unsigned job_states;		       /* of the jobs worth offering */
+
+	/* For a value that may hold spaces: whether the text is one. */
+	bool (*recognises)(const char *text);
 };
 
 struct id_list {

@@ -26,6 +26,31 @@ TEST(a_failed_job_shows_its_code_or_signal)
 		      "vixctl list | awk '$2 == \"failed\" { print $1, $2, $3 }'");
 }
 
+TEST(a_time_that_has_passed_is_mentioned)
+{
+	daemon_start("");
+	expect_refusal(0, "--at 2020-03-01 09:00:00 has passed, so the job is due at once",
+		       "vixctl submit --at '2020-03-01 09:00' true");
+	expect_refusal(0, "--deadline 2020-03-01 09:00:00 has passed",
+		       "vixctl post --deadline '2020-03-01 09:00' true");
+	expect_output("", "vixctl submit --at now true 2>&1");
+}
+
+TEST(a_process_that_was_left_running_is_mentioned)
+{
+	daemon_start("");
+	run("vixctl post --shell 'hold a >/dev/null 2>&1 &'; vixctl post true");
+	expect_refusal(0, "left running", "vixctl wait 1");
+	expect_refusal(0, "job 1: ", "vixctl wait 2 1");
+	expect_contains(run("vixctl list"), "left running");
+	expect_contains(run("%s", on_terminal(80, "vixctl list")), "left running");
+
+	pid_t left = await_arrival("a", 1);
+
+	gate_open("a");
+	AWAIT(!pid_is_alive(left));
+}
+
 TEST(a_long_list_is_cut_with_a_count_and_all_has_every_page)
 {
 	daemon_start("");

@@ -59,6 +59,32 @@ TEST(a_bad_value_is_named_with_its_option)
 	});
 }
 
+TEST(a_value_that_spills_into_the_command_is_refused)
+{
+	expect_refusals((const struct mistake[]){
+		{"post --after 1 2 -- true", "--after: '2' reads as more of its value; quote it"},
+		{"submit -a 1, 2-4 5 true", "--after: '2-4' reads as more"},
+		{"handle --call echo --after=1 2", "--after: '2' reads as more"},
+		{"post --at 2030-03-01 09:00 true", "--at: '09:00' reads as more"},
+		{"post --at 5:30 pm true", "--at: 'pm' reads as more"},
+		{"map --timeout 1 hour true", "--timeout: 'hour' reads as more"},
+		{"post --after 1 -- 2", "no vixd is listening"},
+		{"post --after 1 7z", "no vixd is listening"},
+		{0},
+	});
+}
+
+TEST(a_redirection_that_sh_would_misread_is_refused_by_every_verb)
+{
+	expect_refusals((const struct mistake[]){
+		{"post --shell 'false &> log'", "hide a failure; write '>FILE 2>&1'"},
+		{"submit --shell 'false &>> log'", "write '>>FILE 2>&1'"},
+		{"handle --shell 'false |& cat'", "write '2>&1 |'"},
+		{"map --shell 'false {} >& log'", "write '>FILE 2>&1'"},
+		{0},
+	});
+}
+
 TEST(a_local_time_that_the_clocks_repeat_is_refused)
 {
 	expect_refusal(125, "twice",

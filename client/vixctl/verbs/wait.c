@@ -32,6 +32,7 @@ static void take_outcome(void *context, const struct vixc_reply *reply)
 	const uint64_t *id = context;
 	int code = vixc_exit_code(reply);
 
+	report_note(reply);
 	if (verdict.is_error || code == 0)
 		return;
 	if (reply->error.code != VIXC_OK) {

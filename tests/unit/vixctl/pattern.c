@@ -41,6 +41,10 @@ TEST(an_item_is_one_word_inside_any_quotes)
 		"printf '[%s]' \"`printf %s {}`\"",
 		": \"it's\" \\' '\"'; (printf '[%s]' {})",
 		"# it's a comment\nprintf '[%s]' {}",
+		": <<END\nit's\nEND\nprintf '[%s]' {}",
+		"printf '[%s]' \"$(cat <<END\n{}\nEND\n)\"",
+		"printf '[%s]' \"$(case a in a) printf %s {};; esac)\"",
+		"printf '[%s]' \"${unset:-{}}\"",
 	};
 
 	for (size_t index = 0; index < ARRAY_LENGTH(texts); index++)

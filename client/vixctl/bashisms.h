@@ -1,0 +1,10 @@
+/* Redirections of bash's that /bin/sh reads as something else. */
+#ifndef VIXCTL_BASHISMS_H
+#define VIXCTL_BASHISMS_H
+
+#include "base/problem.h"
+
+/* Refuses shell text that has one as an operator, and gives the spelling that works. */
+bool bashisms_check(const char *text, struct problem *problem);
+
+#endif
