@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "client/lib/client.h"
+#include "proto/attributes.h"
 #include "proto/bytes.h"
 
 static void encode_options(Vix__Options *message, const struct vixc_options *options)
@@ -110,7 +111,10 @@ static bool encode_command(struct vixc_future *future, Vix__Command *command,
 			   const struct vixc_job *job, struct problem *problem)
 {
 	struct arena *arena = &future->client->outgoing;
+	struct attributes attributes;
 
+	if (!attributes_read(&attributes))
+		return problem_system(problem, "cannot read this process's limits and scheduling");
 	arena_reset(arena);
 	vix__command__init(command);
 	command->arguments = encode_list(arena, job->arguments, &command->n_arguments);
@@ -118,6 +122,7 @@ static bool encode_command(struct vixc_future *future, Vix__Command *command,
 	command->environment = encode_environment(
 		arena, job->environment ? job->environment : (const char *const *)environ);
 	command->creation_mask_case = VIX__COMMAND__CREATION_MASK_UMASK;
+	command->attributes = attributes_encode(&attributes, arena);
 	command->descriptors = job->descriptors != NULL;
 	if (arena->exhausted)
 		return problem_no_memory(problem);

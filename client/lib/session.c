@@ -53,6 +53,20 @@ static void fail_to_transmit(struct vixc_future *future)
 		future_fail_for_memory(future);
 }
 
+/* Whether it matters to the request that jobs may run as another user. */
+static bool depends_on_user(const struct vixc_future *future)
+{
+	return future->traits & TRAIT_INHERITS || future->parcel;
+}
+
+static void adapt_to_other_user(const struct vixc_future *future, Vix__Command *command)
+{
+	if (future->traits & TRAIT_INHERITS)
+		command->environment = bytes_of(NULL, 0);
+	if (future->parcel)
+		parcel_share_pipes(future->parcel);
+}
+
 static void transmit(struct vixc_future *future, Vix__Request *request)
 {
 	struct vixc_client *client = future->client;
@@ -67,9 +81,8 @@ static void transmit(struct vixc_future *future, Vix__Request *request)
 	uint32_t tag = tags_take(&client->tags, future);
 
 	request->tag = tag;
-	if (future->traits & TRAIT_INHERITS && client->greeted &&
-	    client->daemon.user_id != geteuid())
-		request->post->command->environment = bytes_of(NULL, 0); /* of any verb */
+	if (depends_on_user(future) && client->greeted && client->daemon.user_id != geteuid())
+		adapt_to_other_user(future, request->post->command); /* of any verb */
 	if (future->deadline)
 		request->control->wait->timeout = MAX(future->deadline - clock_monotonic(), 1);
 	future->offset = wire_position(&client->wire);
@@ -90,7 +103,7 @@ static bool may_transmit(const struct vixc_client *client, const struct vixc_fut
 	/* The user's own socket has been checked: its daemon is no other user's. */
 	return client->greeted ||
 	       (wire_is_open(&client->wire) && !client->has_met && !client->may_be_old &&
-		(!(future->traits & TRAIT_INHERITS) || client->socket_kind == SOCKET_OF_USER));
+		(!depends_on_user(future) || client->socket_kind == SOCKET_OF_USER));
 }
 
 static void transmit_held(struct vixc_client *client)

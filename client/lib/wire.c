@@ -1,7 +1,6 @@
 #include "client/lib/wire.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -12,42 +11,6 @@ enum {
 	/* A large buffer that is freed goes back to the kernel, and new pages are dear. */
 	KEPT_CAPACITY = 8 << 20
 };
-
-static int copy_descriptor(int descriptor, bool is_input)
-{
-	if (descriptor < 0 || (is_input && isatty(descriptor)))
-		return open("/dev/null", O_RDWR | O_CLOEXEC);
-	return fcntl(descriptor, F_DUPFD_CLOEXEC, PASSED_DESCRIPTORS);
-}
-
-struct parcel *parcel_create(const int descriptors[PASSED_DESCRIPTORS], struct problem *problem)
-{
-	struct parcel *parcel = malloc(sizeof(*parcel));
-
-	if (!parcel) {
-		problem_no_memory(problem);
-		return NULL;
-	}
-	*parcel = (struct parcel){.references = 1, .descriptors = {-1, -1, -1}};
-	for (int i = 0; i < PASSED_DESCRIPTORS; i++) {
-		parcel->descriptors[i] = copy_descriptor(descriptors[i], i == STDIN_FILENO);
-		if (parcel->descriptors[i] < 0) {
-			problem_system(problem, "cannot pass descriptor %d", descriptors[i]);
-			parcel_release(parcel);
-			return NULL;
-		}
-	}
-	return parcel;
-}
-
-void parcel_release(struct parcel *parcel)
-{
-	if (!parcel || --parcel->references > 0)
-		return;
-	for (int i = 0; i < PASSED_DESCRIPTORS; i++)
-		close_scoped(&parcel->descriptors[i]);
-	free(parcel);
-}
 
 void wire_init(struct wire *wire)
 {

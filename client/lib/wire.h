@@ -5,23 +5,8 @@
 #include <sys/queue.h>
 
 #include "base/problem.h"
+#include "client/lib/parcel.h"
 #include "proto/frame.h"
-#include "proto/limits.h"
-
-/* Descriptors that travel with the first byte of a frame. */
-struct parcel {
-	STAILQ_ENTRY(parcel) link;
-	unsigned references;
-	uint64_t start; /* of that frame in the stream */
-	uint64_t end;
-	int descriptors[PASSED_DESCRIPTORS];
-};
-
-/* Holds copies of a command's standard descriptors, with /dev/null for those it cannot use. */
-struct parcel *parcel_create(const int descriptors[PASSED_DESCRIPTORS], struct problem *problem);
-
-/* Gives up one reference. The last closes the descriptors. */
-void parcel_release(struct parcel *parcel);
 
 struct wire {
 	int descriptor; /* -1 when closed */

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "client/vixctl/bashisms.h"
+#include "client/vixctl/descriptors.h"
 #include "client/vixctl/output.h"
 #include "client/vixctl/reply.h"
 #include "client/vixctl/times.h"
@@ -146,7 +147,9 @@ bool job_build(struct vixc_job *job, char **words, struct problem *problem)
 	} else if (words[0]) {
 		job->payload = (struct vixc_bytes){words[0], strlen(words[0])};
 	}
-	return !request->reads_input || read_payload(&job->payload, problem);
+	if (request->reads_input && !read_payload(&job->payload, problem))
+		return false;
+	return request->shares_descriptors || descriptors_check_unnamed(job, problem);
 }
 
 int job_enqueue(struct vixc_client *client, char **words,

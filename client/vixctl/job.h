@@ -19,6 +19,7 @@ extern struct job_request {
 	struct id_list after;
 	struct optional_count retries;
 	bool reads_input;
+	bool shares_descriptors; /* set by the verb: the command gets ours */
 	char *input;
 } job_request;
 

@@ -74,19 +74,19 @@ static int run_job(struct events *events, const struct vixc_job *job)
 static int run(struct vixc_client *client, char **words)
 {
 	static const int ours[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
-	bool shares_descriptors = !job_request.handler && !job_request.reads_input;
 	struct problem problem;
 	struct events events;
 	struct vixc_job job;
 
+	job_request.shares_descriptors = !job_request.handler && !job_request.reads_input;
 	if (job_request.options.every || job_request.options.key)
 		return fail(
 			"--every and --key are for jobs that outlast vixctl; use post or handle");
-	if (shares_descriptors && job_request.retries.value > 0)
+	if (job_request.shares_descriptors && job_request.retries.value > 0)
 		return fail("a retry cannot read the same input again; add --stdin, or use handle");
 	if (!job_build(&job, words, &problem) || !events_open(&events, client, &problem))
 		return fail("%s", problem.text);
-	job.descriptors = shares_descriptors ? ours : NULL;
+	job.descriptors = job_request.shares_descriptors ? ours : NULL;
 	job_request.options.report = true;
 	events_catch(SIGINT);
 	events_catch(SIGTERM);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <paths.h>
 #include <pwd.h>
 #include <search.h>
 #include <stdarg.h>
@@ -75,7 +76,7 @@ static const struct passwd *own_user(struct builder *builder, struct passwd *nam
 	*nameless = (struct passwd){
 		.pw_name = format_text(builder, "%u", geteuid()),
 		.pw_dir = "/",
-		.pw_shell = "/bin/sh",
+		.pw_shell = _PATH_BSHELL,
 	};
 	return nameless;
 }
@@ -98,6 +99,16 @@ static void add(struct variables *variables, char *entry)
 	variables->entries[variables->count++] = entry;
 }
 
+/* Programs such as flock and script run $SHELL, which a service user's entry would not allow. */
+static const char *working_shell(const struct passwd *user)
+{
+	const char *name = basename(user->pw_shell);
+
+	if (!*name || strcmp(name, "nologin") == 0 || strcmp(name, "false") == 0)
+		return _PATH_BSHELL;
+	return user->pw_shell;
+}
+
 static void add_plain(struct builder *builder, struct variables *variables, const char *directory)
 {
 	struct passwd nameless;
@@ -107,7 +118,7 @@ static void add_plain(struct builder *builder, struct variables *variables, cons
 	add(variables, format_text(builder, "HOME=%s", user->pw_dir));
 	add(variables, format_text(builder, "USER=%s", user->pw_name));
 	add(variables, format_text(builder, "LOGNAME=%s", user->pw_name));
-	add(variables, format_text(builder, "SHELL=%s", user->pw_shell));
+	add(variables, format_text(builder, "SHELL=%s", working_shell(user)));
 	add(variables, format_text(builder, "PWD=%s", directory));
 }
 
@@ -242,6 +253,19 @@ static const char *find_search_path(char *const *environment)
 	return PLAIN_PATH;
 }
 
+static const struct attributes *build_attributes(struct builder *builder,
+						 const Vix__Attributes *message)
+{
+	struct attributes *attributes = arena_allocate(builder->arena, sizeof(*attributes));
+	struct problem ignored;
+
+	if (!attributes)
+		builder->error = ENOMEM;
+	else if (!attributes_decode(attributes, message, &ignored))
+		builder->error = EINVAL;
+	return attributes;
+}
+
 bool invocation_build(struct invocation *invocation, const Keeper__Order *order,
 		      struct arena *arena)
 {
@@ -255,6 +279,8 @@ bool invocation_build(struct invocation *invocation, const Keeper__Order *order,
 	invocation->arguments = build_arguments(&builder, order);
 	invocation->environment = build_environment(&builder, order, invocation->directory);
 	invocation->mask = command->creation_mask_case ? command->umask & 0777 : 022;
+	invocation->attributes =
+		command->attributes ? build_attributes(&builder, command->attributes) : NULL;
 	errno = ENOMEM;
 	if (!invocation->arguments || !invocation->environment)
 		return false;

@@ -6,6 +6,7 @@
 
 #include "keeper/protocol.h"
 #include "proto/arena.h"
+#include "proto/attributes.h"
 
 /* The variables that every job gets, by which its processes can also be recognised. */
 #define JOB_ID_VARIABLE "VIX_JOB_ID"
@@ -18,9 +19,10 @@ struct invocation {
 	const char *directory;
 	const char *search_path;
 	mode_t mask;
+	const struct attributes *attributes; /* NULL for the keeper's own */
 };
 
-/* All is in the arena. Fails with errno ENOMEM, or EINVAL for no program or a NUL in a string. */
+/* All is in the arena. Fails with errno ENOMEM, or EINVAL for a command that is malformed. */
 bool invocation_build(struct invocation *invocation, const Keeper__Order *order,
 		      struct arena *arena);
 

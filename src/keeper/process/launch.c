@@ -15,6 +15,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "keeper/process/inheritance.h"
 #include "keeper/record.h"
 
 #define SHELL "/bin/sh"
@@ -160,6 +161,8 @@ static void become_command(const struct launch *plan, struct launch_report *fail
 		if (plan->descriptors[i] >= 0)
 			dup2(plan->descriptors[i], i);
 	umask(invocation->mask);
+	if (invocation->attributes)
+		inherit_attributes(invocation->attributes);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	if (strchr(invocation->arguments[0], '/'))

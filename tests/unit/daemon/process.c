@@ -155,5 +155,5 @@ TEST(the_daemon_raises_its_descriptor_limit_and_jobs_do_not_get_it)
 	daemon_start_under("bash -c 'ulimit -Sn 200; exec \"$@\"' -", "");
 	expect_output(run("ulimit -Hn"), "awk '/open files/ { print $4 }' /proc/%d/limits",
 		      daemon_id());
-	expect_output("200", "vixctl submit -- sh -c 'ulimit -Sn'");
+	expect_output("333", "ulimit -Sn 333; vixctl submit -- sh -c 'ulimit -Sn'");
 }
