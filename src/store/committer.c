@@ -1,10 +1,10 @@
 /*
- * A run of writes shares a transaction, and a read waits for the commit, so it never sees what may
- * still be undone. A write that fails by its own fault ends its run: those before it are run again
- * and committed, and then it fails alone, even if it insists, since no retry could help it.
+ * Consecutive writes share a transaction, and a read waits for the commit, so it never sees what
+ * may still be undone. If a write fails by its own fault, those before it are run again and
+ * committed, and then it fails alone, whatever its mode, since no retry could help it.
  *
- * Any other failure is trouble. From then on only retries touch the disk, each with all the writes
- * that were kept, until one is committed.
+ * Any other failure is "trouble": the disk or the files are at fault. From then on only retries
+ * touch the disk, each with all the writes that are held for one, until a retry is committed.
  */
 #include "store/committer.h"
 
@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "store/scrub.h"
 #include "store/space.h"
 #include "store/transaction.h"
 
@@ -39,7 +40,8 @@ void committer_init(struct committer *committer, struct database *database)
 	*committer =
 		(struct committer){.database = database, .written = true, .shrink_at = FOREVER};
 	STAILQ_INIT(&committer->waiting);
-	STAILQ_INIT(&committer->kept);
+	STAILQ_INIT(&committer->held);
+	STAILQ_INIT(&committer->scrubbing);
 	STAILQ_INIT(&committer->finished);
 }
 
@@ -104,7 +106,7 @@ static bool is_read(const struct store_task *task)
 	return task && task->mode == STORE_READ;
 }
 
-static bool insists(const struct store_task *task)
+static bool must_retry(const struct store_task *task)
 {
 	return task->mode == STORE_INSIST || task->mode == STORE_INSIST_LAZILY;
 }
@@ -123,22 +125,22 @@ static void serve_reads(struct committer *committer)
 	}
 }
 
-/* Keeps the writes that insist, and fails the others with the trouble. */
+/* Holds the writes that must be retried, and fails the others with the trouble. */
 static void set_aside(struct committer *committer, struct task_list *writes, bool uncertain)
 {
 	struct task_list refused = STAILQ_HEAD_INITIALIZER(refused);
 
 	while (!STAILQ_EMPTY(writes)) {
-		bool kept = insists(STAILQ_FIRST(writes)) && !committer->abandoned;
+		bool held = must_retry(STAILQ_FIRST(writes)) && !committer->abandoned;
 
-		move_first(writes, kept ? &committer->kept : &refused);
+		move_first(writes, held ? &committer->held : &refused);
 	}
 	fail_all(committer, &refused, &committer->trouble, uncertain);
 }
 
 static bool is_own_fault(const struct store_task *task, const struct problem *problem)
 {
-	return problem->number == 0 || (problem->number == ENOMEM && !insists(task));
+	return problem->number == 0 || (problem->number == ENOMEM && !must_retry(task));
 }
 
 /* Commits the writes before `end`. After a failure, `culprit` is the one at fault, or NULL. */
@@ -154,6 +156,7 @@ static bool transact(struct committer *committer, struct task_list *writes,
 	for (struct store_task *task = STAILQ_FIRST(writes); good && task != end;
 	     task = STAILQ_NEXT(task, link)) {
 		good = run(committer, task, problem);
+		task->awaits_scrub = scrub_take_request(database);
 		if (!good && is_own_fault(task, problem))
 			*culprit = task;
 	}
@@ -177,10 +180,31 @@ static bool commit_some(struct committer *committer, struct task_list *writes,
 	committer->troubled = false;
 	committer->written = true;
 	while (STAILQ_FIRST(writes) != end)
-		move_first(writes, &committer->finished);
+		move_first(writes, STAILQ_FIRST(writes)->awaits_scrub ? &committer->scrubbing
+								      : &committer->finished);
 	if (end)
 		fail_first(committer, writes, &fault);
 	return true;
+}
+
+/* Takes one step for all the writes that wait for a scrub. Once abandoned, it is their last. */
+static void advance_scrub(struct committer *committer)
+{
+	struct problem problem = {ECANCELED, "vixd is exiting"};
+	bool complete = false;
+
+	if (STAILQ_EMPTY(&committer->scrubbing))
+		return;
+	if (committer->troubled) {
+		problem = committer->trouble;
+	} else if (scrub_step(committer->database, &complete, &problem)) {
+		if (complete)
+			STAILQ_CONCAT(&committer->finished, &committer->scrubbing);
+		if (!committer->abandoned)
+			return;
+	}
+	problem_prefix(&problem, "the jobs are forgotten, but their data may still be on disk");
+	fail_all(committer, &committer->scrubbing, &problem, false);
 }
 
 static void commit_all(struct committer *committer, struct task_list *writes, int64_t now)
@@ -213,15 +237,16 @@ static void serve_writes(struct committer *committer, int64_t now)
 static bool is_retry_due(const struct committer *committer, int64_t now)
 {
 	return committer->troubled && (now >= committer->retry_at ||
-				       (committer->abandoned && !STAILQ_EMPTY(&committer->kept)));
+				       (committer->abandoned && !STAILQ_EMPTY(&committer->held)));
 }
 
 static void retry(struct committer *committer, int64_t now)
 {
 	struct task_list writes = STAILQ_HEAD_INITIALIZER(writes);
+	struct problem ignored;
 
-	STAILQ_CONCAT(&writes, &committer->kept);
-	space_reuse_log(committer->database);
+	STAILQ_CONCAT(&writes, &committer->held);
+	space_checkpoint(committer->database, &ignored);
 	commit_all(committer, &writes, now);
 }
 
@@ -236,20 +261,26 @@ bool committer_step(struct committer *committer, int64_t now)
 		serve_reads(committer);
 	else if (first)
 		serve_writes(committer, now);
+	else if (!STAILQ_EMPTY(&committer->scrubbing))
+		advance_scrub(committer);
 	else if (now >= committer->shrink_at && !committer->written && !committer->troubled &&
 		 !committer->abandoned)
 		committer->shrink_at = space_give_back(committer->database) ? now : FOREVER;
 	else
 		return false;
+	if (committer->abandoned || committer->troubled)
+		advance_scrub(committer);
 	return true;
 }
 
 int64_t committer_rest(struct committer *committer, int64_t now)
 {
+	if (!STAILQ_EMPTY(&committer->scrubbing))
+		return now;
 	if (committer->troubled)
 		return committer->retry_at;
 	if (committer->written)
-		committer->shrink_at = space_has_surplus(committer->database)
+		committer->shrink_at = space_is_wasted(committer->database)
 					       ? now + QUIET_BEFORE_SHRINKING
 					       : FOREVER;
 	committer->written = false;

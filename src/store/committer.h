@@ -11,10 +11,11 @@ STAILQ_HEAD(task_list, store_task);
 
 struct committer {
 	struct database *database;
-	struct task_list waiting;  /* the caller adds to it */
-	struct task_list kept;	   /* insisting writes that wait for the next try */
-	struct task_list finished; /* the caller takes them, and calls task_complete on each */
-	bool abandoned;		   /* the caller sets it */
+	struct task_list waiting;   /* the caller adds to it */
+	struct task_list held;	    /* writes that wait for the next retry */
+	struct task_list scrubbing; /* committed writes that wait for the end of a scrub */
+	struct task_list finished;  /* the caller takes them, and calls task_complete on each */
+	bool abandoned;		    /* the caller sets it */
 
 	bool troubled;
 	struct problem trouble;
@@ -26,7 +27,7 @@ struct committer {
 
 void committer_init(struct committer *committer, struct database *database);
 
-/* Does one transaction or a run of reads. False if nothing was due. */
+/* Does one transaction, some reads or one step of upkeep. False if nothing was due. */
 bool committer_step(struct committer *committer, int64_t now);
 
 /* When, on the monotonic clock, to step again even if no task has come. Or FOREVER. */

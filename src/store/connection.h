@@ -8,7 +8,7 @@
 
 enum {
 	PAGE_BYTES = 4096,
-	CHECKPOINT_PAGES = 500, /* the write-ahead log starts over when it holds so many */
+	CHECKPOINT_PAGES = 500, /* the WAL starts over when it holds so many */
 };
 
 struct database {
@@ -17,14 +17,15 @@ struct database {
 	char *path;
 	uint64_t identity;
 	struct statement *statements;
-	uint64_t commits;	     /* since the opening, or since the log was cut */
-	int64_t counted_at;	     /* when that was last a round number, on the monotonic clock */
-	struct log_image *log_image; /* or NULL */
+	uint64_t commits;    /* since the opening, or since the WAL was truncated */
+	struct scrub *scrub; /* NULL until the first */
 
 	unsigned depth; /* of nested transactions */
 	bool accepted;	/* it was opened in full */
 	bool damaged;
 	bool in_doubt;	       /* a failed commit may be on disk, and no other has followed */
+	bool checkpoint_due;   /* after the next commit */
+	bool scrub_requested;  /* by the write that is running */
 	bool output_to_remove; /* discarded_output may name files that still exist */
 	uint64_t output_removed_up_to; /* the ids in it whose files are gone; or zero */
 	bool may_have_dependencies;    /* false spares each plain job a search for them */

@@ -4,7 +4,7 @@
  * Every function blocks, and one thread at a time may call them: the main thread during start-up,
  * then the store thread. Outside a transaction each write commits by itself. Bytes that are passed
  * in are only borrowed, and those given to a visitor last until it returns. A visitor returns false
- * to stop the visit early, which is not a failure. It is one to change a job that is not there.
+ * to stop the visit early, which is not a failure. Changing a job that is not there is one.
  */
 #ifndef STORE_DATABASE_H
 #define STORE_DATABASE_H
@@ -69,7 +69,7 @@ uint64_t database_identity(const struct database *database);
 enum database_number {
 	NUMBER_ID_CEILING, /* no id above it has been issued */
 	NUMBER_IN_USE,	   /* 1 from start-up until a clean exit */
-	NUMBER_STRAY_LOGS, /* 1 if a clean exit cut short the search for them */
+	NUMBER_STRAY_LOGS, /* 1 if a clean exit cut short the search for stray output */
 };
 
 /* A number that was never set is zero. */
@@ -137,14 +137,26 @@ struct record_filter {
 bool database_visit_records(struct database *database, const struct record_filter *filter,
 			    job_visitor *visit, void *data, struct problem *problem);
 
-/* Turns a record back into an unfinished job. Its logs and dependencies stay. */
+/* Turns a record back into an unfinished job. Its output and dependencies stay. */
 bool database_reopen_job(struct database *database, uint64_t id, ProtobufCBinaryData progress,
 			 struct problem *problem);
 
 /*
- * Removes one record, or with id zero all of them, and adds their number to `count`. Here and in
- * database_prune, log files go once the transaction has been committed.
+ * Removes the record, if it is there, and then adds one to `count`. Here and in database_prune,
+ * output files go once the transaction has been committed. Removed data stays in the unused parts
+ * of the store's files until it happens to be overwritten, or until a scrub.
  */
+bool database_remove_record(struct database *database, uint64_t id, uint64_t *count,
+			    struct problem *problem);
+
+/*
+ * For the `run` of a store task that writes: the task is done only once all that has been removed
+ * so far, by anyone, is in no file. That takes bounded steps, between which other tasks are served,
+ * and several syncs. If it fails, so does the task, though its write is committed.
+ */
+void database_request_scrub(struct database *database);
+
+/* The two above in one, for one record or, with id zero, for all of them. */
 bool database_forget(struct database *database, uint64_t id, uint64_t *count,
 		     struct problem *problem);
 
@@ -155,7 +167,7 @@ struct retention {
 };
 
 /*
- * Removes a bounded number of records and logs that are past the limits, but no record that a
+ * Removes a bounded number of records and outputs that are past the limits, but no record that a
  * stored dependency of an unfinished job names. Cheap when there are none. `next` becomes the wall
  * time at which there is more to do: `now` if there is already, FOREVER if only new records can
  * bring any.

@@ -1,6 +1,4 @@
-/*
- * Retention. The shelves' totals say whether a limit is passed, and an index says what is oldest.
- */
+/* Retention. The totals in `shelves` say whether a limit is passed, and an index what is oldest. */
 #include "base/clock.h"
 #include "store/records.h"
 #include "store/sql.h"
@@ -22,7 +20,7 @@ static const char oldest_records[] =
 	"SELECT id, finished_at FROM records"
 	" INDEXED BY records_by_age WHERE kept = ? ORDER BY finished_at";
 
-/* It is asked only when there is something to remove. */
+/* Called only when there is something to remove, so a refusal means that more is due. */
 static bool may_go_on(struct pruning *pruning)
 {
 	if (pruning->removals < MAX_REMOVALS)

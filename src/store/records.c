@@ -1,4 +1,7 @@
-/* How records come and go. */
+/*
+ * How records come and go. Each belongs to a row of the table `shelves`, which holds the totals of
+ * all records with its queue and state.
+ */
 #include "store/records.h"
 
 #include <inttypes.h>
@@ -7,7 +10,7 @@
 #include "store/transaction.h"
 #include "store/unfinished.h"
 
-/* What a record adds to the totals of its shelf, and what it holds elsewhere. */
+/* What a record adds to those totals, and the environment that it uses. */
 struct record {
 	int64_t shelf; /* zero if there is no such record */
 	int64_t in_history;
@@ -55,6 +58,40 @@ static bool add_to_totals(struct database *database, int64_t shelf, int64_t reco
 		       NUMBER(records), NUMBER(in_history), NUMBER(output_bytes), NUMBER(shelf));
 }
 
+static bool delete_record(struct database *database, uint64_t id, const struct record *record,
+			  struct problem *problem)
+{
+	return EXECUTE(database, problem, "DELETE FROM records WHERE id = ?", NUMBER(id)) &&
+	       EXECUTE(database, problem, "DELETE FROM results WHERE id = ?", NUMBER(id)) &&
+	       add_to_totals(database, record->shelf, -1, -record->in_history,
+			     -record->output_bytes, problem) &&
+	       EXECUTE(database, problem, "DELETE FROM shelves WHERE id = ? AND records = 0",
+		       NUMBER(record->shelf));
+}
+
+/*
+ * Only in a damaged store has an unfinished job a record. That would fail the whole range, so it
+ * gives way. Its payload and environment are the job's too, and stay.
+ */
+static bool delete_stale_records(struct database *database, uint64_t first, uint64_t end,
+				 struct problem *problem)
+{
+	static const char sql[] = "SELECT id FROM records CROSS JOIN jobs USING (id)"
+				  " WHERE records.id >= ? AND records.id < ?";
+	CLEANUP(rows_close)
+	struct rows rows = QUERY(database, problem, sql, NUMBER(first), NUMBER(end));
+	struct record record;
+
+	while (rows_next(&rows)) {
+		const uint64_t id = (uint64_t)rows_number(&rows, 0);
+
+		if (!find(database, id, &record, problem) ||
+		    !delete_record(database, id, &record, problem))
+			return false;
+	}
+	return !rows.failed;
+}
+
 /* OR FAIL spares SQLite a journal for the statement: any failure undoes the whole transaction. */
 static bool finish(struct database *database, uint64_t first, uint64_t end,
 		   ProtobufCBinaryData progress, const struct stored_ending *ending,
@@ -66,7 +103,8 @@ static bool finish(struct database *database, uint64_t first, uint64_t end,
 		" FROM jobs WHERE id >= ? AND id < ?";
 	int64_t shelf;
 
-	if (!find_shelf(database, ending, &shelf, problem) ||
+	if (!delete_stale_records(database, first, end, problem) ||
+	    !find_shelf(database, ending, &shelf, problem) ||
 	    !EXECUTE(database, problem, sql, NUMBER(shelf), NUMBER(ending->finished_at),
 		     NUMBER(ending->kept), NUMBER(ending->log_bytes), BYTES(ending->label),
 		     BYTES(progress), NUMBER(first), NUMBER(end)) ||
@@ -80,7 +118,7 @@ static bool finish(struct database *database, uint64_t first, uint64_t end,
 	       add_to_totals(database, shelf, count, ending->kept ? 0 : count,
 			     count * (int64_t)ending->log_bytes, problem) &&
 	       (ending->result.len == 0 ||
-		EXECUTE(database, problem, "INSERT INTO results VALUES (?, ?)", NUMBER(first),
+		EXECUTE(database, problem, "REPLACE INTO results VALUES (?, ?)", NUMBER(first),
 			BYTES(ending->result)));
 }
 
@@ -90,17 +128,6 @@ bool database_finish_jobs(struct database *database, uint64_t first, uint64_t co
 {
 	return ATOMICALLY(database, problem,
 			  finish(database, first, first + count, progress, ending, problem));
-}
-
-static bool take_off_shelf(struct database *database, uint64_t id, const struct record *record,
-			   struct problem *problem)
-{
-	return EXECUTE(database, problem, "DELETE FROM records WHERE id = ?", NUMBER(id)) &&
-	       EXECUTE(database, problem, "DELETE FROM results WHERE id = ?", NUMBER(id)) &&
-	       add_to_totals(database, record->shelf, -1, -record->in_history,
-			     -record->output_bytes, problem) &&
-	       EXECUTE(database, problem, "DELETE FROM shelves WHERE id = ? AND records = 0",
-		       NUMBER(record->shelf));
 }
 
 static bool reopen(struct database *database, uint64_t id, ProtobufCBinaryData progress,
@@ -113,14 +140,14 @@ static bool reopen(struct database *database, uint64_t id, ProtobufCBinaryData p
 	if (!record.shelf)
 		return problem_set(problem, "job %" PRIu64 " is no longer on record", id);
 
-	/* A removal of its old logs that is still due would take the new ones too. */
+	/* A removal of its old output that is still due would take the new output too. */
 	return EXECUTE(database, problem, "DELETE FROM discarded_output WHERE id = ?",
 		       NUMBER(id)) &&
 	       EXECUTE(database, problem,
 		       "INSERT OR FAIL INTO jobs SELECT id, verb, submitted_at, environment,"
 		       " payload_apart, ?, description, payload FROM records WHERE id = ?",
 		       BYTES(progress), NUMBER(id)) &&
-	       take_off_shelf(database, id, &record, problem);
+	       delete_record(database, id, &record, problem);
 }
 
 bool database_reopen_job(struct database *database, uint64_t id, ProtobufCBinaryData progress,
@@ -157,7 +184,7 @@ bool record_remove(struct database *database, uint64_t id, uint64_t *count, stru
 	if (!record.shelf)
 		return true;
 	++*count;
-	return take_off_shelf(database, id, &record, problem) &&
+	return delete_record(database, id, &record, problem) &&
 	       unfinished_release(database, id, record.environment, problem) &&
 	       discard_output(database, id, problem);
 }
@@ -173,15 +200,22 @@ static bool remove_all(struct database *database, uint64_t *count, struct proble
 	return !rows.failed;
 }
 
+bool database_remove_record(struct database *database, uint64_t id, uint64_t *count,
+			    struct problem *problem)
+{
+	return ATOMICALLY(database, problem, record_remove(database, id, count, problem));
+}
+
 bool database_forget(struct database *database, uint64_t id, uint64_t *count,
 		     struct problem *problem)
 {
 	uint64_t removed = 0;
 
 	if (!ATOMICALLY(database, problem,
-			id ? record_remove(database, id, &removed, problem)
+			id ? database_remove_record(database, id, &removed, problem)
 			   : remove_all(database, &removed, problem)))
 		return false;
 	*count += removed;
+	database_request_scrub(database);
 	return true;
 }

@@ -1,4 +1,4 @@
-/* Removals, which keep the totals of the shelves true. Both need a transaction. */
+/* Removals, which keep the totals in `shelves` true. Both need a transaction. */
 #ifndef STORE_RECORDS_H
 #define STORE_RECORDS_H
 

@@ -18,6 +18,8 @@ bool database_get_number(struct database *database, enum database_number which, 
 bool database_set_number(struct database *database, enum database_number which, uint64_t value,
 			 struct problem *problem)
 {
+	/* So that not even the loss of the WAL lets an id be issued twice. */
+	database->checkpoint_due |= which == NUMBER_ID_CEILING;
 	return ATOMICALLY(database, problem,
 			  EXECUTE(database, problem, "REPLACE INTO numbers VALUES (?, ?)",
 				  TEXT(number_names[which]), NUMBER(value)));

@@ -1,50 +1,72 @@
 #include "store/space.h"
 
-#include "base/clock.h"
-#include "store/log_image.h"
+#include <errno.h>
+
+#include "store/files.h"
 #include "store/sql.h"
 #include "store/transaction.h"
-
-#define RUSH_TIME (100 * MILLISECOND) /* for BUSY_COMMITS */
 
 enum {
 	SPARE_BYTES = 1 << 20, /* so much unused space is not worth a shrink */
 	BUSY_COMMITS = 32,
-	WORKING_LOG_BYTES = 2 << 20, /* a little more than CHECKPOINT_PAGES take */
+	WORKING_WAL_BYTES = 2 << 20, /* a little more than CHECKPOINT_PAGES take */
 };
 
-/* A sync takes twice as long if the file has grown. SQLite reads zeros as the end of the log. */
-static bool grow_log(struct database *database)
+/* A sync takes twice as long if the file has grown. SQLite reads zeros as the end of the WAL. */
+static void grow_wal(struct database *database)
 {
 	static const char zeros[PAGE_BYTES];
-	sqlite3_file *log = sql_log_file(database);
+	sqlite3_file *wal = sql_wal_file(database);
 	sqlite3_int64 size;
 
-	if (!log || log->pMethods->xFileSize(log, &size) != SQLITE_OK)
-		return false;
-	while (size < WORKING_LOG_BYTES &&
-	       log->pMethods->xWrite(log, zeros, sizeof(zeros), size) == SQLITE_OK)
+	if (!wal || wal->pMethods->xFileSize(wal, &size) != SQLITE_OK)
+		return;
+	while (size < WORKING_WAL_BYTES &&
+	       wal->pMethods->xWrite(wal, zeros, sizeof(zeros), size) == SQLITE_OK)
 		size += PAGE_BYTES;
-	return size >= WORKING_LOG_BYTES;
+}
+
+static bool checkpoint(struct database *database, int mode, struct problem *problem)
+{
+	if (database->damaged)
+		return sql_damaged(database, problem);
+	if (!files_verify(database, problem))
+		return false;
+	errno = 0;
+
+	const int code = sqlite3_wal_checkpoint_v2(database->handle, NULL, mode, NULL, NULL);
+
+	if (code != SQLITE_OK)
+		return sql_fail(database, code, problem);
+	database->checkpoint_due = false;
+	return true;
+}
+
+bool space_checkpoint(struct database *database, struct problem *problem)
+{
+	return checkpoint(database, SQLITE_CHECKPOINT_FULL, problem);
+}
+
+bool space_truncate_wal(struct database *database, struct problem *problem)
+{
+	database->commits = 0;
+	return checkpoint(database, SQLITE_CHECKPOINT_TRUNCATE, problem);
 }
 
 void space_note_commit(struct database *database)
 {
-	if (++database->commits % BUSY_COMMITS != 0 || database->damaged || database->log_image)
-		return;
+	struct problem ignored;
 
-	const int64_t now = clock_monotonic();
-	const bool is_rush = now - database->counted_at < RUSH_TIME;
-
-	database->counted_at = now;
-	if (grow_log(database) && is_rush)
-		log_image_attach(database, WORKING_LOG_BYTES);
+	if (database->checkpoint_due)
+		space_checkpoint(database, &ignored);
+	if (++database->commits % BUSY_COMMITS == 0 && !database->damaged)
+		grow_wal(database);
 }
 
-void space_reuse_log(struct database *database)
+bool space_vacuum_some(struct database *database, struct problem *problem)
 {
-	if (!database->damaged)
-		sqlite3_wal_checkpoint(database->handle, NULL);
+	return ATOMICALLY(database, problem,
+			  EXECUTE(database, problem, "PRAGMA incremental_vacuum(256)"));
 }
 
 /* Whether more than `share` percent of the file, and more than is spare, is unused. */
@@ -66,26 +88,14 @@ bool space_is_wasted(struct database *database)
 	return has_unused_space(database, 25);
 }
 
-bool space_has_surplus(struct database *database)
-{
-	return database->log_image || space_is_wasted(database);
-}
-
 bool space_give_back(struct database *database)
 {
 	struct problem ignored;
 
-	if (database->log_image) {
-		log_image_detach(database);
-		return space_is_wasted(database);
-	}
-	if (!ATOMICALLY(database, &ignored,
-			EXECUTE(database, &ignored, "PRAGMA incremental_vacuum(256)")))
+	if (!space_vacuum_some(database, &ignored))
 		return false;
-	log_image_detach(database); /* these steps may pass for a rush */
 	if (has_unused_space(database, 0))
 		return true;
-	sqlite3_wal_checkpoint_v2(database->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
-	database->commits = 0;
+	space_truncate_wal(database, &ignored);
 	return false;
 }

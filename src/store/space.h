@@ -1,20 +1,23 @@
-/* The size of the files. Each function is for the time between transactions, and may do nothing. */
+/* The size of the files. Each function is for the time between transactions. */
 #ifndef STORE_SPACE_H
 #define STORE_SPACE_H
 
 #include "store/database.h"
 
-/* Once the database proves busy, grows the write-ahead log in one go, and may give it an image. */
+/* Makes a checkpoint if one is due. Once the database proves busy, preallocates the WAL. */
 void space_note_commit(struct database *database);
 
-/* Lets the write-ahead log start over if it can, so that commits need no new space. */
-void space_reuse_log(struct database *database);
+/* Copies the WAL into the database, so that later commits overwrite it and need no new space. */
+bool space_checkpoint(struct database *database, struct problem *problem);
+
+/* The same, and leaves the WAL empty. */
+bool space_truncate_wal(struct database *database, struct problem *problem);
+
+/* Takes a bounded number of free pages out of the database. */
+bool space_vacuum_some(struct database *database, struct problem *problem);
 
 /* Whether so much of the file is unused that it is worth giving back. */
 bool space_is_wasted(struct database *database);
-
-/* The same, or else whether the log has an image, which a database at rest has no use for. */
-bool space_has_surplus(struct database *database);
 
 /* Gives back a bounded amount, and returns whether to go on. */
 bool space_give_back(struct database *database);

@@ -94,7 +94,7 @@ void sql_free_statements(struct database *database)
 	}
 }
 
-/* A visitor may ask again what is being visited, and then gets a statement of its own. */
+/* A visitor may repeat the query that is calling it, and then gets a temporary statement. */
 static int prepare(struct rows *rows, const char *sql)
 {
 	struct statement *statement = find_statement(rows->database, sql);
@@ -222,10 +222,18 @@ uint64_t sql_changes(const struct database *database)
 	return (uint64_t)sqlite3_changes(database->handle);
 }
 
-sqlite3_file *sql_log_file(struct database *database)
+sqlite3_file *sql_database_file(struct database *database)
 {
-	sqlite3_file *log = NULL;
+	sqlite3_file *file = NULL;
 
-	sqlite3_file_control(database->handle, NULL, SQLITE_FCNTL_JOURNAL_POINTER, &log);
-	return log && log->pMethods ? log : NULL;
+	sqlite3_file_control(database->handle, NULL, SQLITE_FCNTL_FILE_POINTER, &file);
+	return file;
+}
+
+sqlite3_file *sql_wal_file(struct database *database)
+{
+	sqlite3_file *wal = NULL;
+
+	sqlite3_file_control(database->handle, NULL, SQLITE_FCNTL_JOURNAL_POINTER, &wal);
+	return wal && wal->pMethods ? wal : NULL;
 }

@@ -65,8 +65,9 @@ uint64_t sql_changes(const struct database *database);
 bool sql_fail(struct database *database, int code, struct problem *problem);
 bool sql_damaged(struct database *database, struct problem *problem);
 
-/* The write-ahead log, or NULL if it is not open. */
-sqlite3_file *sql_log_file(struct database *database);
+/* The open files. The WAL is NULL until SQLite has opened it. */
+sqlite3_file *sql_database_file(struct database *database);
+sqlite3_file *sql_wal_file(struct database *database);
 
 void sql_free_statements(struct database *database);
 

@@ -34,7 +34,7 @@ struct store {
 	void (*trouble_changed)(void *data);
 	void *trouble_data;
 	bool delivering;
-	bool freed; /* but for the memory, which a post still needs */
+	bool freed; /* store_free has run; a pending post frees the memory */
 
 	/* Under the lock. */
 	pthread_mutex_t lock;
@@ -65,7 +65,7 @@ static void destroy(struct store *store)
 
 /* ---- Completions, on the loop ---- */
 
-/* The trouble is known before any task that it failed is done. */
+/* Trouble is announced before the tasks that failed by it are completed. */
 static void deliver(struct store *store)
 {
 	bool was_troubled = store->known_troubled;
@@ -122,7 +122,7 @@ static void publish(struct store *store)
 		vix_post(store->context, &store->post, on_post);
 }
 
-/* Empties the inbox, unless all in it may wait. False once the thread should end. */
+/* Empties the inbox, unless all in it is lazy and not yet due. False once the thread should end. */
 static bool collect(struct store *store, int64_t now)
 {
 	pthread_mutex_lock(&store->lock);

@@ -5,9 +5,12 @@
  * sync, and `done` is called on the loop, in the same order, only after that sync. A read sees
  * every write given before it and none given after.
  *
- * While writes fail, each insisting write is kept, in order, and tried again by itself; reads go
- * on, and see what is on disk. But a write whose `run` fails with a problem that has no errno is
- * itself at fault: it is undone and fails alone, whatever its mode.
+ * While writes fail, those with a STORE_INSIST mode are held, in order, and retried; reads go on,
+ * and see what is on disk. But a write whose `run` fails with a problem that has no errno is itself
+ * at fault: it is undone and fails alone, whatever its mode.
+ *
+ * A write that calls database_request_scrub is committed in its turn, but is done only when the
+ * scrub is, so later tasks may be done before it.
  */
 #ifndef STORE_STORE_H
 #define STORE_STORE_H
@@ -18,7 +21,7 @@
 #include "store/database.h"
 
 enum store_mode {
-	STORE_READ,	    /* needs no transaction; may read log files instead of the database */
+	STORE_READ,	    /* needs no transaction; may read job output instead of the database */
 	STORE_WRITE,	    /* fails if it, or any write before it, cannot be committed now */
 	STORE_WRITE_LAZILY, /* the same, but waits a few milliseconds for another task's sync */
 	STORE_INSIST,	    /* is tried until it is committed or the store is abandoned */
@@ -42,6 +45,7 @@ struct store_task {
 	enum store_mode mode;
 
 	/* Private. */
+	bool awaits_scrub;
 	STAILQ_ENTRY(store_task) link;
 	const struct store_failure *failure;
 };
@@ -55,13 +59,13 @@ struct store *store_new(struct vix_context *context, struct database *database,
 /* Cannot fail. The tasks of one turn of the loop reach the thread together, as that turn ends. */
 void store_submit(struct store *store, struct store_task *task);
 
-/* Whether what the task is to do may still be changed: it is the last given, and has not left. */
+/* Whether the task may still be changed: it was the last submitted, and is still on the loop. */
 bool store_may_amend(const struct store *store, const struct store_task *task);
 
 /* Lazy writes that were given so far wait no longer. */
 void store_hurry(struct store *store);
 
-/* Whether the thread looks for more tasks for a moment before it sleeps. At first it does not. */
+/* Whether the thread spins for more tasks for a moment before it sleeps. At first it does not. */
 void store_set_spinning(struct store *store, bool spinning);
 
 /* Why writes are failing, or NULL. The store finds out by itself when they work again. */
@@ -70,7 +74,7 @@ const char *store_trouble(const struct store *store);
 /* Calls back on the loop whenever store_trouble changes between NULL and a text. */
 void store_on_trouble(struct store *store, void (*changed)(void *data), void *data);
 
-/* From now on an insisting write gets one more try, and then fails. */
+/* From now on no write is retried more than once, and a scrub gets one more step. */
 void store_abandon(struct store *store);
 
 /* Abandons, runs what is left, calls its `done` functions and joins the thread. Accepts NULL. */

@@ -1,17 +1,19 @@
 /*
- * A commit appends pages to the write-ahead log and syncs it. If that fails, the log may hold a
- * whole transaction, which SQLite has forgotten but would find after a crash. That is so even if a
- * write was cut short, since the rest may equal what was there. So a small commit is written over
- * it at once. If that fails too, a failed write counts as certain, and any other is in doubt.
+ * A commit appends pages to the WAL and syncs it. If that fails, the WAL may still hold the whole
+ * transaction, which SQLite has rolled back but would recover after a crash. That is so even after
+ * a short write, since the missing bytes may equal those that were there. So a failed commit is at
+ * once overwritten with a small one. If that fails too, a commit that could not be written counts
+ * as undone, and one that could not be synced is in doubt.
  *
- * Log files cannot be rolled back. So a transaction only lists them in discarded_output, they are
- * removed after its commit, and the next transaction takes them off the list. No crash strands one.
- * Removal holds up every write, so each commit does a bounded share.
+ * The removal of a job's output cannot be rolled back. So a transaction only lists the job in
+ * discarded_output, the files are removed after its commit, and the next transaction takes the job
+ * off the list. No crash leaves files behind. Removal holds up every write, so each commit does a
+ * bounded share.
  */
 #include "store/transaction.h"
 
 #include "output/output.h"
-#include "store/log_image.h"
+#include "store/files.h"
 #include "store/space.h"
 #include "store/sql.h"
 
@@ -22,7 +24,7 @@ enum {
 bool transaction_begin(struct database *database, struct problem *problem)
 {
 	if (database->depth++ == 0)
-		return EXECUTE(database, problem, "BEGIN") &&
+		return files_verify(database, problem) && EXECUTE(database, problem, "BEGIN") &&
 		       (!database->output_removed_up_to ||
 			EXECUTE(database, problem, "DELETE FROM discarded_output WHERE id <= ?",
 				NUMBER(database->output_removed_up_to)));
@@ -50,7 +52,6 @@ static void roll_back(struct database *database)
 	/* If this fails for lack of memory, so does the next BEGIN, which brings us back here. */
 	if (!sqlite3_get_autocommit(database->handle))
 		EXECUTE(database, &ignored, "ROLLBACK");
-	log_image_detach(database); /* what was undone must not go out with a later commit */
 }
 
 static bool commit(struct database *database, struct problem *problem)

@@ -20,7 +20,7 @@ bool transaction_in_doubt(const struct database *database);
 /* Makes a change that means nothing, so that the commit has to reach the disk. */
 bool transaction_probe(struct database *database, struct problem *problem);
 
-/* Whether more logs are discarded than this commit will remove, so that another should follow. */
+/* Whether more output is discarded than this commit will remove, so that another should follow. */
 bool transaction_leaves_output(struct database *database, bool *leaves, struct problem *problem);
 
 #endif

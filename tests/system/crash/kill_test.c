@@ -2,13 +2,10 @@
  * SIGKILL at seeded moments, under mixed load. KILLS and SEED in the environment change the run.
  * The seed fixes the choices, but not the timing.
  */
-#include <fcntl.h>
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/cleanup.h"
 #include "tests/system/crash/load.h"
 
 enum {
@@ -28,9 +25,7 @@ enum moment {
 static uint64_t seed;
 static uint64_t chance;
 static int wanted_kills;
-static bool rushing;
 static int kills[MOMENT_COUNT];
-static int kills_with_image;
 static int64_t start_up_time;
 
 /* A test begins by clearing the environment. */
@@ -115,54 +110,12 @@ static void let_pass(int64_t duration)
 
 /* ---- The lives of the daemon ---- */
 
-static bool is_direct(const char *description_path)
-{
-	CLEANUP(close_scoped) int file = open(description_path, O_RDONLY | O_CLOEXEC);
-	char description[256] = "";
-
-	if (file < 0 || read(file, description, sizeof(description) - 1) < 0)
-		return false;
-
-	const char *flags = strstr(description, "flags:");
-
-	return flags && strtol(flags + strlen("flags:"), NULL, 8) & O_DIRECT;
-}
-
-/* Nothing but the image of the write-ahead log uses O_DIRECT. */
-static bool log_has_image(void)
-{
-	char pattern[64];
-	glob_t paths;
-	bool found = false;
-
-	snprintf(pattern, sizeof(pattern), "/proc/%d/fdinfo/*", daemon_id());
-	if (glob(pattern, GLOB_NOSORT, NULL, &paths) != 0)
-		return false;
-	for (size_t i = 0; i < paths.gl_pathc && !found; i++)
-		found = is_direct(paths.gl_pathv[i]);
-	globfree(&paths);
-	return found;
-}
-
 static void start_and_time(void)
 {
 	const int64_t start = clock_monotonic();
 
 	daemon_start_again();
 	start_up_time = MIN(clock_monotonic() - start, SECOND);
-}
-
-/* No sync of the faulty daemon waits for the disk, so this does not take long. */
-static void rush_until_log_has_image(void)
-{
-	const int64_t deadline = clock_monotonic() + PATIENCE;
-	struct vixc_client *client = vixc_open(&(struct vixc_config){0});
-
-	for (uint32_t slots = 1; slots % 16 || !log_has_image(); slots++) {
-		ck_assert_msg(clock_monotonic() < deadline, "the log never got an image");
-		vixc_reply_free(vixc_await(vixc_set_slots(client, "rush", slots % 16), PATIENCE));
-	}
-	vixc_close(client);
 }
 
 static void live_until(enum moment moment, const char *prefix)
@@ -173,8 +126,6 @@ static void live_until(enum moment moment, const char *prefix)
 		return;
 	}
 	start_and_time();
-	if (rushing)
-		rush_until_log_has_image();
 	keep_busy(0);
 	if (moment != RECOVERY)
 		load_until_replies(1 + below(MOST_REPLIES_IN_A_LIFE));
@@ -187,9 +138,6 @@ static void live_until(enum moment moment, const char *prefix)
 static bool kill_at(enum moment moment, const char *prefix)
 {
 	live_until(moment, prefix);
-
-	const bool has_image = daemon_is_running() && log_has_image();
-
 	if (daemon_is_running())
 		daemon_signal(SIGKILL);
 
@@ -198,7 +146,6 @@ static bool kill_at(enum moment moment, const char *prefix)
 	ck_assert_msg(status == 128 + SIGKILL || (status == 0 && moment == DRAIN),
 		      "the daemon exited by itself, with status %d", status);
 	kills[moment] += status != 0;
-	kills_with_image += has_image && status != 0;
 	return status != 0;
 }
 
@@ -206,7 +153,6 @@ static void print_counts(const struct audit *audit)
 {
 	printf("# seed %ju; kills in start-up %d, in recovery %d, under load %d, in a drain %d\n",
 	       (uintmax_t)seed, kills[START_UP], kills[RECOVERY], kills[LOAD], kills[DRAIN]);
-	printf("# kills while the log had an image %d\n", kills_with_image);
 	printf("# jobs accepted %d, refused %d, with an unknown outcome %d\n#", audit->accepted,
 	       audit->refused, audit->unknown);
 	for (enum vixc_state state = VIXC_STATE_COMPLETED; state <= VIXC_STATE_INTERRUPTED; state++)
@@ -251,14 +197,4 @@ TEST(no_promise_is_broken_when_each_kill_takes_what_was_not_synced, .seconds = 1
 {
 	faulty_daemon_start(LOAD_FLAGS);
 	kill_again_and_again(WITH_FAULTS, faults_lose_power);
-}
-
-TEST(no_promise_is_broken_by_kills_while_the_log_has_an_image, .rounds = 2, .seconds = 1800,
-     .skip = unless_direct)
-{
-	rushing = true;
-	wanted_kills = wanted_kills / 4 + 5;
-	faulty_daemon_start(LOAD_FLAGS);
-	kill_again_and_again(WITH_FAULTS, _i ? faults_lose_power : NULL);
-	ck_assert_int_gt(kills_with_image, 0);
 }

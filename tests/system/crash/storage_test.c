@@ -65,7 +65,7 @@ static bool is_refused_for_space(void)
 	return outcome.status == 125;
 }
 
-/* Here logs and the keepers' files meet the full disk too. */
+/* Here output and the keepers' files meet the full disk too. */
 TEST(a_file_system_that_fills_and_frees_loses_no_job, .rounds = 2, .skip = unless_it_may_mount)
 {
 	run("mkdir state");
@@ -202,7 +202,7 @@ TEST(a_job_that_is_damaged_in_the_store_fails_alone)
 }
 
 /* The last job's payload makes its commit long, and the cut falls inside that. */
-TEST(a_write_ahead_log_that_was_cut_off_gives_what_was_committed_before)
+TEST(a_wal_that_was_cut_off_gives_what_was_committed_before)
 {
 	daemon_start("");
 	run("vixctl pause");
@@ -230,4 +230,72 @@ TEST(a_read_only_directory_or_database_is_refused_and_left_as_it_is, .rounds = 2
 	expect_output(before, "chmod u+w %s && " FINGERPRINT, path);
 	daemon_start_again();
 	expect_output("output", "vixctl logs 1");
+}
+
+/* ---- What others do to the files of a running daemon ---- */
+
+TEST(the_database_stays_locked_though_a_client_passes_it_to_a_job)
+{
+	sqlite3 *reader;
+
+	daemon_start("");
+	run("vixctl submit -- cksum <state/jobs.db");
+	ck_assert_int_eq(sqlite3_open("state/jobs.db", &reader), SQLITE_OK);
+	ck_assert_int_eq(sqlite3_exec(reader, "SELECT * FROM jobs", NULL, NULL, NULL), SQLITE_BUSY);
+	sqlite3_close(reader);
+	int id = run_number("vixctl post --delay 1h -- true");
+
+	daemon_crash_and_restart();
+	expect_state(id, "waiting");
+}
+
+TEST(no_job_is_accepted_into_a_store_that_is_gone, .rounds = 3)
+{
+	static const char *const removals[] = {"rm -r state", "mv state moved", "rm state/jobs.db"};
+
+	daemon_start("");
+	run("%s", removals[_i]);
+	expect_refusal(125, "jobs.db was removed, moved or replaced", "vixctl post -- true");
+	expect_output("served", "vixctl submit --call echo served");
+}
+
+TEST(jobs_are_accepted_again_once_the_state_directory_is_back)
+{
+	daemon_start("");
+	int id = run_number("vixctl handle -- hold a");
+
+	await_arrival("a", 1);
+	run("mv state moved");
+	gate_open("a");
+	await_log("was removed, moved or replaced");
+	run("mv moved state && vixctl wait %d", id);
+	daemon_crash_and_restart();
+	expect_state(id, "completed");
+}
+
+TEST(a_wal_that_is_removed_costs_no_job)
+{
+	daemon_start("");
+	run("vixctl post --delay 1h -- true && rm state/jobs.db-wal");
+	int id = run_number("vixctl post --delay 1h -- true");
+
+	daemon_crash_and_restart();
+	expect_output("2", "vixctl list --json | wc -l");
+	ck_assert_int_gt(run_number("vixctl post -- true"), id);
+}
+
+TEST(what_a_forgotten_job_held_is_in_no_file, .rounds = 2)
+{
+	daemon_start("");
+	run("seq -f 'secret%%g' 700 >input");
+	run("for n in {1..150}; do echo secret$n; done | vixctl map echo >/dev/null");
+	int command = run_number("KEY=$(<input) vixctl handle --stdin -- grep secret <input");
+	int call = run_number("vixctl handle --stdin --call echo <input");
+
+	run("vixctl wait %d %d && grep -rq secret state", command, call);
+	if (_i)
+		run("vixctl forget --finished");
+	else
+		run("vixctl forget $(seq %d)", call);
+	expect_output("", "grep -rl secret state || true");
 }

@@ -143,10 +143,3 @@ void faults_lose_power(const char *state_directory)
 			faults_copy(synced, file, 0, INT64_MAX);
 	}
 }
-
-const char *unless_direct(void)
-{
-	CLEANUP(close_scoped) int file = open("/tmp", O_TMPFILE | O_RDWR | O_DIRECT, 0600);
-
-	return file < 0 ? "/tmp has no direct I/O" : NULL;
-}

@@ -25,7 +25,7 @@
  * and sync fails while `faults.ENOSPC` or `faults.EIO` exists beside it.
  *
  * Allocations are SQLite's, and the calls of malloc and its kin in the program's own
- * objects, on any thread; not those inside other shared libraries. Log files are not affected.
+ * objects, on any thread; not those inside other shared libraries. Job output is not affected.
  */
 #ifndef TESTS_SYSTEM_FAULTS_FAULTS_H
 #define TESTS_SYSTEM_FAULTS_FAULTS_H
@@ -65,8 +65,5 @@ void faults_await_stall(struct faults *faults);
 void faults_release(struct faults *faults);
 
 void faults_lose_power(const char *state_directory);
-
-/* The reason to skip a test of the write-ahead log's image, or NULL. */
-const char *unless_direct(void);
 
 #endif

@@ -23,7 +23,6 @@ struct tracking {
 
 static _Atomic(struct faults *) faults;
 static struct joined directory;
-static struct tracking *log_tracking;
 static sqlite3_vfs *real_vfs;
 static sqlite3_mem_methods real_memory;
 
@@ -52,36 +51,16 @@ static int read_file(sqlite3_file *file, void *data, int size, sqlite3_int64 off
 	return tracking_of(file)->real->xRead(file, data, size, offset);
 }
 
-static void note_write(struct tracking *tracking, off_t size, off_t offset)
-{
-	faults->bytes_written += size;
-	tracking->dirty_start = MIN(tracking->dirty_start, offset);
-	tracking->dirty_end = MAX(tracking->dirty_end, offset + size);
-}
-
 static int write_file(sqlite3_file *file, const void *data, int size, sqlite3_int64 offset)
 {
 	struct tracking *tracking = tracking_of(file);
 
 	if (disk_fails(&faults->write))
 		return errno == ENOSPC ? SQLITE_FULL : SQLITE_IOERR_WRITE;
-	note_write(tracking, size, offset);
+	faults->bytes_written += size;
+	tracking->dirty_start = MIN(tracking->dirty_start, offset);
+	tracking->dirty_end = MAX(tracking->dirty_end, offset + size);
 	return tracking->real->xWrite(file, data, size, offset);
-}
-
-ssize_t real_pwrite(int file, const void *data, size_t size, off_t offset) __asm__("__real_pwrite");
-ssize_t faulty_pwrite(int file, const void *data, size_t size,
-		      off_t offset) __asm__("__wrap_pwrite");
-
-/* The image of the write-ahead log goes around SQLite's methods. Nothing else uses O_DIRECT. */
-ssize_t faulty_pwrite(int file, const void *data, size_t size, off_t offset)
-{
-	if (faults && fcntl(file, F_GETFL) & O_DIRECT) {
-		if (disk_fails(&faults->write))
-			return -1;
-		note_write(log_tracking, (off_t)size, offset);
-	}
-	return real_pwrite(file, data, size, offset);
 }
 
 static int sync_file(sqlite3_file *file, int flags UNUSED)
@@ -154,8 +133,6 @@ static int open_file(sqlite3_vfs *vfs UNUSED, const char *path, sqlite3_file *fi
 
 	if (code == SQLITE_OK && path && faults)
 		track(file, path);
-	if (flags & SQLITE_OPEN_WAL)
-		log_tracking = tracking_of(file);
 	return code;
 }
 

@@ -131,7 +131,7 @@ TEST(trouble_is_probed_with_a_bounded_backoff_until_it_clears)
 	ck_assert_int_eq(committer_rest(&committer, now), FOREVER);
 }
 
-TEST(once_abandoned_an_insisting_write_gets_one_more_try, .rounds = 2)
+TEST(once_abandoned_a_held_write_gets_one_more_try, .rounds = 2)
 {
 	start();
 	fault_always(&faults->write, ENOSPC);
@@ -171,6 +171,40 @@ TEST(space_is_given_back_once_writes_have_paused)
 	ck_assert_int_gt(rest_and_work(), 0);
 	ck_assert_int_lt(size_of("jobs.db") + size_of("jobs.db-wal"), 2 << 20);
 	ck_assert_int_eq(committer_rest(&committer, now), FOREVER);
+}
+
+static bool request_scrub(struct store_task *task UNUSED, struct database *open,
+			  struct problem *unused UNUSED)
+{
+	database_request_scrub(open);
+	return true;
+}
+
+TEST(others_are_served_during_a_scrub_and_trouble_or_an_exit_ends_it, .rounds = 3)
+{
+	static const char *const expected[] = {"3 4 2", "3 4! 2!", "3 4 2!"};
+	static const char *const causes[] = {"", "on disk: cannot write",
+					     "on disk: vixd is exiting"};
+	struct stored_job job = call_job(1);
+
+	start();
+	job.work.payload = filler(8 << 20, 0);
+	add(job);
+	MUST(database_drop_jobs(database, 1, 1, &problem));
+
+	struct test_task *scrub = give(STORE_WRITE, 2);
+
+	scrub->task.run = request_scrub;
+	give(STORE_WRITE, 3);
+	MUST(committer_step(&committer, now) && committer_step(&committer, now));
+	ck_assert_int_eq(committer_rest(&committer, now), now);
+	if (_i == 1)
+		fault_always(&faults->write, ENOSPC);
+	committer.abandoned = _i == 2;
+	give(STORE_WRITE, 4);
+	work();
+	ck_assert_str_eq(outcomes, expected[_i]);
+	ASSERT_CONTAINS(scrub->failure.problem.text, causes[_i]);
 }
 
 static void arm_at_random(uint64_t *seed)

@@ -44,7 +44,7 @@ TEST(a_small_call_costs_one_page_and_one_sync)
 	ck_assert_int_lt(faults->bytes_written, 2 * ask("PRAGMA page_size"));
 }
 
-TEST(a_busy_database_does_not_grow_its_log_with_each_commit)
+TEST(a_busy_database_does_not_grow_its_wal_with_each_commit)
 {
 	int growths = 0;
 

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "store/connection.h"
 #include "store/transaction.h"
 #include "tests/unit/store/support.h"
 
@@ -208,4 +209,48 @@ TEST(a_write_that_the_kernel_refuses_is_reported_with_its_reason)
 	ck_assert(!added);
 	ASSERT_CONTAINS(problem.text, "jobs.db: File too large");
 	add(job);
+}
+
+/* The part that was cut off may be what the WAL held there already. */
+TEST(a_commit_whose_write_is_cut_short_does_not_turn_up_after_a_crash)
+{
+	struct stored_job job = call_job(1);
+	static uint8_t zeros[20000];
+	struct rlimit before;
+
+	job.work.payload = (ProtobufCBinaryData){sizeof(zeros), zeros};
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &before);
+	for (rlim_t pages = 1;; pages++) {
+		start_afresh();
+		open_database();
+		for (int i = 0; i < 32; i++) /* which preallocates the WAL with zeros */
+			MUST(database_set_number(database, NUMBER_IN_USE, (uint64_t)i, &problem));
+		ck_assert_int_eq(sqlite3_wal_checkpoint(database->handle, NULL), SQLITE_OK);
+		setrlimit(RLIMIT_FSIZE, &(struct rlimit){pages * PAGE_BYTES, before.rlim_max});
+
+		const bool done = database_add_job(database, &job, &problem);
+		const bool in_doubt = transaction_in_doubt(database);
+
+		setrlimit(RLIMIT_FSIZE, &before);
+		crash();
+		open_database();
+		ck_assert(in_doubt || ask("SELECT count(*) FROM jobs") == done);
+		if (done)
+			break;
+	}
+}
+
+TEST(a_stale_record_fails_neither_its_job_nor_those_that_end_with_it)
+{
+	const struct stored_ending ending = ending_at(2);
+
+	open_database();
+	add_record(2, ending_at(1));
+	for (uint64_t id = 1; id <= 3; id++)
+		add(call_job(id));
+	MUST(database_finish_jobs(database, 1, 3, bytes_of("ended"), &ending, &problem));
+	ck_assert_str_eq(record_ids(), "1 2 3");
+	ck_assert_str_eq(unfinished_ids(), "");
+	ck_assert_int_eq(ask("SELECT sum(records) FROM shelves"), 3);
 }

@@ -232,14 +232,14 @@ TEST(damage_in_a_large_database_is_reported_when_it_is_read)
 	ck_assert_uint_eq(fingerprint("jobs.db"), before);
 }
 
-TEST(a_log_without_its_database_is_refused_untouched, .rounds = 2)
+TEST(a_wal_without_its_database_is_refused_untouched, .rounds = 2)
 {
 	open_database();
 	add(call_job(1));
 	crash();
 	ck_assert_int_eq(
 		_i ? unlink(path_of("jobs.db").text) : truncate(path_of("jobs.db").text, 0), 0);
-	assert_refused("is damaged", "restore it");
+	assert_refused(_i ? "is missing" : "is damaged", _i ? "put it back" : "restore it");
 }
 
 TEST(a_database_that_is_open_is_refused)
@@ -265,7 +265,7 @@ TEST(a_read_only_directory_or_file_is_refused_untouched, .rounds = 2)
 	ck_assert_int_eq(chmod(state_directory, 0700), 0);
 }
 
-TEST(a_log_that_was_cut_off_gives_back_its_whole_commits, .rounds = 3)
+TEST(a_wal_that_was_cut_off_gives_back_its_whole_commits, .rounds = 3)
 {
 	open_database();
 	add(call_job(1));

@@ -19,7 +19,7 @@ static void make_log(uint64_t id)
 	ck_assert(file && fclose(file) == 0);
 }
 
-static bool has_logs(uint64_t id)
+static bool has_wals(uint64_t id)
 {
 	return access(output_directory(state_directory, id).text, F_OK) == 0;
 }
@@ -51,12 +51,12 @@ TEST(logs_go_with_their_record_but_only_after_the_commit)
 	prune(1, UINT64_MAX);
 	roll_back();
 	add(call_job(3));
-	ck_assert(has_logs(1));
+	ck_assert(has_wals(1));
 	begin();
 	prune(1, UINT64_MAX);
-	ck_assert(has_logs(1));
+	ck_assert(has_wals(1));
 	commit();
-	ck_assert(!has_logs(1) && has_logs(2));
+	ck_assert(!has_wals(1) && has_wals(2));
 }
 
 TEST(past_the_total_the_oldest_logs_go_and_their_records_stay)
@@ -65,7 +65,7 @@ TEST(past_the_total_the_oldest_logs_go_and_their_records_stay)
 	for (uint64_t id = 1; id <= 3; id++)
 		add_record_with_log(id);
 	prune(10, 200);
-	ck_assert(!has_logs(1) && has_logs(2) && has_logs(3));
+	ck_assert(!has_wals(1) && has_wals(2) && has_wals(3));
 	ck_assert_str_eq(record_ids(), "1 2 3");
 }
 
@@ -78,7 +78,7 @@ TEST(logs_that_a_crash_left_behind_go_after_the_next_start)
 	make_log(1);
 	open_database();
 	add(call_job(2));
-	ck_assert(!has_logs(1));
+	ck_assert(!has_wals(1));
 	add(call_job(3));
 	ck_assert_int_eq(ask("SELECT count(*) FROM discarded_output"), 0);
 }
@@ -95,7 +95,7 @@ TEST(a_reopened_job_never_loses_logs_to_an_earlier_pruning)
 	crash();
 	open_database();
 	add(call_job(2));
-	ck_assert(has_logs(1));
+	ck_assert(has_wals(1));
 }
 
 TEST(a_long_pruning_is_done_in_bounded_steps)

@@ -114,7 +114,7 @@ TEST(trouble_is_announced_and_clears_by_itself)
 	end();
 }
 
-TEST(abandoning_ends_the_writes_that_insist)
+TEST(abandoning_ends_the_writes_that_are_retried)
 {
 	start();
 	fault_always(&faults->write, EIO);

@@ -1,0 +1,226 @@
+/*
+ * SQLite's own locks are POSIX locks, which a process loses when it closes any descriptor of the
+ * file, such as one that a client passed in. An open file description lock belongs to one
+ * descriptor, and still conflicts with the POSIX locks of other programs. It is exclusive and is
+ * held until the file is closed, so the connection must be in exclusive locking mode.
+ */
+#include "store/vfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "base/cleanup.h"
+#include "base/macros.h"
+
+struct vfs_file {
+	sqlite3_file base;
+	sqlite3_file *inner; /* the default VFS's */
+	const char *path;    /* SQLite's, until the close; NULL for a temporary file */
+	int flags;
+	int lock; /* a descriptor that is open only to hold it, or -1 */
+	dev_t device;
+	ino_t inode;
+	int64_t size; /* at least */
+	write_observer *observer;
+	void *observer_data;
+};
+
+static sqlite3_vfs *default_vfs;
+
+static struct vfs_file *file_of(sqlite3_file *base)
+{
+	return CONTAINER_OF(base, struct vfs_file, base);
+}
+
+#define FORWARD(base, method, ...) \
+	file_of(base)->inner->pMethods->method(file_of(base)->inner __VA_OPT__(, ) __VA_ARGS__)
+
+/* Accepts NULL, and a file that failed to open. */
+static void inner_free(sqlite3_file *inner)
+{
+	if (inner && inner->pMethods)
+		inner->pMethods->xClose(inner);
+	free(inner);
+}
+
+DEFINE_CLEANUP(sqlite3_file *, inner_free)
+
+/* Replaces the inner file, or else changes nothing. */
+static int open_inner(struct vfs_file *file, int *granted)
+{
+	CLEANUP(inner_free_scoped) sqlite3_file *inner = calloc(1, (size_t)default_vfs->szOsFile);
+	struct stat status = {0};
+
+	if (!inner)
+		return SQLITE_NOMEM;
+
+	const int code = default_vfs->xOpen(default_vfs, file->path, inner, file->flags, granted);
+
+	if (code != SQLITE_OK)
+		return code;
+	if (file->path && stat(file->path, &status) < 0)
+		return SQLITE_CANTOPEN;
+	inner_free(file->inner);
+	file->inner = TAKE(inner);
+	file->device = status.st_dev;
+	file->inode = status.st_ino;
+	file->size = status.st_size;
+	return SQLITE_OK;
+}
+
+static int close_file(sqlite3_file *base)
+{
+	struct vfs_file *file = file_of(base);
+
+	inner_free(file->inner);
+	close_scoped(&file->lock);
+	return SQLITE_OK;
+}
+
+static int read_file(sqlite3_file *base, void *data, int size, sqlite3_int64 offset)
+{
+	return FORWARD(base, xRead, data, size, offset);
+}
+
+static int write_file(sqlite3_file *base, const void *data, int size, sqlite3_int64 offset)
+{
+	struct vfs_file *file = file_of(base);
+
+	if (file->observer)
+		file->observer(file->observer_data, offset, size);
+
+	const int code = FORWARD(base, xWrite, data, size, offset);
+
+	if (code == SQLITE_OK)
+		file->size = MAX(file->size, offset + size);
+	return code;
+}
+
+static int truncate_file(sqlite3_file *base, sqlite3_int64 size)
+{
+	file_of(base)->size = MIN(file_of(base)->size, size);
+	return FORWARD(base, xTruncate, size);
+}
+
+static int sync_file(sqlite3_file *base, int flags)
+{
+	return FORWARD(base, xSync, flags);
+}
+
+static int measure_file(sqlite3_file *base, sqlite3_int64 *size)
+{
+	return FORWARD(base, xFileSize, size);
+}
+
+static int lock_file(sqlite3_file *base, int level UNUSED)
+{
+	struct vfs_file *file = file_of(base);
+	const struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+
+	if (file->lock < 0)
+		file->lock = open(file->path, O_RDWR | O_CLOEXEC);
+	if (file->lock >= 0 && fcntl(file->lock, F_OFD_SETLK, &whole) == 0)
+		return SQLITE_OK;
+	return errno == EAGAIN ? SQLITE_BUSY : SQLITE_IOERR_LOCK;
+}
+
+static int keep_lock(sqlite3_file *base UNUSED, int level UNUSED)
+{
+	return SQLITE_OK;
+}
+
+static int check_reserved_lock(sqlite3_file *base UNUSED, int *reserved)
+{
+	*reserved = false;
+	return SQLITE_OK;
+}
+
+static int control_file(sqlite3_file *base, int operation, void *argument)
+{
+	return FORWARD(base, xFileControl, operation, argument);
+}
+
+static int sector_size(sqlite3_file *base)
+{
+	return FORWARD(base, xSectorSize);
+}
+
+static int device_characteristics(sqlite3_file *base)
+{
+	return FORWARD(base, xDeviceCharacteristics);
+}
+
+static const sqlite3_io_methods methods = {
+	.iVersion = 1,
+	.xClose = close_file,
+	.xRead = read_file,
+	.xWrite = write_file,
+	.xTruncate = truncate_file,
+	.xSync = sync_file,
+	.xFileSize = measure_file,
+	.xLock = lock_file,
+	.xUnlock = keep_lock,
+	.xCheckReservedLock = check_reserved_lock,
+	.xFileControl = control_file,
+	.xSectorSize = sector_size,
+	.xDeviceCharacteristics = device_characteristics,
+};
+
+static int open_file(sqlite3_vfs *vfs UNUSED, const char *path, sqlite3_file *base, int flags,
+		     int *granted)
+{
+	struct vfs_file *file = file_of(base);
+
+	*file = (struct vfs_file){.path = path, .flags = flags, .lock = -1};
+
+	const int code = open_inner(file, granted);
+
+	if (code == SQLITE_OK)
+		base->pMethods = &methods;
+	return code;
+}
+
+const char *vfs_register(void)
+{
+	static sqlite3_vfs vfs;
+
+	if (default_vfs)
+		return vfs.zName;
+	default_vfs = sqlite3_vfs_find(NULL);
+	if (!default_vfs)
+		return NULL;
+	vfs = *default_vfs;
+	vfs.zName = "vixd";
+	vfs.szOsFile = sizeof(struct vfs_file);
+	vfs.xOpen = open_file;
+	sqlite3_vfs_register(&vfs, false);
+	return vfs.zName;
+}
+
+/* It asks for no times: once they are read, the kernel would update the inode at the next write. */
+enum file_place vfs_locate(sqlite3_file *base)
+{
+	const struct vfs_file *file = file_of(base);
+	struct statx status;
+
+	if (statx(AT_FDCWD, file->path, 0, STATX_INO | STATX_SIZE, &status) < 0)
+		return errno == ENOENT || errno == ENOTDIR ? FILE_DISPLACED : FILE_UNKNOWN;
+	if (makedev(status.stx_dev_major, status.stx_dev_minor) != file->device ||
+	    status.stx_ino != file->inode)
+		return FILE_DISPLACED;
+	return (int64_t)status.stx_size < file->size ? FILE_TRUNCATED : FILE_IN_PLACE;
+}
+
+int vfs_reopen(sqlite3_file *base)
+{
+	return open_inner(file_of(base), NULL);
+}
+
+void vfs_observe_writes(sqlite3_file *base, write_observer *observer, void *data)
+{
+	file_of(base)->observer = observer;
+	file_of(base)->observer_data = data;
+}

@@ -1,0 +1,32 @@
+/*
+ * SQLite's way to the store's files. All I/O goes unchanged to its default VFS. This layer adds a
+ * lock that no close() elsewhere in the process can drop, and remembers which file each name led
+ * to. Every sqlite3_file given here must come from a connection that was opened with it.
+ */
+#ifndef STORE_VFS_H
+#define STORE_VFS_H
+
+#include <sqlite3.h>
+#include <stdint.h>
+
+/* Registers it, and returns its name for sqlite3_open_v2. NULL if there is no memory. */
+const char *vfs_register(void);
+
+enum file_place {
+	FILE_IN_PLACE,
+	FILE_DISPLACED, /* its name leads to another file, or to none */
+	FILE_TRUNCATED, /* by someone else */
+	FILE_UNKNOWN,	/* errno says why */
+};
+
+/* What a new process would find under the name of this open file. It costs one stat. */
+enum file_place vfs_locate(sqlite3_file *file);
+
+/* Goes on with the file that now has the name, which must hold the same bytes. Not for the lock. */
+int vfs_reopen(sqlite3_file *file);
+
+/* From now on, each write is announced before it is made. */
+typedef void write_observer(void *data, int64_t offset, int size);
+void vfs_observe_writes(sqlite3_file *file, write_observer *observer, void *data);
+
+#endif
