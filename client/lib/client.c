@@ -6,7 +6,9 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "client/lib/fork.h"
 #include "client/lib/session.h"
+#include "client/lib/timeouts.h"
 #include "proto/address.h"
 
 #define DEFAULT_PATIENCE (30 * SECOND)
@@ -52,7 +54,10 @@ struct vixc_client *vixc_open(const struct vixc_config *config)
 
 	if (!config)
 		config = &defaults;
-	if (!client || !choose_socket(client, config)) {
+	if (!client)
+		return NULL;
+	if (!(client->is_ours = fork_flag_create()) || !choose_socket(client, config)) {
+		fork_flag_destroy(client->is_ours);
 		free(client);
 		return NULL;
 	}
@@ -77,7 +82,9 @@ void vixc_close(struct vixc_client *client)
 {
 	if (!client)
 		return;
+	fork_check(client);
 	client->closed = true;
+	fork_flag_destroy(client->is_ours);
 	session_close(client);
 	watch_close(&client->watch);
 	arena_release(&client->incoming);
@@ -88,6 +95,7 @@ void vixc_close(struct vixc_client *client)
 
 void vixc_flush(struct vixc_client *client)
 {
+	fork_check(client);
 	wire_flush(&client->wire);
 	watch_update(client);
 }
@@ -118,8 +126,8 @@ static void sleep_for_daemon(struct vixc_client *client, int64_t timeout)
 	if (!has_output && wire_is_open(&client->wire) &&
 	    spin_until(&client->spin, has_received, client))
 		return;
-	if (client->alarm)
-		timeout = MIN(timeout, MAX(client->alarm - clock_monotonic(), 0));
+	if (client_alarm(client))
+		timeout = MIN(timeout, MAX(client_alarm(client) - clock_monotonic(), 0));
 
 	struct timespec limit = clock_timespec(timeout);
 
@@ -135,6 +143,8 @@ static void take_turn(struct vixc_client *client, int64_t timeout)
 	else
 		session_receive(client);
 	session_tick(client);
+	if (client->timeouts_due_at && clock_monotonic() >= client->timeouts_due_at)
+		timeouts_check(client, clock_monotonic());
 	futures_run_callbacks(client);
 	vixc_flush(client);
 }
@@ -143,6 +153,7 @@ void vixc_process(struct vixc_client *client, int64_t timeout)
 {
 	if (client->in_callback)
 		return;
+	fork_check(client);
 	wire_flush(&client->wire);
 	take_turn(client, client->pending_count > 0 ? timeout : 0);
 }
@@ -188,39 +199,69 @@ struct vixc_reply *vixc_await(struct vixc_future *future, int64_t timeout)
 	return &future->reply;
 }
 
-/* False if the daemon took nothing for as long as the client's patience. */
-static bool wait_for_room(struct vixc_client *client)
+/* False at the limit, or if the daemon took nothing for as long as the client's patience. */
+static bool wait_for_room(struct vixc_client *client, int64_t limit)
 {
-	int64_t deadline = deadline_after(client->patience);
+	int64_t deadline = MIN(deadline_after(client->patience), limit);
 
 	for (vixc_flush(client); vixc_busy(client);) {
 		uint64_t sent = frame_output_sent(&client->wire.output);
 
 		take_turn(client, time_until(deadline));
 		if (frame_output_sent(&client->wire.output) != sent)
-			deadline = deadline_after(client->patience);
+			deadline = MIN(deadline_after(client->patience), limit);
 		else if (vixc_busy(client) && time_until(deadline) == 0)
 			return false;
 	}
 	return true;
 }
 
-struct vixc_future *client_begin(struct vixc_client *client, unsigned traits)
+struct vixc_future *client_begin_timed(struct vixc_client *client, unsigned traits, int64_t timeout)
 {
+	const int64_t limit = deadline_after(timeout);
+
+	fork_check(client);
 	if (++client->made_since_read > MAX_REQUESTS_BETWEEN_READS)
 		vixc_process(client, 0);
 
-	bool has_room = !vixc_busy(client) || client->in_callback || wait_for_room(client);
+	bool has_room = !vixc_busy(client) || client->in_callback || wait_for_room(client, limit);
 	struct vixc_future *future = future_create(client, traits);
 
 	if (future->stage != STAGE_NEW)
 		return future;
 	if (client->closed)
 		future_fail(future, VIXC_ERROR_DISCONNECTED, "the client was closed");
+	else if (!has_room && time_until(limit) == 0)
+		timeout_expire(future);
 	else if (!has_room)
 		future_fail(future, VIXC_ERROR_QUEUE_FULL,
 			    "vixd has taken no request for %s, so this one was not sent; try later",
 			    duration_format(client->patience).text);
+	else if (limit != FOREVER)
+		timeout_start_wait(future, time_until(limit));
+	return future;
+}
+
+struct vixc_future *client_begin(struct vixc_client *client, unsigned traits)
+{
+	return client_begin_timed(client, traits, FOREVER);
+}
+
+struct vixc_future *client_probe(struct vixc_client *client)
+{
+	struct vixc_future *future = future_create(client, WANTS_METRICS);
+	Vix__Request request = VIX__REQUEST__INIT;
+	Vix__Control control = VIX__CONTROL__INIT;
+	Vix__Empty empty = VIX__EMPTY__INIT;
+
+	control.kind_case = VIX__CONTROL__KIND_METRICS;
+	control.metrics = &empty;
+	request.kind_case = VIX__REQUEST__KIND_CONTROL;
+	request.control = &control;
+	if (future->stage != STAGE_NEW)
+		return future;
+	timeout_start_wait(future, client->patience);
+	session_start(future, &request);
 	return future;
 }
 
@@ -239,6 +280,7 @@ struct vixc_future *client_send(struct vixc_future *future, Vix__Request *reques
 	struct vixc_client *client = future->client;
 	bool is_alone = client->pending_count == 1;
 
+	timeout_start_work(future, request);
 	session_start(future, request);
 	if (is_alone || client->wire.unflushed >= BATCH_SIZE || client->wire.parcel_count > 0)
 		wire_flush(&client->wire);

@@ -29,7 +29,9 @@ struct vixc_client {
 	uint32_t version; /* of the protocol, once greeted */
 	struct vixc_daemon daemon;
 	char software[64];
-	int64_t alarm; /* when session_tick is due; 0 for never */
+	int64_t alarm;		 /* when session_tick is due; 0 for never */
+	int64_t timeouts_due_at; /* likewise for timeouts_check */
+	uint64_t read_count;	 /* of reads that brought something */
 	int64_t greet_by;
 	int64_t give_up_at; /* on a daemon that has gone; 0 while there is none such */
 
@@ -48,12 +50,35 @@ struct vixc_client {
 	struct arena outgoing; /* the request that is being made */
 	struct spin spin;
 	struct watch watch;
+	bool *is_ours; /* false in a child, until fork_check */
 	bool in_callback;
 	bool closed;
 };
 
+/* Every future that is SENT or HELD. The body may end it, but may not break. */
+#define FOR_EACH_UNANSWERED(future, client)                                           \
+	for (struct future_list * lists[] = {&(client)->sent, &(client)->held, NULL}, \
+				  **list = lists;                                     \
+	     *list; list++)                                                           \
+		FOR_EACH_FUTURE(future, *list)
+
+/* When the client has something to do even if the socket is quiet. Zero for never. */
+static inline int64_t client_alarm(const struct vixc_client *client)
+{
+	if (!client->alarm || !client->timeouts_due_at)
+		return client->alarm ? client->alarm : client->timeouts_due_at;
+	return MIN(client->alarm, client->timeouts_due_at);
+}
+
 /* A NEW future, once the daemon is not too far behind; or one that has ended with an error. */
 struct vixc_future *client_begin(struct vixc_client *client, unsigned traits);
+
+/* The same for a wait, whose timeout counts from now. */
+struct vixc_future *client_begin_timed(struct vixc_client *client, unsigned traits,
+				       int64_t timeout);
+
+/* Asks for the metrics on the library's own behalf. It neither waits nor runs callbacks. */
+struct vixc_future *client_probe(struct vixc_client *client);
 
 /* Sends a NEW future's request, which it tags, and returns that future. */
 struct vixc_future *client_send(struct vixc_future *future, Vix__Request *request);

@@ -6,19 +6,20 @@
 static struct vixc_future *send_control(struct vixc_client *client, unsigned traits,
 					Vix__Control__KindCase kind, void *message)
 {
-	struct vixc_future *future = client_begin(client, traits);
 	Vix__Request request = VIX__REQUEST__INIT;
 	Vix__Control control = VIX__CONTROL__INIT;
 
-	if (future->stage != STAGE_NEW)
-		return future;
 	control.kind_case = kind;
 	control.wait = message; /* one union holds it for every kind */
 	request.kind_case = VIX__REQUEST__KIND_CONTROL;
 	request.control = &control;
-	if (kind == VIX__CONTROL__KIND_WAIT && control.wait->timeout > 0)
-		future->deadline = clock_add(clock_monotonic(), control.wait->timeout);
-	return client_send(future, &request);
+
+	struct vixc_future *future =
+		kind == VIX__CONTROL__KIND_WAIT && control.wait->timeout > 0
+			? client_begin_timed(client, traits, control.wait->timeout)
+			: client_begin(client, traits);
+
+	return future->stage == STAGE_NEW ? client_send(future, &request) : future;
 }
 
 static struct vixc_future *send_empty(struct vixc_client *client, unsigned traits,

@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "client/lib/client.h"
+#include "client/lib/fork.h"
 #include "client/lib/transcript.h"
 
 /* A spare keeps its empty arena. */
@@ -226,6 +227,7 @@ void vixc_then(struct vixc_future *future, vixc_callback *callback, void *contex
 		vixc_reply_free(&future->reply);
 		return;
 	}
+	fork_check(client);
 	future->on_end = (struct callback){callback, context};
 	future->handed_over = true;
 	if (future->stage == STAGE_ENDED) {

@@ -60,7 +60,10 @@ struct vixc_future {
 	uint32_t tag;	  /* zero unless the daemon owes it a reply */
 	bool handed_over; /* by vixc_then or vixc_discard, so the library frees it */
 	uint64_t offset;  /* of its frame in the connection's stream */
-	int64_t deadline; /* of a wait with a timeout, on the monotonic clock */
+	uint32_t frame_size;
+	int64_t deadline;	 /* of a wait with a timeout, on the monotonic clock */
+	int64_t check_at;	 /* when the client acts on any timeout; or zero */
+	uint64_t reads_at_probe; /* the client's read_count when it last probed the daemon */
 	struct callback on_end;
 	struct callback on_progress;
 	Vix__Request *request; /* in the arena, if it may have to be sent later */
@@ -72,6 +75,11 @@ struct vixc_future {
 };
 
 TAILQ_HEAD(future_list, vixc_future);
+
+/* The body may move or end the future. */
+#define FOR_EACH_FUTURE(future, list)                                       \
+	for (struct vixc_future * following, *(future) = TAILQ_FIRST(list); \
+	     (future) && (following = TAILQ_NEXT(future, link), true); (future) = following)
 
 /* Without memory, the client's one future that has ended with that error. */
 struct vixc_future *future_create(struct vixc_client *client, unsigned traits);

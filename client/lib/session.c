@@ -15,6 +15,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 
 #include "base/cleanup.h"
 #include "base/units.h"
@@ -26,11 +27,6 @@
 #include "proto/schema.h"
 
 #define TICK (25 * MILLISECOND)
-
-/* The body may move or end the future. */
-#define FOR_EACH_FUTURE(future, list)                                       \
-	for (struct vixc_future * following, *(future) = TAILQ_FIRST(list); \
-	     (future) && (following = TAILQ_NEXT(future, link), true); (future) = following)
 
 /* Why a connection ends. */
 struct loss {
@@ -83,7 +79,7 @@ static void transmit(struct vixc_future *future, Vix__Request *request)
 	request->tag = tag;
 	if (depends_on_user(future) && client->greeted && client->daemon.user_id != geteuid())
 		adapt_to_other_user(future, request->post->command); /* of any verb */
-	if (future->deadline)
+	if (future->deadline && request->control->kind_case == VIX__CONTROL__KIND_WAIT)
 		request->control->wait->timeout = MAX(future->deadline - clock_monotonic(), 1);
 	future->offset = wire_position(&client->wire);
 	if (!tag || !wire_append(&client->wire, &request->base, future->parcel)) {
@@ -96,6 +92,7 @@ static void transmit(struct vixc_future *future, Vix__Request *request)
 		parcel_release(TAKE(future->parcel));
 	future_move(future, STAGE_SENT);
 	future->tag = tag;
+	future->frame_size = (uint32_t)(wire_position(&client->wire) - future->offset);
 }
 
 static bool may_transmit(const struct vixc_client *client, const struct vixc_future *future)
@@ -155,13 +152,21 @@ static void end_unanswered(struct vixc_future *future, const struct loss *loss)
 		future_fail(future, loss->code, "%s", loss->problem.text);
 }
 
-static void hang_up(struct vixc_client *client)
+void session_forget(struct vixc_client *client)
 {
-	watch_forget_socket(client);
 	wire_close(&client->wire);
 	tags_release(&client->tags);
 	client->greeted = client->may_be_old = false;
 	client->version = 0;
+}
+
+/* A child may hold a copy of the socket, so to close ours is not enough. */
+static void hang_up(struct vixc_client *client)
+{
+	watch_forget_socket(client);
+	if (wire_is_open(&client->wire))
+		shutdown(client->wire.descriptor, SHUT_RDWR);
+	session_forget(client);
 }
 
 /* Without `may_resume`, no future outlasts this. */
@@ -403,6 +408,7 @@ bool session_receive(struct vixc_client *client)
 
 	enum wire_event event = wire_read(&client->wire, &loss.problem);
 
+	client->read_count += event == WIRE_RECEIVED;
 	if (event == WIRE_QUIET || (event == WIRE_RECEIVED && accept_frames(client, &loss)))
 		return event != WIRE_QUIET;
 	if (loss.is_old_daemon)
@@ -457,10 +463,6 @@ void session_tick(struct vixc_client *client)
 
 	if (!client->alarm || now < client->alarm)
 		return;
-	FOR_EACH_FUTURE(future, &client->held)
-		if (future->deadline && now >= future->deadline)
-			future_fail(future, VIXC_ERROR_TIMED_OUT,
-				    "the wait timed out while vixd was away");
 	if (wire_is_open(&client->wire) && now >= client->greet_by) {
 		struct loss loss = {.code = VIXC_ERROR_NO_DAEMON};
 

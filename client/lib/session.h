@@ -19,6 +19,9 @@ bool session_receive(struct vixc_client *client);
 /* Does what the client's alarm was set for, if that time has come. */
 void session_tick(struct vixc_client *client);
 
+/* Closes this process's copy of the socket, which leaves the connection to a parent. */
+void session_forget(struct vixc_client *client);
+
 /* Closes the connection, and ends every future that has not ended. */
 void session_close(struct vixc_client *client);
 

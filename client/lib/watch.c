@@ -1,10 +1,12 @@
 #include "client/lib/watch.h"
 
+#include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 
 #include "base/cleanup.h"
 #include "client/lib/client.h"
+#include "client/lib/fork.h"
 
 enum {
 	LONG_AGO = 1, /* as an alarm; zero would disarm the timer */
@@ -40,7 +42,7 @@ void watch_update(struct vixc_client *client)
 		return;
 
 	uint32_t events = EPOLLIN | (frame_output_pending(&wire->output) > 0 ? EPOLLOUT : 0);
-	int64_t alarm = TAILQ_EMPTY(&client->due) ? client->alarm : LONG_AGO;
+	int64_t alarm = TAILQ_EMPTY(&client->due) ? client_alarm(client) : LONG_AGO;
 
 	/* While the kernel has no room for the socket in the set, the timer stands in for it. */
 	if (wire_is_open(wire) && !watch_socket(watch, wire->descriptor, events))
@@ -59,17 +61,37 @@ void watch_close(struct watch *watch)
 	close_scoped(&watch->timer);
 }
 
-int vixc_descriptor(struct vixc_client *client)
+static void watch_open(struct watch *watch)
 {
-	struct watch *watch = &client->watch;
 	struct epoll_event event = {.events = EPOLLIN};
 
-	if (watch->set >= 0)
-		return watch->set;
+	*watch = (struct watch){.set = -1, .timer = -1};
 	if ((watch->set = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
 	    (watch->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) < 0 ||
 	    epoll_ctl(watch->set, EPOLL_CTL_ADD, watch->timer, &event) < 0)
 		watch_close(watch);
-	watch_update(client);
-	return watch->set;
+}
+
+void watch_renew(struct watch *watch)
+{
+	CLEANUP(close_scoped) int inherited = take_descriptor(&watch->set);
+
+	if (inherited < 0)
+		return;
+	close_scoped(&watch->timer);
+	watch_open(watch);
+	if (watch->set < 0 || dup3(watch->set, inherited, O_CLOEXEC) < 0)
+		return;
+	close(watch->set);
+	watch->set = take_descriptor(&inherited);
+}
+
+int vixc_descriptor(struct vixc_client *client)
+{
+	fork_check(client);
+	if (client->watch.set < 0) {
+		watch_open(&client->watch);
+		watch_update(client);
+	}
+	return client->watch.set;
 }

@@ -20,6 +20,9 @@ void watch_update(struct vixc_client *client);
 /* Before the socket is closed, since a forked child's copy would keep it in the set. */
 void watch_forget_socket(struct vixc_client *client);
 
+/* For a child, whose set and timer are still the parent's. The descriptor keeps its number. */
+void watch_renew(struct watch *watch);
+
 void watch_close(struct watch *watch);
 
 #endif

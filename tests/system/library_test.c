@@ -1,5 +1,7 @@
 /* libvixclient, as programs outside this tree use it. */
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #include <vix/client.h>
 
 #include "tests/system/harness.h"
@@ -90,4 +92,51 @@ TEST(following_and_a_reported_job_ride_out_a_crash_and_a_retry)
 	}
 	ck_assert_str_eq(seen, "in 1\nout\nin 2\nout\n");
 	vixc_close(client);
+}
+
+static bool echoes_a_thousand_times(struct vixc_client *client, const char *word)
+{
+	const struct vixc_job job = {.handler = "echo", .payload = {word, strlen(word)}};
+	bool good = true;
+
+	for (int i = 0; i < 1000 && good; i++) {
+		struct vixc_reply *reply = vixc_await(vixc_submit(client, &job), PATIENCE);
+
+		good = reply->error.code == VIXC_OK && strcmp(reply->payload.data, word) == 0;
+		vixc_reply_free(reply);
+	}
+	return good;
+}
+
+TEST(parent_and_child_each_get_their_own_results_from_one_client)
+{
+	daemon_start("");
+
+	struct vixc_client *client = vixc_open(NULL);
+	int status;
+
+	ck_assert(echoes_a_thousand_times(client, "before"));
+
+	const pid_t child = fork();
+	const bool good = echoes_a_thousand_times(client, child ? "parent" : "child");
+
+	vixc_close(client);
+	if (child == 0)
+		_exit(!good);
+	ck_assert(waitpid(child, &status, 0) == child && status == 0 && good);
+}
+
+TEST(a_wait_times_out_though_the_daemon_is_frozen, .rounds = 4)
+{
+	static const char *const forms[] = {"1", "", "--idle", "1-100000"};
+
+	daemon_start("");
+	run("vixctl post --delay 1h -- true");
+	daemon_signal(SIGSTOP);
+
+	const struct outcome outcome = shell("vixctl wait --timeout 10ms %s", forms[_i]);
+
+	daemon_signal(SIGCONT);
+	ck_assert_int_eq(outcome.status, 120);
+	expect_contains(outcome.errors, "the wait timed out");
 }

@@ -14,7 +14,8 @@
  *
  * Times are nanoseconds since the Unix epoch and durations are nanoseconds. In a structure, zero or
  * NULL asks for the default; in a reply, zero or "" means "not set", and no string is NULL.
- * One thread at a time may use a client and its futures and replies.
+ * One thread at a time may use a client and its futures and replies. After fork(2), both
+ * processes may: the child gets a connection of its own.
  */
 #ifndef VIX_CLIENT_H
 #define VIX_CLIENT_H
@@ -62,6 +63,7 @@ enum vixc_code {
 	VIXC_ERROR_NO_DAEMON = 100, /* none is listening, or it did not come back */
 	VIXC_ERROR_DISCONNECTED,    /* the connection ended, and the request changed nothing */
 	VIXC_ERROR_STORE_CHANGED,   /* ids now mean other jobs; this client is of no more use */
+	VIXC_ERROR_FORKED,	    /* the request is the parent process's, and goes on there */
 };
 
 struct vixc_error {

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "client/vixctl/describe.h"
 #include "client/vixctl/output.h"
 #include "client/vixctl/reply.h"
@@ -67,6 +68,20 @@ static int wait_for_first(struct vixc_client *client, const uint64_t *ids, size_
 	return report_outcome(reply);
 }
 
+/* To find the job is part of the wait, so the timeout covers it. */
+static int wait_for_newest(struct vixc_client *client)
+{
+	const int64_t deadline = clock_after(timeout);
+	struct vixc_future *newest = vixc_show(client, 0);
+	SCOPED_REPLY *reply = timeout ? vixc_await(newest, MAX(timeout, SECOND)) : ask(newest);
+
+	if (reply->error.code != VIXC_OK)
+		return report_error(reply);
+	if (timeout)
+		timeout = MAX(deadline - clock_monotonic(), 1);
+	return wait_for_first(client, &reply->id, 1);
+}
+
 static int wait_until_idle(struct vixc_client *client)
 {
 	SCOPED_REPLY *reply = vixc_await(vixc_wait_idle(client, timeout), VIXC_FOREVER);
@@ -76,22 +91,15 @@ static int wait_until_idle(struct vixc_client *client)
 
 static int run(struct vixc_client *client, char **words UNUSED)
 {
-	uint64_t id;
-
 	if (idle && (any || jobs.count > 0))
 		return fail("--idle waits for every job; give it without ids or --any");
 	if (any && jobs.count == 0)
 		return fail("--any waits for one of several jobs; give their ids");
 	if (idle)
 		return wait_until_idle(client);
-	if (any)
+	if (any || jobs.count == 1)
 		return wait_for_first(client, jobs.ids, jobs.count);
-	if (jobs.count > 1)
-		return wait_for_all(client);
-
-	int code = single_id_or_newest(client, &jobs, &id);
-
-	return code != 0 ? code : wait_for_first(client, &id, 1);
+	return jobs.count > 1 ? wait_for_all(client) : wait_for_newest(client);
 }
 
 const struct verb verb_wait = {

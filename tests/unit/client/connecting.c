@@ -10,13 +10,6 @@
 
 #define USER_SOCKET ".local/state/vixd/socket"
 
-static void expect_words(enum vixc_code code, const char *words, struct vixc_future *future)
-{
-	const char *message = expect(code, future)->error.message;
-
-	ck_assert_msg(strstr(message, words), "'%s' is not in '%s'", words, message);
-}
-
 static void use_default_socket(void)
 {
 	ck_assert(mkdir(".local", 0700) == 0 && mkdir(".local/state", 0700) == 0 &&

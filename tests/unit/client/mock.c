@@ -42,6 +42,19 @@ const struct vixc_reply *expect(enum vixc_code code, struct vixc_future *future)
 	return reply;
 }
 
+void expect_words(enum vixc_code code, const char *words, struct vixc_future *future)
+{
+	const char *message = expect(code, future)->error.message;
+
+	ck_assert_msg(strstr(message, words), "'%s' is not in '%s'", words, message);
+}
+
+void mock_drive_until_ready(struct vixc_future *future)
+{
+	while (!vixc_ready(future, 0))
+		poll(&(struct pollfd){vixc_descriptor(client), POLLIN, 0}, 1, -1);
+}
+
 void mock_listen(const char *path)
 {
 	struct problem problem;
@@ -183,6 +196,17 @@ void mock_reply(const Vix__Request *request, Vix__Reply *reply)
 void mock_hang_up(void)
 {
 	close_scoped(&connection);
+}
+
+int mock_set_aside(void)
+{
+	return take_descriptor(&connection);
+}
+
+void mock_take_up(int aside)
+{
+	mock_hang_up();
+	connection = aside;
 }
 
 static void echo_frame(const struct frame *frame, struct frame_output *output)

@@ -43,6 +43,10 @@ void client_reopen(struct vixc_config config);
 
 /* The reply, which must have the code. */
 const struct vixc_reply *expect(enum vixc_code code, struct vixc_future *future);
+void expect_words(enum vixc_code code, const char *words, struct vixc_future *future);
+
+/* As an event loop would, with no timeout of its own. */
+void mock_drive_until_ready(struct vixc_future *future);
 
 /* The mock listens as a test begins. */
 void mock_listen(const char *path);
@@ -62,6 +66,10 @@ void mock_send(const void *message);
 void mock_send_bytes(const void *data, size_t size);
 void mock_reply(const Vix__Request *request, Vix__Reply *reply);
 void mock_hang_up(void);
+
+/* These leave the connection open while another is played, and return to it. */
+int mock_set_aside(void);
+void mock_take_up(int aside);
 
 /* A thread that answers every job as `echo` would, and reads nothing while it cannot write. */
 void mock_start_echoing(void);
