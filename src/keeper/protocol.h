@@ -8,6 +8,8 @@
 enum {
 	KEEPER_VERSION = 1,  /* raised only by a change that an older daemon would misread */
 	KEEPER_LISTENER = 3, /* the descriptor that a keeper is started with */
+	REMARK_SIZE = 320,
+	SOCKET_PATH_SIZE = 1024,	  /* of VIX_SOCKET, as far as a record has it */
 	KEEPER_UNPACK_BUDGET = 256 << 20, /* enough for a command of empty arguments */
 };
 

@@ -79,7 +79,7 @@ bool record_write(int file, const Keeper__Record *record)
 	return pwrite(file, &block, size, 0) == (ssize_t)size;
 }
 
-bool record_sync(int directory, int file)
+bool keeper_file_sync(int directory, int file)
 {
 	CLEANUP(close_scoped)
 	int parent = openat(directory, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -131,13 +131,10 @@ enum record_state record_read(int directory, struct process_name keeper, struct 
 
 	if (size >= 0)
 		return record_parse(block, (size_t)size, arena, record);
-	if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
-		return RECORD_UNREAD;
-	return errno == ENOENT ? RECORD_EMPTY : RECORD_DAMAGED;
+	return errno_is_shortage(errno) ? RECORD_UNREAD : RECORD_DAMAGED;
 }
 
-void keeper_files_remove(int directory, struct process_name keeper)
+bool record_is_of(const Keeper__Record *record, const struct boot_id *boot)
 {
-	unlinkat(directory, keeper_file_name(keeper, RECORD_SUFFIX).text, 0);
-	unlinkat(directory, keeper_file_name(keeper, SOCKET_SUFFIX).text, 0);
+	return memcmp(record->boot_id.data, boot->text, BOOT_ID_SIZE) == 0;
 }

@@ -1,15 +1,16 @@
 /*
  * A keeper's files, in the directory `keepers` of the state directory. They are named for its
- * process: PID-TICK.socket, on which it listens, and PID-TICK.slot, which tells of its latest
- * attempt.
+ * process: PID-TICK.socket, on which it listens, and its record PID-TICK.slot, which describes its
+ * latest attempt. The daemon creates and removes both.
  *
- * A record is written before the command runs, and again with its result, always in place and
- * without a sync: the page cache outlives every process, so within one boot an attempt that no
- * record mentions has not run. Only a keeper that must leave a result behind syncs it.
+ * The keeper writes the record before the command runs, and again with its result, always in place
+ * and without a sync: the page cache outlives every process, so within one boot an attempt that no
+ * record names has not run. Only a keeper that exits with a result that no daemon has syncs it.
  */
 #ifndef KEEPER_RECORD_H
 #define KEEPER_RECORD_H
 
+#include <errno.h>
 #include <sys/un.h>
 
 #include "keeper/procfs.h"
@@ -36,7 +37,7 @@ struct keeper_file_name {
 enum record_state {
 	RECORD_EMPTY,
 	RECORD_VALID,
-	RECORD_DAMAGED, /* or unreadable, or of another version: it may have told of any attempt */
+	RECORD_DAMAGED, /* or missing, or of another version: it may have named any attempt */
 	RECORD_UNREAD,	/* for want of memory or descriptors, so it is worth another try */
 };
 
@@ -49,19 +50,25 @@ bool keeper_file_parse(const char *file_name, const char *suffix, struct process
 /* An address that is short enough wherever the directory lies. */
 struct sockaddr_un keeper_address(int directory, const char *file_name);
 
+/* Makes the file, and the way to it from the state directory, last through a power loss. */
+bool keeper_file_sync(int directory, int file);
+
 /* Safe between vfork and exec. */
 bool record_write(int file, const Keeper__Record *record);
-bool record_sync(int directory, int file);
 
 enum record_state record_parse(const uint8_t *data, size_t size, struct arena *arena,
 			       Keeper__Record **record);
 enum record_state record_read(int directory, struct process_name keeper, struct arena *arena,
 			      Keeper__Record **record);
 
-/* Removes the socket too. */
-void keeper_files_remove(int directory, struct process_name keeper);
+bool record_is_of(const Keeper__Record *record, const struct boot_id *boot);
 
-/* Whether a result from a record or a message is fit to be an attempt's last word. */
+static inline bool errno_is_shortage(int number)
+{
+	return number == EMFILE || number == ENFILE || number == ENOMEM || number == ENOBUFS;
+}
+
+/* Whether a result from a record or a message has a final state. */
 bool result_is_final(const Vix__Attempt *result);
 
 #endif

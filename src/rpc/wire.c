@@ -1,7 +1,6 @@
 #include "rpc/wire.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/macros.h"
@@ -25,26 +24,14 @@ static void give_up(struct wire *wire)
 	wake(wire);
 }
 
-static size_t unsent(const struct wire *wire)
-{
-	return frame_output_pending(&wire->gathering) + frame_output_pending(&wire->sending);
-}
-
 /* ---- Descriptors ---- */
-
-static void close_descriptors(struct vix_descriptors *descriptors)
-{
-	while (descriptors->count > 0)
-		close(descriptors->numbers[--descriptors->count]);
-	descriptors->truncated = false;
-}
 
 static void drop_parcels_before(struct wire *wire, uint64_t offset)
 {
 	struct parcel *parcels = wire->parcels;
 
 	while (parcels[0].end > 0 && parcels[0].end <= offset) {
-		close_descriptors(&parcels[0].descriptors);
+		descriptors_close(&parcels[0].descriptors);
 		parcels[0] = parcels[1];
 		parcels[1] = (struct parcel){0};
 	}
@@ -58,7 +45,7 @@ static void keep_received(struct wire *wire, size_t size)
 
 	if (wire->received.count == 0 && !wire->received.truncated)
 		return;
-	close_descriptors(&parcel->descriptors);
+	descriptors_close(&parcel->descriptors);
 	*parcel = (struct parcel){wire->received, start, start + size};
 	wire->received = (struct vix_descriptors){0};
 }
@@ -124,7 +111,8 @@ static bool hand_on_frames(struct wire *wire)
 	struct frame *frame = &wire->held;
 
 	wire->received_at = clock_wall();
-	while (!wire->input_ended && !wire->broken && unsent(wire) < USUAL_UNSENT_SIZE) {
+	while (!wire->input_ended && !wire->broken &&
+	       sender_unsent(&wire->sender) < USUAL_UNSENT_SIZE) {
 		const enum frame_status status =
 			wire->holding ? FRAME_READY : frame_input_next(&wire->input, frame);
 
@@ -199,37 +187,18 @@ void wire_resume(struct wire *wire)
 
 /* ---- Output ---- */
 
-static void bytes_written(struct vix_op *op, enum vix_error error)
+static void bytes_written(struct sender *sender, enum vix_error error)
 {
-	struct wire *wire = CONTAINER_OF(op, struct wire, write);
+	struct wire *wire = CONTAINER_OF(sender, struct wire, sender);
 
-	frame_output_consume(&wire->sending, frame_output_pending(&wire->sending));
 	wire->broken |= error != VIX_OK;
 	wake(wire);
 }
 
 static enum vix_error flush(struct wire *wire)
 {
-	const struct frame_output spare = wire->sending;
-	struct frame_output *output = &wire->gathering;
-	size_t written;
-
 	wire->unflushed = 0;
-	if (frame_output_pending(output) == 0 || vix_op_is_pending(&wire->write))
-		return VIX_OK;
-
-	const enum vix_error error = vix_try_write(wire->socket, frame_output_data(output),
-						   frame_output_pending(output), NULL, &written);
-
-	if (error != VIX_OK)
-		return error;
-	frame_output_consume(output, written);
-	if (frame_output_pending(output) == 0)
-		return VIX_OK;
-	wire->sending = wire->gathering;
-	wire->gathering = spare;
-	return vix_write(wire->socket, &wire->write, frame_output_data(&wire->sending),
-			 frame_output_pending(&wire->sending), NULL, NULL, bytes_written);
+	return sender_flush(&wire->sender, wire->socket);
 }
 
 bool wire_send(struct wire *wire, const ProtobufCMessage *message)
@@ -237,9 +206,9 @@ bool wire_send(struct wire *wire, const ProtobufCMessage *message)
 	if (wire->broken)
 		return true;
 	wake(wire);
-	if (unsent(wire) > MAX_UNSENT_SIZE) {
+	if (sender_unsent(&wire->sender) > MAX_UNSENT_SIZE) {
 		wire->broken = true;
-	} else if (!frame_output_append(&wire->gathering, message)) {
+	} else if (!sender_add(&wire->sender, message)) {
 		if (errno == EMSGSIZE)
 			return false;
 		wire->broken = true;
@@ -253,13 +222,12 @@ bool wire_send(struct wire *wire, const ProtobufCMessage *message)
 
 static void release_if_unused(struct wire *wire)
 {
-	if (vix_op_is_pending(&wire->read) || vix_op_is_pending(&wire->write) ||
+	if (vix_op_is_pending(&wire->read) || sender_is_busy(&wire->sender) ||
 	    vix_op_is_pending(&wire->hangup))
 		return;
-	close_descriptors(&wire->received);
+	descriptors_close(&wire->received);
 	frame_input_release(&wire->input);
-	frame_output_release(&wire->gathering);
-	frame_output_release(&wire->sending);
+	sender_release(&wire->sender);
 	wire->events->released(wire);
 }
 
@@ -269,7 +237,8 @@ static void end_turn(struct vix_deferred *turn)
 
 	if (!wire->socket)
 		release_if_unused(wire);
-	else if (wire->broken || flush(wire) != VIX_OK || (wire->closing && unsent(wire) == 0))
+	else if (wire->broken || flush(wire) != VIX_OK ||
+		 (wire->closing && sender_unsent(&wire->sender) == 0))
 		wire_close(wire);
 	else if (!vix_op_is_pending(&wire->read))
 		take_input(wire);
@@ -278,7 +247,10 @@ static void end_turn(struct vix_deferred *turn)
 void wire_open(struct wire *wire, struct vix_context *context, struct vix_socket *socket,
 	       const struct wire_events *events)
 {
-	*wire = (struct wire){.context = context, .socket = socket, .events = events};
+	*wire = (struct wire){.context = context,
+			      .socket = socket,
+			      .events = events,
+			      .sender.written = bytes_written};
 	read_more(wire);
 }
 

@@ -8,7 +8,7 @@
 #include <vix/async.h>
 
 #include "jobs/requests/refusal.h"
-#include "proto/frame.h"
+#include "sender/sender.h"
 
 struct wire;
 
@@ -48,10 +48,8 @@ struct wire {
 	struct vix_timer stall;
 	struct vix_op hangup; /* pending while there is no read that would see it */
 
-	struct frame_output gathering;
-	struct frame_output sending; /* lent to `write` */
-	unsigned unflushed;	     /* frames, since the last attempt to write */
-	struct vix_op write;
+	struct sender sender;
+	unsigned unflushed; /* frames, since the last attempt to write */
 	struct vix_deferred turn;
 	bool closing; /* once all is sent */
 	bool broken;

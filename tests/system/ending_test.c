@@ -26,7 +26,7 @@ TEST(a_process_that_let_go_of_the_output_is_left_alone_and_noted)
 
 	gate_open("b");
 	run("vixctl wait %d", id);
-	ck_assert_uint_gt(job_status(id)->attempts[0]->note.len, 0);
+	expect_contains(run("vixctl show %d", id), text("1 process left running: %d (", agent));
 	daemon_stop();
 	ck_assert(pid_is_alive(agent));
 	gate_open("a");
@@ -98,6 +98,14 @@ TEST(a_timeout_ends_a_command)
 
 	expect_refusal(124, "time", "vixctl wait %d", id);
 	expect_state(id, "timed_out");
+}
+
+TEST(a_timeout_names_the_process_that_held_the_output_open)
+{
+	daemon_start("");
+	int id = run_number("vixctl handle --timeout 2s --shell 'hold a & echo done'");
+
+	expect_refusal(124, text("held open by %d (", await_arrival("a", 1)), "vixctl wait %d", id);
 }
 
 TEST(a_submitted_job_is_cancelled_when_its_client_goes, .rounds = 2)

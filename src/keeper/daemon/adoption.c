@@ -1,81 +1,62 @@
 /*
- * A new daemon lists the keepers' files and asks each keeper what it holds; a dead one's record
- * answers for it. An attempt that one of them claims goes on there. What a keeper holds and nobody
- * adopted is ended and removed.
+ * A new daemon lists the keepers' files and asks each keeper which attempt it has; a dead one's
+ * record answers for it. An attempt that one of them claims goes on there. What a keeper has and
+ * nobody adopted is ended and removed.
  *
  * Once all have answered, an attempt that none claimed has never run, but only if its start was
- * recorded in this boot, since records are not synced, and every record could be read. The file
- * `boot` vouches for both. It is rewritten only when each attempt that had to be called interrupted
- * without that proof has been released, so that a crash in between cannot turn doubt into proof.
+ * recorded in this boot, since records are not synced, and no keeper's files are missing. In every
+ * other case it may have started, and only a restart of this very machine proves that it is not
+ * running still. The file `boot` tells these apart. It is rewritten only when each attempt that was
+ * judged by it has been released, so that a crash in between cannot turn doubt into proof.
  */
-#include <dirent.h>
-#include <fcntl.h>
-#include <string.h>
-
 #include "base/cleanup.h"
-#include "base/io.h"
 #include "keeper/daemon/internal.h"
 #include "log/log.h"
 
-#define BOOT_FILE "boot"
+#define MAY_BE_RUNNING "may have started and may still be running"
 
-static bool names_this_boot(const struct keepers *keepers)
+bool adoption_begin(struct keepers *keepers, const char *state_directory, struct problem *problem)
 {
-	CLEANUP(close_scoped)
-	int file = openat(keepers->directory, BOOT_FILE, O_RDONLY | O_CLOEXEC);
-	struct boot_id boot;
+	struct adoption *adoption = &keepers->adoption;
+	struct listing listing;
+	const bool opened = directory_open(&keepers->directory, state_directory, &listing, problem);
+	CLEANUP(free_scoped) struct process_name *names = listing.keepers;
 
-	return file >= 0 && read(file, boot.text, BOOT_ID_SIZE) == BOOT_ID_SIZE &&
-	       memcmp(boot.text, keepers->boot.text, BOOT_ID_SIZE) == 0;
-}
-
-/* It needs no sync, and may fail: a file that is lost only makes the next daemon more careful. */
-static bool write_boot(const struct keepers *keepers)
-{
-	CLEANUP(close_scoped)
-	int file = openat(keepers->directory, BOOT_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-
-	return file >= 0 && io_write_all(file, keepers->boot.text, BOOT_ID_SIZE);
-}
-
-/* Each keeper counts once: by its socket, or by its record if a power cut left nothing else. */
-static bool is_keeper(int directory, const char *file_name, struct process_name *name)
-{
-	return keeper_file_parse(file_name, SOCKET_SUFFIX, name) ||
-	       (keeper_file_parse(file_name, RECORD_SUFFIX, name) &&
-		faccessat(directory, keeper_file_name(*name, SOCKET_SUFFIX).text, F_OK, 0) < 0);
-}
-
-static bool add_silent(struct keepers *keepers, struct process_name name)
-{
-	struct keeper *keeper = keeper_new(keepers, name);
-
-	if (!keeper)
+	if (!opened)
 		return false;
-	keeper->silent = keeper->spent = true;
-	keepers->adoption.silent_count++;
+	adoption->origin = listing.origin;
+	adoption->last = listing.last;
+	snprintf(adoption->started_there, sizeof(adoption->started_there),
+		 "the command was started on another machine, %s, and may still be running there",
+		 listing.last.machine.name);
+	snprintf(adoption->maybe_started_there, sizeof(adoption->maybe_started_there),
+		 "the command " MAY_BE_RUNNING " on another machine, %s",
+		 listing.last.machine.name);
+	for (; adoption->silent_count < listing.count; adoption->silent_count++) {
+		struct keeper *keeper = keeper_new(keepers, names[adoption->silent_count]);
+
+		if (!keeper)
+			return problem_no_memory(problem);
+		keeper->state = KEEPER_ABSENT;
+		keeper->adopted = keeper->silent = keeper->retiring = true;
+	}
 	return true;
 }
 
-bool adoption_begin(struct keepers *keepers, struct problem *problem)
+static struct assignment *find_unclaimed(const struct keepers *keepers, uint64_t id,
+					 uint32_t attempt)
 {
-	struct dirent **entries = NULL;
-	int count = scandirat(keepers->directory, ".", &entries, NULL, NULL);
-	bool complete = true;
+	struct assignment *assignment;
 
-	if (count < 0)
-		return problem_system(problem, "cannot list %s/" KEEPERS_DIRECTORY,
-				      keepers->state_directory);
-	for (int i = 0; i < count; i++) {
-		struct process_name name;
+	LIST_FOREACH(assignment, &keepers->adoption.unclaimed, in_list)
+		if (assignment_is(assignment, id, attempt))
+			break;
+	return assignment;
+}
 
-		if (is_keeper(keepers->directory, entries[i]->d_name, &name))
-			complete = complete && add_silent(keepers, name);
-		free(entries[i]);
-	}
-	free(entries);
-	keepers->adoption.same_boot = keepers->adoption.boot_written = names_this_boot(keepers);
-	return complete || problem_no_memory(problem);
+bool adoption_is_unclaimed(const struct keepers *keepers, uint64_t id, uint32_t attempt)
+{
+	return find_unclaimed(keepers, id, attempt);
 }
 
 static void take_from_unclaimed(struct assignment *assignment)
@@ -86,47 +67,79 @@ static void take_from_unclaimed(struct assignment *assignment)
 
 void adoption_claim(struct keeper *keeper, uint64_t id, uint32_t attempt)
 {
-	struct adoption *adoption = &keeper->keepers->adoption;
-	struct assignment *assignment;
-
 	if (!keeper->silent)
 		return;
 	keeper->silent = false;
-	adoption->silent_count--;
+	keeper->keepers->adoption.silent_count--;
 	adoption_settle_soon(keeper->keepers);
-	LIST_FOREACH(assignment, &adoption->unclaimed, in_list) {
-		if (assignment->id == id && assignment->attempt == attempt) {
-			take_from_unclaimed(assignment);
-			assignment->keeper = keeper;
-			keeper->assignment = assignment;
-			return;
-		}
+	keeper->assignment = find_unclaimed(keeper->keepers, id, attempt);
+	if (keeper->assignment) {
+		take_from_unclaimed(keeper->assignment);
+		keeper->assignment->keeper = keeper;
 	}
 }
 
-void adoption_note_damage(struct keepers *keepers)
+static void disclaim(struct io_task *task)
 {
-	log_warning("a keeper's record in %s/" KEEPERS_DIRECTORY " cannot be read",
-		    keepers->state_directory);
-	unlinkat(keepers->directory, BOOT_FILE, 0);
-	keepers->adoption.damaged = true;
-	keepers->adoption.boot_written = false;
+	directory_disclaim(&CONTAINER_OF(task, struct keepers, adoption.disclaim)->directory);
 }
 
-static void decide(struct adoption *adoption, struct assignment *assignment)
+static void vouch(struct io_task *task)
 {
-	if (adoption->same_boot && !adoption->damaged) {
-		assignment_report_unstarted(
-			assignment, "the daemon stopped before the command reached a keeper");
+	directory_vouch(&CONTAINER_OF(task, struct keepers, adoption.vouch)->directory);
+}
+
+void adoption_doubt(struct keepers *keepers)
+{
+	if (keepers->adoption.origin != ORIGIN_THIS_BOOT)
 		return;
-	}
-	assignment->doubtful = true;
-	adoption->doubtful_count++;
-	if (adoption->same_boot)
-		assignment_report_lost(assignment, 0,
-				       "the record of the command's keeper is damaged", true);
+	log_warning("a keeper's record in %s/" KEEPERS_DIRECTORY " is missing or cannot be read",
+		    keepers->directory.state_directory);
+	keepers->adoption.origin = ORIGIN_UNKNOWN;
+	io_thread_submit(keepers->thread, &keepers->adoption.disclaim, disclaim, NULL);
+}
+
+static void lose(struct assignment *assignment, enum origin origin, int64_t started_at,
+		 const char *cause)
+{
+	assignment->needs_origin = true;
+	assignment->keepers->adoption.needing_origin++;
+	assignment_lose(assignment, started_at, cause, origin != ORIGIN_EARLIER_BOOT);
+}
+
+void adoption_lose(struct assignment *assignment, const Keeper__Record *record)
+{
+	const struct adoption *adoption = &assignment->keepers->adoption;
+	const enum origin origin =
+		record_is_of(record, &adoption->last.boot) ? adoption->origin : ORIGIN_OTHER_BOOT;
+	const char *cause = "the command was started before a restart, or on another machine where "
+			    "it may still be running";
+
+	if (origin == ORIGIN_EARLIER_BOOT)
+		cause = "the machine restarted while the command ran";
+	else if (origin == ORIGIN_OTHER_MACHINE)
+		cause = adoption->started_there;
+	lose(assignment, origin, record->started_at, cause);
+}
+
+static void decide_unclaimed(const struct adoption *adoption, struct assignment *assignment)
+{
+	const char *const causes[] = {
+		[ORIGIN_THIS_BOOT] = "the daemon stopped before the command reached a keeper",
+		[ORIGIN_UNKNOWN] = "files in the state directory's " KEEPERS_DIRECTORY
+				   "/ are missing or unreadable, so the command " MAY_BE_RUNNING,
+		[ORIGIN_EARLIER_BOOT] =
+			"the machine restarted, and the command may have started before that",
+		[ORIGIN_OTHER_MACHINE] = adoption->maybe_started_there,
+		[ORIGIN_OTHER_BOOT] =
+			"the command may have started before a restart, or on another "
+			"machine where it may still be running",
+	};
+
+	if (adoption->origin == ORIGIN_THIS_BOOT)
+		assignment_return(assignment, causes[ORIGIN_THIS_BOOT]);
 	else
-		assignment_report_lost(assignment, 0, REBOOT_CAUSE, false);
+		lose(assignment, adoption->origin, 0, causes[adoption->origin]);
 }
 
 /* One attempt at a time, since its event may free everything. */
@@ -139,9 +152,10 @@ static void settle(struct vix_deferred *deferred)
 	if (assignment) {
 		take_from_unclaimed(assignment);
 		adoption_settle_soon(keepers);
-		decide(adoption, assignment);
-	} else if (adoption->doubtful_count == 0 && !adoption->boot_written) {
-		adoption->boot_written = write_boot(keepers);
+		decide_unclaimed(adoption, assignment);
+	} else if (adoption->needing_origin == 0 && !adoption->settled) {
+		adoption->settled = true;
+		io_thread_submit(keepers->thread, &adoption->vouch, vouch, NULL);
 	}
 }
 
@@ -156,8 +170,8 @@ void keepers_finish_adoption(struct keepers *keepers)
 	struct keeper *keeper;
 
 	keepers->adoption.offered = true;
-	LIST_FOREACH(keeper, &keepers->keepers, in_all)
+	LIST_FOREACH(keeper, &keepers->all, in_all)
 		if (keeper->silent)
-			keeper_contact(keeper);
+			keeper_reach_after(keeper, 0);
 	adoption_settle_soon(keepers);
 }

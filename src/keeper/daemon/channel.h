@@ -14,9 +14,15 @@ struct channel_events {
 	void (*lost)(void *owner); /* after every report that came; nothing follows */
 };
 
-/* Takes the socket, on failure too. Sets errno on failure. */
-struct channel *channel_open(struct vix_context *context, int socket,
-			     const struct channel_events *events, void *owner);
+/* It has no socket yet, and keeps what is sent until it has. NULL if there is no memory. */
+struct channel *channel_new(struct vix_context *context, const struct channel_events *events,
+			    void *owner);
+
+/* Takes the socket, on failure too. Nothing has been sent then. */
+bool channel_attach(struct channel *channel, int socket);
+
+/* Drops what was sent to a channel that has no socket yet. */
+void channel_discard(struct channel *channel);
 
 /* Sends what it can without waiting. No event follows. Accepts NULL. */
 void channel_close(struct channel *channel);

@@ -1,18 +1,27 @@
 /*
- * What the three parts of the daemon's side share: keepers.c has the set of keepers and the public
- * functions, keeper.c follows one keeper through its life, and adoption.c finds out which of an
- * earlier daemon's attempts is where.
+ * What the parts of the daemon's side share:
+ *
+ *	keepers.c	the public functions, and the idle keepers
+ *	assignment.c	the event that ends an assignment
+ *	keeper.c	one keeper, while it starts and while it is connected
+ *	absent.c	one keeper without a connection: it is reached again, or found dead
+ *	budget.c	how many keepers may have a descriptor
+ *	adoption.c	which of an earlier daemon's attempts is where
+ *
+ * They run on the loop, and leave whatever can block to the I/O thread.
  */
 #ifndef KEEPER_DAEMON_INTERNAL_H
 #define KEEPER_DAEMON_INTERNAL_H
 
-#include <sys/queue.h>
-
 #include "keeper/daemon/channel.h"
+#include "keeper/daemon/contact.h"
+#include "keeper/daemon/io_thread.h"
 #include "keeper/daemon/keepers.h"
-#include "keeper/record.h"
+#include "keeper/daemon/orphans.h"
 
-#define REBOOT_CAUSE "the machine restarted while the command ran"
+#define RETRY_INTERVAL (10 * MILLISECOND)
+#define WAKE_INTERVAL SECOND
+#define PATIENCE (30 * SECOND) /* with a keeper that owes an answer */
 
 struct assignment {
 	LIST_ENTRY(assignment) in_list;
@@ -22,112 +31,195 @@ struct assignment {
 	uint32_t attempt;
 	void *owner;
 	int64_t kill_grace;
+	int64_t timeout_at; /* FOREVER if there is no timeout, or it is not known */
+	char *remark;
 
-	/* Wishes are kept, to be sent on each new connection. */
+	/* What the owner has asked for, to be sent on each new connection. */
 	Vix__State end_state;
 	bool force;
 	bool watching;
 
 	bool may_lack_record; /* so the lack of one does not prove that it never ran */
-	bool doubtful;	      /* it was called interrupted for want of any proof */
-	bool reported;
+	bool needs_origin;    /* its outcome rests on the old `boot`, which must stay until then */
+	bool decided;	      /* its event has come, or is on its way */
+
+	/* For assignment_lose. */
+	struct io_task task;
+	Vix__Attempt lost;
 };
 
+/*
+ *	STARTING --> CONNECTED --lost, or its turn is over--> ABSENT --> SWEEPING --> DEAD
+ *	                 ^-------------reached again------------+  +------------------^
+ */
 enum keeper_state {
-	KEEPER_CONNECTING,
+	KEEPER_STARTING, /* the I/O thread spawns it, and its channel keeps what is sent */
 	KEEPER_CONNECTED,
-	KEEPER_DEAD,	 /* but not yet reaped, or its record not yet read */
-	KEEPER_SWEEPING, /* its job's orphans are being killed */
-	KEEPER_BURIED,	 /* only its files remain, until the attempt is released */
+	KEEPER_ABSENT,
+	KEEPER_SWEEPING, /* it has died, and its job's processes are being killed */
+	KEEPER_DEAD,	 /* only its files remain, until the attempt is released */
 };
 
-/* A keeper process, as the daemon sees it. */
+TAILQ_HEAD(keeper_queue, keeper);
+
 struct keeper {
 	LIST_ENTRY(keeper) in_all;
-	TAILQ_ENTRY(keeper) in_idle;
+	TAILQ_ENTRY(keeper) in_queue;
+	struct keeper_queue *queue; /* the idle keepers, one of the budget's, or NULL */
 	struct keepers *keepers;
 	struct process_name name;
 	enum keeper_state state;
 	struct channel *channel;
 	struct assignment *assignment;
 
-	bool child;  /* of this daemon, and not yet reaped */
-	bool fresh;  /* its first hello is to come, which tells its own daemon nothing */
-	bool silent; /* an earlier daemon's, that has not said what it holds */
-	bool spent;
-	int64_t idle_since; /* zero unless it is in the idle list */
+	bool adopted;  /* an earlier daemon started it */
+	bool silent;   /* it is adopted, and has not said which attempt it has */
+	bool fresh;    /* this is the connection that it was started with */
+	bool greeted;  /* it has said hello, which it does before it reads an order */
+	bool visible;  /* its id is valid here, which one from another container's is not */
+	bool retiring; /* it gets no other order */
+	bool budgeted; /* it counts against the budget */
+	bool overdue;  /* give_up_at had passed when the timer last fired */
+	bool killed;   /* for that reason */
+	int64_t idle_since;
 
 	struct vix_timer timer;
-	int64_t give_up_at; /* on an answer that is overdue, or on the orphans */
+	int64_t give_up_at; /* on an answer, or on the orphans */
 
-	struct arena arena;
-	Keeper__Record *record; /* in the arena, once the keeper is dead */
+	struct io_task task;
+	struct contact contact; /* lent with the task */
+	struct orphans orphans; /* lent to the sweep */
+};
+
+struct budget {
+	size_t used, used_by_adopted;
+	struct keeper_queue waiting;   /* adopted, for a turn to be connected */
+	struct keeper_queue connected; /* adopted, the longest connected first */
+	struct vix_timer timer;
+};
+
+/* One search of /proc serves all the keepers that have died meanwhile. */
+struct sweep {
+	struct orphans_list waiting, running;
+	struct vix_timer timer;
+	struct io_task task;
+	bool busy; /* the timer or the task is pending */
 };
 
 struct adoption {
 	LIST_HEAD(, assignment) unclaimed;
+	enum origin origin;
+	struct boot_file last;
+	char started_there[200], maybe_started_there[200]; /* for ORIGIN_OTHER_MACHINE */
 	size_t silent_count;
-	size_t doubtful_count;
-	bool offered;	   /* every start on record has been */
-	bool same_boot;	   /* as that of every start on record */
-	bool damaged;	   /* some record could not be read */
-	bool boot_written; /* the file names this boot */
+	size_t needing_origin;
+	bool offered; /* every start in the store has been */
+	bool settled;
 	struct vix_deferred settle;
+	struct io_task vouch, disclaim;
 };
 
 struct keepers {
 	struct vix_context *context;
 	struct keeper_events events;
-	char *state_directory;
 	char *socket_path;
-	int directory;
-	struct boot_id boot;
+	struct io_thread *thread;
+	struct directory directory;
 
-	LIST_HEAD(, keeper) keepers;
-	TAILQ_HEAD(keeper_queue, keeper) idle; /* the longest idle first */
-	LIST_HEAD(, assignment) assignments;   /* all but the unclaimed */
+	LIST_HEAD(, keeper) all;
+	LIST_HEAD(, assignment) assignments; /* all but the unclaimed */
+	struct keeper_queue idle;	     /* the longest idle first */
 	struct vix_timer idle_timer;
 	bool idle_timer_running;
+	struct budget budget;
+	struct sweep sweep;
 	struct adoption adoption;
 };
 
-/* An event is the last thing that its caller does, since the owner may release or free in it. */
-void assignment_report_ended(struct assignment *assignment, const Vix__Attempt *attempt);
-void assignment_report_unstarted(struct assignment *assignment, const char *cause);
+/* ---- assignment.c ---- */
 
-/* For an attempt whose keeper left no result. */
-void assignment_report_lost(struct assignment *assignment, int64_t started_at, const char *cause,
-			    bool unconfirmed);
+struct assignment *assignment_new(struct keepers *keepers, uint64_t id, uint32_t attempt,
+				  void *owner);
+void assignment_free(struct assignment *assignment);
 
-/* An earlier daemon's keeper. Nothing happens to it before keeper_contact. */
+/* Whether there is an assignment, and it is that attempt's. */
+bool assignment_is(const struct assignment *assignment, uint64_t id, uint32_t attempt);
+
+/* Each is the last thing that its caller does: the owner may release or free in the event. */
+void assignment_end(struct assignment *assignment, const Vix__Attempt *attempt);
+void assignment_return(struct assignment *assignment, const char *cause);
+void assignment_withdraw(struct assignment *assignment); /* asked to end, and never sent */
+
+/* For an attempt that left no result. The event comes later, so `cause` must last. */
+void assignment_lose(struct assignment *assignment, int64_t started_at, const char *cause,
+		     bool unconfirmed);
+
+/* ---- keeper.c ---- */
+
+/* Nothing happens to it before keeper_reach. */
 struct keeper *keeper_new(struct keepers *keepers, struct process_name name);
-void keeper_contact(struct keeper *keeper);
 
-struct keeper *keeper_spawn(struct keepers *keepers, struct problem *problem);
+/* A new keeper, which takes an order at once. Sets errno on failure. */
+struct keeper *keeper_start(struct keepers *keepers);
+
+/* Takes the socket from the keeper's contact. If that fails, the keeper is absent. */
+void keeper_connect(struct keeper *keeper);
+void keeper_disconnect(struct keeper *keeper);
 
 /* Leaves the process and its files as they are. */
 void keeper_free(struct keeper *keeper);
 
-/* The keeper is woken if it has not answered after `due`, and killed long after `due + grace`. */
-void keeper_expect(struct keeper *keeper, int64_t due, int64_t grace);
+/* Moves it to the end of a queue, or out of any with NULL. */
+void keeper_enqueue(struct keeper *keeper, struct keeper_queue *queue);
+
+/* Unless it answers within that time, keeper_wake kills it. */
+void keeper_expect(struct keeper *keeper, int64_t within);
+
+/* Continues a keeper that may have been stopped. False if it was overdue, and has been killed. */
+bool keeper_wake(struct keeper *keeper);
+void keeper_kill(struct keeper *keeper);
 
 void keeper_send_end(struct keeper *keeper);
 void keeper_send_watch(struct keeper *keeper);
 
-/* Parts it from its hold. Returns whether it can take another order; if not, it sees itself out. */
+/* Parts it from its assignment. Returns whether it can take another order; if not, it exits. */
 bool keeper_unassign(struct keeper *keeper);
 void keeper_dismiss(struct keeper *keeper);
 
-void keeper_leave_idle(struct keeper *keeper);
+/* ---- absent.c ---- */
 
-bool adoption_begin(struct keepers *keepers, struct problem *problem);
+/* Connects to an absent keeper, or finds out what it left. */
+void keeper_reach(struct keeper *keeper);
+void keeper_reach_after(struct keeper *keeper, int64_t delay);
 
-/*
- * A silent keeper has said what it holds, in person or by its record. This finds it its hold, if
- * any.
- */
+/* Removes a dead keeper's files, and then frees it. */
+void keeper_remove(struct keeper *keeper);
+
+/* ---- budget.c ---- */
+
+/* False if it must do without. An adopted keeper then waits, and gets keeper_reach in its turn. */
+bool budget_take(struct keeper *keeper);
+void budget_return(struct keeper *keeper);
+
+/* It may be disconnected for the sake of those that wait. */
+void budget_note_connected(struct keeper *keeper);
+
+/* If it waits, it is the next. */
+void budget_hurry(struct keeper *keeper);
+
+/* ---- adoption.c ---- */
+
+bool adoption_begin(struct keepers *keepers, const char *state_directory, struct problem *problem);
+
+/* A silent keeper, or its record, has named its attempt. This gives it that assignment, if any. */
 void adoption_claim(struct keeper *keeper, uint64_t id, uint32_t attempt);
-void adoption_note_damage(struct keepers *keepers);
+bool adoption_is_unclaimed(const struct keepers *keepers, uint64_t id, uint32_t attempt);
+
+/* What some silent keeper had cannot be known. */
+void adoption_doubt(struct keepers *keepers);
+
+/* Decides an attempt that was running in another boot, as this record says. */
+void adoption_lose(struct assignment *assignment, const Keeper__Record *record);
 
 /* Has the attempts that no keeper claimed decided, as soon as that is possible. */
 void adoption_settle_soon(struct keepers *keepers);

@@ -1,58 +1,94 @@
 /*
- *	CONNECTING <--lost-- CONNECTED
- *	   |   +--accepted-------^
- *	   +--refused--> DEAD --its record tells of a running job--> SWEEPING --> BURIED
- *	                  +-----------------------------------------------------^
+ * A keeper that is starting or connected: the requests that it is sent, and its reports.
  *
- * A lost connection proves nothing, so the daemon always connects again. Either the keeper answers
- * and its hello says what it holds, or it is dead and its record is final. Own and adopted keepers,
- * and those that exit because they are told to, all take this one way.
- *
- * A keeper that owes an answer and gives none may be stopped, so it gets SIGCONT; one that stays
- * silent is killed, which makes its record final too. So every wait ends.
+ * A job can stop its keeper, and only a parent would hear of that, so every keeper gets SIGCONT
+ * each second. One that owes an answer for too long is killed, which ends every wait for it: it may
+ * be stuck on a hung file system, or behind a command that is stuck in exec.
  */
-#include "keeper/daemon/internal.h"
-
 #include <errno.h>
 #include <signal.h>
-#include <sys/wait.h>
 
 #include "base/cleanup.h"
-#include "keeper/daemon/orphans.h"
-#include "keeper/daemon/spawn.h"
+#include "keeper/daemon/internal.h"
 #include "log/log.h"
 #include "proto/bytes.h"
 
-#define RETRY_INTERVAL (10 * MILLISECOND)
-#define SWEEP_INTERVAL (50 * MILLISECOND)
-#define WAKE_INTERVAL (500 * MILLISECOND)
-#define PATIENCE (30 * SECOND)
+/* After the grace: the keeper's own bound, and time to report. */
+#define END_PATIENCE (KILL_BOUND + 2 * SECOND)
 
-enum {
-	RECORD_BUDGET = 1 << 20 /* more than any record can take */
-};
-
-static void on_timer(struct vix_timer *timer);
-
-/* This fails only once the context is shutting down, when the next daemon's turn has come. */
-static void wake_after(struct keeper *keeper, int64_t delay)
+void keeper_enqueue(struct keeper *keeper, struct keeper_queue *queue)
 {
-	vix_timer_start(keeper->keepers->context, &keeper->timer, delay, on_timer, NULL);
+	if (keeper->queue)
+		TAILQ_REMOVE(keeper->queue, keeper, in_queue);
+	keeper->queue = queue;
+	if (queue)
+		TAILQ_INSERT_TAIL(queue, keeper, in_queue);
 }
 
-void keeper_expect(struct keeper *keeper, int64_t due, int64_t grace)
-{
-	int64_t limit = clock_add(clock_add(clock_monotonic() + PATIENCE, due), grace);
+/* ---- Keepers that do not answer ---- */
 
-	keeper->give_up_at = MIN(keeper->give_up_at, limit);
-	wake_after(keeper, clock_add(due, WAKE_INTERVAL));
+void keeper_expect(struct keeper *keeper, int64_t within)
+{
+	keeper->give_up_at = MIN(keeper->give_up_at, clock_after(within));
 }
 
-static void stop_expecting(struct keeper *keeper)
+void keeper_kill(struct keeper *keeper)
 {
-	keeper->give_up_at = FOREVER;
-	vix_timer_cancel(&keeper->timer);
+	struct assignment *assignment = keeper->assignment;
+
+	log_warning("keeper %d does not answer: killing it", keeper->name.pid);
+	process_signal(keeper->name, SIGKILL);
+	keeper->killed = true;
+	if (assignment && !assignment->end_state && clock_monotonic() >= assignment->timeout_at)
+		assignment->end_state = VIX__STATE__STATE_TIMED_OUT;
 }
+
+/* It must be overdue twice: the daemon may have been stopped, with the answer waiting unread. */
+bool keeper_wake(struct keeper *keeper)
+{
+	const bool was_overdue = keeper->overdue;
+
+	keeper->overdue = clock_monotonic() >= keeper->give_up_at;
+	if (was_overdue && keeper->overdue)
+		keeper_kill(keeper);
+	else if (keeper->visible)
+		kill(keeper->name.pid, SIGCONT);
+	return !keeper->killed;
+}
+
+/* The order has not left the channel, so the job need not wait for a spawn that may hang. */
+static void withdraw_order(struct keeper *keeper)
+{
+	struct assignment *assignment = TAKE(keeper->assignment);
+
+	channel_discard(keeper->channel);
+	keeper_dismiss(keeper);
+	assignment->keeper = NULL;
+	assignment_withdraw(assignment);
+}
+
+static void on_tick(struct vix_timer *timer);
+
+/* All keepers' ticks fall together, so that they cost the daemon one wake-up. */
+static void await_tick(struct keeper *keeper)
+{
+	vix_timer_start(keeper->keepers->context, &keeper->timer,
+			WAKE_INTERVAL - clock_monotonic() % WAKE_INTERVAL, on_tick, NULL);
+}
+
+static void on_tick(struct vix_timer *timer)
+{
+	struct keeper *keeper = CONTAINER_OF(timer, struct keeper, timer);
+
+	await_tick(keeper);
+	if (keeper->state == KEEPER_CONNECTED && !keeper_wake(keeper))
+		keeper_disconnect(keeper);
+	else if (keeper->state == KEEPER_STARTING && keeper->assignment &&
+		 keeper->assignment->end_state)
+		withdraw_order(keeper);
+}
+
+/* ---- Requests ---- */
 
 static void send_plain(struct keeper *keeper, Keeper__Request__KindCase kind)
 {
@@ -74,57 +110,46 @@ static void send_end(struct keeper *keeper, Vix__State state, bool force, int64_
 	request.kind_case = KEEPER__REQUEST__KIND_END;
 	request.end = &end;
 	channel_send(keeper->channel, &request);
-	keeper_expect(keeper, 0, force ? 0 : grace);
+	keeper_expect(keeper, clock_add(END_PATIENCE, force ? 0 : grace));
 }
 
 void keeper_send_end(struct keeper *keeper)
 {
 	const struct assignment *assignment = keeper->assignment;
 
-	if (keeper->state == KEEPER_CONNECTED && assignment->end_state && !assignment->reported)
+	if (keeper->channel && assignment->end_state && !assignment->decided)
 		send_end(keeper, assignment->end_state, assignment->force, assignment->kill_grace);
 }
 
 void keeper_send_watch(struct keeper *keeper)
 {
-	if (keeper->state == KEEPER_CONNECTED && keeper->assignment->watching &&
-	    !keeper->assignment->reported)
+	if (keeper->channel && keeper->assignment->watching && !keeper->assignment->decided)
 		send_plain(keeper, KEEPER__REQUEST__KIND_WATCH);
 }
 
 void keeper_dismiss(struct keeper *keeper)
 {
-	keeper_leave_idle(keeper);
-	keeper->spent = true;
+	keeper_enqueue(keeper, NULL);
+	keeper->retiring = true;
 	send_plain(keeper, KEEPER__REQUEST__KIND_DISMISS);
-	keeper_expect(keeper, 0, 0);
-}
-
-static void forget(struct keeper *keeper)
-{
-	keeper_files_remove(keeper->keepers->directory, keeper->name);
-	keeper_free(keeper);
+	keeper_expect(keeper, PATIENCE);
 }
 
 bool keeper_unassign(struct keeper *keeper)
 {
 	keeper->assignment = NULL;
-	if (keeper->state == KEEPER_CONNECTED && !keeper->spent) {
+	if (keeper->channel && !keeper->retiring) {
 		send_plain(keeper, KEEPER__REQUEST__KIND_RELEASE);
 		return true;
 	}
-	if (keeper->state == KEEPER_CONNECTED)
+	if (keeper->channel)
 		keeper_dismiss(keeper);
-	else if (keeper->state == KEEPER_BURIED)
-		forget(keeper);
+	else if (keeper->state == KEEPER_DEAD)
+		keeper_remove(keeper);
 	return false;
 }
 
-static bool holds(const struct keeper *keeper, uint64_t id, uint32_t attempt)
-{
-	return keeper->assignment && keeper->assignment->id == id &&
-	       keeper->assignment->attempt == attempt;
-}
+/* ---- Reports ---- */
 
 /* SIGTERM means the same to every version, and the record is read once the keeper has exited. */
 static void refuse_version(struct keeper *keeper, uint32_t version)
@@ -134,72 +159,86 @@ static void refuse_version(struct keeper *keeper, uint32_t version)
 	process_signal(keeper->name, SIGTERM);
 }
 
+static void resume(struct keeper *keeper, int64_t grace)
+{
+	struct assignment *assignment = keeper->assignment;
+
+	assignment->may_lack_record = true;
+	assignment->kill_grace = grace;
+	keeper_send_end(keeper);
+	keeper_send_watch(keeper);
+	budget_note_connected(keeper);
+}
+
 static void on_hello(struct keeper *keeper, const Keeper__Hello *hello)
 {
 	int64_t grace = MAX(hello->kill_grace, 0);
 
+	keeper->greeted = true;
+	if (keeper->fresh)
+		return; /* it has not read its order yet */
 	if (hello->version != KEEPER_VERSION) {
 		refuse_version(keeper, hello->version);
 		return;
 	}
-	stop_expecting(keeper);
+	keeper->give_up_at = FOREVER;
 	adoption_claim(keeper, hello->id, hello->attempt);
-	if (holds(keeper, hello->id, hello->attempt)) {
-		keeper->assignment->may_lack_record = true;
-		keeper->assignment->kill_grace = grace;
-		keeper_send_end(keeper);
-		keeper_send_watch(keeper);
-	} else if (keeper->assignment) {
-		assignment_report_unstarted(keeper->assignment,
-					    "the order did not reach its keeper");
-	} else if (hello->id) {
+	if (assignment_is(keeper->assignment, hello->id, hello->attempt))
+		resume(keeper, grace);
+	else if (keeper->assignment)
+		assignment_return(keeper->assignment, "the order did not reach its keeper");
+	else if (hello->id)
 		send_end(keeper, VIX__STATE__STATE_INTERRUPTED, false, grace);
-	} else {
+	else
 		keeper_dismiss(keeper);
-	}
 }
 
 static void on_ended(struct keeper *keeper, const Keeper__Ended *ended)
 {
-	stop_expecting(keeper);
-	keeper->spent |= ended->spent;
+	keeper->give_up_at = FOREVER;
+	keeper->retiring |= ended->retiring;
 	if (!keeper->assignment)
 		keeper_dismiss(keeper);
 	else if (result_is_final(ended->result))
-		assignment_report_ended(keeper->assignment, ended->result);
+		assignment_end(keeper->assignment, ended->result);
 	else
-		assignment_report_lost(keeper->assignment, 0, "the command's keeper gave no result",
-				       true);
+		assignment_lose(keeper->assignment, 0, "the command's keeper gave no result, so it may still be running", true);
 }
 
 static void on_unstarted(struct keeper *keeper, ProtobufCBinaryData cause)
 {
 	struct problem problem;
 
-	stop_expecting(keeper);
-	keeper->spent = true;
+	keeper->give_up_at = FOREVER;
+	keeper->retiring = true;
 	problem_set(&problem, "%.*s", BYTES_FORMAT(cause));
 	if (keeper->assignment)
-		assignment_report_unstarted(keeper->assignment, problem.text);
+		assignment_return(keeper->assignment, problem.text);
 	else
 		keeper_dismiss(keeper);
 }
 
 static void on_output(struct assignment *assignment)
 {
-	if (!assignment || !assignment->watching || assignment->reported)
+	if (!assignment || !assignment->watching || assignment->decided)
 		return;
 	assignment->watching = false;
 	assignment->keepers->events.output(assignment->owner);
+}
+
+static void on_remark(struct assignment *assignment, ProtobufCBinaryData remark)
+{
+	if (!assignment || assignment->decided)
+		return;
+	free(assignment->remark);
+	assignment->remark = remark.len > 0 ? bytes_duplicate(remark) : NULL;
 }
 
 static void on_report(void *owner, const Keeper__Report *report)
 {
 	struct keeper *keeper = owner;
 
-	if (keeper->fresh)
-		keeper->fresh = false;
-	else if (report->kind_case == KEEPER__REPORT__KIND_HELLO)
+	if (report->kind_case == KEEPER__REPORT__KIND_HELLO)
 		on_hello(keeper, report->hello);
 	else if (keeper->silent)
 		return;
@@ -209,165 +248,69 @@ static void on_report(void *owner, const Keeper__Report *report)
 		on_unstarted(keeper, report->unstarted);
 	else if (report->kind_case == KEEPER__REPORT__KIND_OUTPUT)
 		on_output(keeper->assignment);
+	else if (report->kind_case == KEEPER__REPORT__KIND_REMARK)
+		on_remark(keeper->assignment, report->remark);
+}
+
+/* ---- The connection ---- */
+
+void keeper_disconnect(struct keeper *keeper)
+{
+	channel_close(TAKE(keeper->channel));
+	keeper_enqueue(keeper, NULL);
+	keeper->state = KEEPER_ABSENT;
+	keeper->fresh = false;
+	keeper->retiring = true;
+	keeper_reach_after(keeper, RETRY_INTERVAL);
 }
 
 static void on_lost(void *owner)
 {
-	struct keeper *keeper = owner;
-
-	/* A keeper says hello before it reads an order. */
-	if (keeper->fresh && keeper->assignment)
-		keeper->assignment->may_lack_record = false;
-	channel_close(TAKE(keeper->channel));
-	keeper_leave_idle(keeper);
-	keeper->state = KEEPER_CONNECTING;
-	keeper->fresh = false;
-	keeper->spent = true;
-	wake_after(keeper, RETRY_INTERVAL);
+	keeper_disconnect(owner);
 }
 
-static bool attach(struct keeper *keeper, int socket)
-{
-	static const struct channel_events events = {.report = on_report, .lost = on_lost};
+static const struct channel_events channel_events = {.report = on_report, .lost = on_lost};
 
-	keeper->channel = channel_open(keeper->keepers->context, socket, &events, keeper);
-	if (keeper->channel)
+void keeper_connect(struct keeper *keeper)
+{
+	if (!keeper->channel)
+		keeper->channel = channel_new(keeper->keepers->context, &channel_events, keeper);
+	if (keeper->channel &&
+	    channel_attach(keeper->channel, take_descriptor(&keeper->contact.socket))) {
 		keeper->state = KEEPER_CONNECTED;
-	return keeper->channel;
-}
-
-/* Returns the hold that is to be told, if there is one. Otherwise the keeper is gone. */
-static struct assignment *bury(struct keeper *keeper)
-{
-	keeper->state = KEEPER_BURIED;
-	if (keeper->assignment)
-		return keeper->assignment;
-	forget(keeper);
-	return NULL;
-}
-
-static void sweep(struct keeper *keeper)
-{
-	bool gone = orphans_kill(keeper->record);
-
-	if (!gone && clock_monotonic() < keeper->give_up_at) {
-		wake_after(keeper, SWEEP_INTERVAL);
-		return;
-	}
-
-	struct assignment *assignment = bury(keeper);
-
-	if (assignment)
-		assignment_report_lost(assignment, keeper->record->started_at,
-				       "the command's keeper was killed", !gone);
-}
-
-static void start_sweeping(struct keeper *keeper)
-{
-	log_warning("keeper %d died while job %ju ran: ending the job's processes",
-		    keeper->name.pid, (uintmax_t)keeper->record->id);
-	keeper->state = KEEPER_SWEEPING;
-	keeper->give_up_at = clock_monotonic() + KILL_BOUND;
-	sweep(keeper);
-}
-
-static void report_remains(struct assignment *assignment, enum record_state state)
-{
-	const Keeper__Record *record = assignment->keeper->record;
-	bool mentioned = record && holds(assignment->keeper, record->id, record->attempt);
-
-	if (mentioned && record->result)
-		assignment_report_ended(assignment, record->result);
-	else if (mentioned)
-		assignment_report_lost(assignment, record->started_at, REBOOT_CAUSE, false);
-	else if (state == RECORD_DAMAGED || assignment->may_lack_record)
-		assignment_report_lost(assignment, 0,
-				       "the command's keeper died and left no record", true);
-	else
-		assignment_report_unstarted(assignment,
-					    "the keeper exited before it took the command");
-}
-
-static bool left_orphans(const struct keeper *keeper)
-{
-	const Keeper__Record *record = keeper->record;
-
-	return record && !record->result &&
-	       bytes_equal(record->boot_id, bytes_of(keeper->keepers->boot.text, BOOT_ID_SIZE)) &&
-	       (!keeper->assignment ||
-		(holds(keeper, record->id, record->attempt) && !keeper->assignment->reported));
-}
-
-static void examine_remains(struct keeper *keeper)
-{
-	struct keepers *keepers = keeper->keepers;
-
-	if (keeper->child && waitpid(keeper->name.pid, NULL, WNOHANG) == 0) {
-		kill(keeper->name.pid, SIGKILL); /* in case its socket was merely removed */
-		wake_after(keeper, RETRY_INTERVAL);
-		return;
-	}
-	keeper->child = false;
-
-	enum record_state state =
-		record_read(keepers->directory, keeper->name, &keeper->arena, &keeper->record);
-	const Keeper__Record *record = keeper->record;
-
-	if (state == RECORD_UNREAD) {
-		arena_release(&keeper->arena);
-		wake_after(keeper, RETRY_INTERVAL);
-		return;
-	}
-	if (state == RECORD_DAMAGED && keeper->silent)
-		adoption_note_damage(keepers);
-	adoption_claim(keeper, record ? record->id : 0, record ? record->attempt : 0);
-	if (left_orphans(keeper)) {
-		start_sweeping(keeper);
-		return;
-	}
-
-	struct assignment *assignment = bury(keeper);
-
-	if (assignment)
-		report_remains(assignment, state);
-}
-
-static void reconnect(struct keeper *keeper)
-{
-	int socket = connect_keeper(keeper->keepers->directory, keeper->name);
-
-	if (socket < 0 && (errno == ECONNREFUSED || errno == ENOENT)) {
-		keeper->state = KEEPER_DEAD;
-		examine_remains(keeper);
-	} else if (socket >= 0 && attach(keeper, socket)) {
-		keeper_expect(keeper, 0, 0);
+		await_tick(keeper);
 	} else {
-		wake_after(keeper, WAKE_INTERVAL);
+		close_scoped(&keeper->contact.socket);
+		keeper_disconnect(keeper);
 	}
 }
 
-static void prod(struct keeper *keeper)
+static void spawn(struct io_task *task)
 {
-	bool hopeless = clock_monotonic() >= keeper->give_up_at;
+	struct keeper *keeper = CONTAINER_OF(task, struct keeper, task);
 
-	if (hopeless)
-		log_warning("keeper %d does not answer: killing it", keeper->name.pid);
-	process_signal(keeper->name, hopeless ? SIGKILL : SIGCONT);
-	wake_after(keeper, hopeless ? PATIENCE : WAKE_INTERVAL);
+	contact_spawn(&keeper->contact, &keeper->keepers->directory);
 }
 
-static void on_timer(struct vix_timer *timer)
+static void on_spawned(struct io_task *task)
 {
-	struct keeper *keeper = CONTAINER_OF(timer, struct keeper, timer);
+	struct keeper *keeper = CONTAINER_OF(task, struct keeper, task);
+	struct assignment *assignment = keeper->assignment;
+	struct problem problem;
 
-	if (keeper->state == KEEPER_CONNECTING)
-		reconnect(keeper);
-	else if (keeper->state == KEEPER_CONNECTED)
-		prod(keeper);
-	else if (keeper->state == KEEPER_DEAD)
-		examine_remains(keeper);
-	else
-		sweep(keeper);
+	if (keeper->contact.socket >= 0) {
+		keeper->name = keeper->contact.name;
+		keeper_connect(keeper);
+		return;
+	}
+	errno = keeper->contact.error;
+	problem_system(&problem, "cannot start a keeper");
+	budget_return(keeper);
+	keeper_free(keeper);
+	if (assignment) {
+		assignment->keeper = NULL;
+		assignment_return(assignment, problem.text);
+	}
 }
 
 struct keeper *keeper_new(struct keepers *keepers, struct process_name name)
@@ -377,42 +320,37 @@ struct keeper *keeper_new(struct keepers *keepers, struct process_name name)
 	if (!keeper)
 		return NULL;
 	*keeper = (struct keeper){.keepers = keepers, .name = name, .give_up_at = FOREVER};
-	arena_init(&keeper->arena, RECORD_BUDGET);
-	LIST_INSERT_HEAD(&keepers->keepers, keeper, in_all);
+	contact_init(&keeper->contact, name);
+	LIST_INSERT_HEAD(&keepers->all, keeper, in_all);
 	return keeper;
 }
 
-void keeper_contact(struct keeper *keeper)
-{
-	wake_after(keeper, 0);
-}
-
-struct keeper *keeper_spawn(struct keepers *keepers, struct problem *problem)
+struct keeper *keeper_start(struct keepers *keepers)
 {
 	struct keeper *keeper = keeper_new(keepers, (struct process_name){0});
-	int socket =
-		keeper ? spawn_keeper(keepers->state_directory, keepers->directory, &keeper->name)
-		       : -1;
 
-	if (socket >= 0) {
-		keeper->child = keeper->fresh = true;
-		if (attach(keeper, socket))
-			return keeper;
-	}
-	problem_system(problem, "cannot start a keeper");
-	if (socket >= 0)
-		on_lost(keeper);
-	else if (keeper)
+	if (!keeper)
+		return NULL;
+	keeper->channel = channel_new(keepers->context, &channel_events, keeper);
+	if (!keeper->channel || !budget_take(keeper)) {
+		const int error = keeper->channel ? EMFILE : ENOMEM;
+
 		keeper_free(keeper);
-	return NULL;
+		errno = error;
+		return NULL;
+	}
+	keeper->fresh = keeper->visible = true;
+	await_tick(keeper);
+	io_thread_submit(keepers->thread, &keeper->task, spawn, on_spawned);
+	return keeper;
 }
 
 void keeper_free(struct keeper *keeper)
 {
-	keeper_leave_idle(keeper);
+	keeper_enqueue(keeper, NULL);
 	LIST_REMOVE(keeper, in_all);
 	vix_timer_cancel(&keeper->timer);
 	channel_close(keeper->channel);
-	arena_release(&keeper->arena);
+	contact_release(&keeper->contact);
 	free(keeper);
 }

@@ -1,66 +1,29 @@
 /*
  * keeper_run gives an order to the keeper that was idle last, or to a new one. The keeper reports
- * how the attempt ended and holds that until keeper_release, which makes it idle again; the release
+ * how the attempt ended and keeps that until keeper_release, which makes it idle again; the release
  * and the next order usually share a write. A keeper that stays idle is dismissed.
  *
  * If an order cannot be handed over, keeper_run fails and nothing has run. All that goes wrong
- * later ends in an event: see keeper.c for a keeper that dies or hangs, and adoption.c for what an
- * earlier daemon left.
+ * later ends in an event: see keeper.c for a keeper that hangs, absent.c for one that dies, and
+ * adoption.c for what an earlier daemon left.
  */
 #include "keeper/daemon/keepers.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "keeper/daemon/internal.h"
-#include "output/output.h"
 #include "proto/bytes.h"
 #include "proto/limits.h"
 
 #define IDLE_LIMIT (3 * SECOND)
+#define THREAD_PATIENCE (5 * SECOND)
 #define EXIT_PATIENCE (500 * MILLISECOND)
 
 DEFINE_CLEANUP(struct keepers *, keepers_free)
-
-void assignment_report_ended(struct assignment *assignment, const Vix__Attempt *attempt)
-{
-	if (assignment->reported)
-		return;
-	assignment->reported = true;
-	assignment->keepers->events.ended(assignment->owner, attempt);
-}
-
-void assignment_report_unstarted(struct assignment *assignment, const char *cause)
-{
-	if (assignment->reported)
-		return;
-	assignment->reported = true;
-	assignment->keepers->events.unstarted(assignment->owner, cause);
-}
-
-void assignment_report_lost(struct assignment *assignment, int64_t started_at, const char *cause,
-			    bool unconfirmed)
-{
-	Vix__Attempt attempt = VIX__ATTEMPT__INIT;
-
-	attempt.number = assignment->attempt;
-	attempt.state =
-		assignment->end_state ? assignment->end_state : VIX__STATE__STATE_INTERRUPTED;
-	attempt.started_at = started_at;
-	attempt.finished_at = MAX(clock_wall(), started_at);
-	attempt.error = bytes_of_text(cause);
-	attempt.unconfirmed = unconfirmed;
-	attempt.note = bytes_of_text(unconfirmed ? "some process may survive" : NULL);
-	output_measure(assignment->keepers->state_directory, assignment->id, assignment->attempt,
-		       &attempt.stored_bytes, &attempt.missing_bytes);
-	assignment_report_ended(assignment, &attempt);
-}
 
 static void on_idle_timer(struct vix_timer *timer);
 
@@ -92,29 +55,8 @@ static void on_idle_timer(struct vix_timer *timer)
 static void enter_idle(struct keeper *keeper)
 {
 	keeper->idle_since = clock_monotonic();
-	TAILQ_INSERT_TAIL(&keeper->keepers->idle, keeper, in_idle);
+	keeper_enqueue(keeper, &keeper->keepers->idle);
 	start_idle_timer(keeper->keepers);
-}
-
-void keeper_leave_idle(struct keeper *keeper)
-{
-	if (keeper->idle_since)
-		TAILQ_REMOVE(&keeper->keepers->idle, keeper, in_idle);
-	keeper->idle_since = 0;
-}
-
-static bool open_directory(struct keepers *keepers, const char *state_directory,
-			   struct problem *problem)
-{
-	CLEANUP(close_scoped) int parent = open(state_directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-	if (parent >= 0 && (mkdirat(parent, KEEPERS_DIRECTORY, 0700) == 0 || errno == EEXIST))
-		keepers->directory =
-			openat(parent, KEEPERS_DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (keepers->directory >= 0)
-		keepers->state_directory = realpath(state_directory, NULL);
-	return keepers->state_directory ||
-	       problem_system(problem, "cannot open %s/" KEEPERS_DIRECTORY, state_directory);
 }
 
 struct keepers *keepers_new(struct vix_context *context, const char *state_directory,
@@ -123,17 +65,21 @@ struct keepers *keepers_new(struct vix_context *context, const char *state_direc
 {
 	CLEANUP(keepers_free_scoped) struct keepers *keepers = malloc(sizeof(*keepers));
 
-	if (keepers) {
-		*keepers = (struct keepers){.context = context, .events = *events, .directory = -1};
-		TAILQ_INIT(&keepers->idle);
-		keepers->socket_path = strdup(socket_path);
-	}
+	if (keepers)
+		*keepers = (struct keepers){
+			.context = context,
+			.events = *events,
+			.socket_path = strdup(socket_path),
+			.directory.descriptor = -1,
+			.idle = TAILQ_HEAD_INITIALIZER(keepers->idle),
+			.budget.waiting = TAILQ_HEAD_INITIALIZER(keepers->budget.waiting),
+			.budget.connected = TAILQ_HEAD_INITIALIZER(keepers->budget.connected),
+		};
 	if (!keepers || !keepers->socket_path)
 		problem_no_memory(problem);
-	else if (!boot_id_read(&keepers->boot))
-		problem_system(problem, "cannot read the boot id from /proc");
-	else if (open_directory(keepers, state_directory, problem) &&
-		 adoption_begin(keepers, problem))
+	else if (!(keepers->thread = io_thread_new(context)))
+		problem_system(problem, "cannot start a thread for the keepers");
+	else if (adoption_begin(keepers, state_directory, problem))
 		return TAKE(keepers);
 	return NULL;
 }
@@ -147,16 +93,37 @@ static void await_exit(pid_t child, int64_t deadline)
 		nanosleep(&pause, NULL);
 }
 
-static void free_keepers(struct keepers *keepers)
+/* A keeper that has only just been spawned still gets its order. */
+static void leave_loop(struct keepers *keepers, bool thread_stopped)
 {
-	int64_t deadline = clock_monotonic() + EXIT_PATIENCE;
 	struct keeper *keeper;
 
-	LIST_FOREACH(keeper, &keepers->keepers, in_all)
+	LIST_FOREACH(keeper, &keepers->all, in_all) {
+		if (thread_stopped && keeper->state == KEEPER_STARTING &&
+		    keeper->contact.socket >= 0) {
+			keeper->name = keeper->contact.name;
+			keeper_connect(keeper);
+		}
 		channel_close(TAKE(keeper->channel));
-	while ((keeper = LIST_FIRST(&keepers->keepers))) {
-		if (keeper->child && !keeper->assignment)
+		vix_timer_cancel(&keeper->timer);
+	}
+	vix_timer_cancel(&keepers->idle_timer);
+	vix_timer_cancel(&keepers->budget.timer);
+	vix_timer_cancel(&keepers->sweep.timer);
+	vix_deferred_cancel(&keepers->adoption.settle);
+}
+
+static void free_keepers(struct keepers *keepers)
+{
+	const int64_t deadline = clock_monotonic() + EXIT_PATIENCE;
+
+	for (struct keeper *keeper = LIST_FIRST(&keepers->all), *next; keeper; keeper = next) {
+		next = LIST_NEXT(keeper, in_all);
+		if (!keeper->adopted && !keeper->assignment &&
+		    (keeper->state == KEEPER_CONNECTED || keeper->state == KEEPER_ABSENT)) {
 			await_exit(keeper->name.pid, deadline);
+			directory_remove(&keepers->directory, keeper->name);
+		}
 		keeper_free(keeper);
 	}
 }
@@ -165,7 +132,7 @@ static void free_assignments(struct assignment *first)
 {
 	for (struct assignment *next; first; first = next) {
 		next = LIST_NEXT(first, in_list);
-		free(first);
+		assignment_free(first);
 	}
 }
 
@@ -173,26 +140,18 @@ void keepers_free(struct keepers *keepers)
 {
 	if (!keepers)
 		return;
+
+	const bool stopped = io_thread_stop(keepers->thread, clock_after(THREAD_PATIENCE));
+
+	leave_loop(keepers, stopped);
+	if (!stopped)
+		return;
 	free_keepers(keepers);
 	free_assignments(LIST_FIRST(&keepers->assignments));
 	free_assignments(LIST_FIRST(&keepers->adoption.unclaimed));
-	vix_timer_cancel(&keepers->idle_timer);
-	vix_deferred_cancel(&keepers->adoption.settle);
-	close_scoped(&keepers->directory);
-	free(keepers->state_directory);
+	directory_close(&keepers->directory);
 	free(keepers->socket_path);
 	free(keepers);
-}
-
-static struct assignment *assignment_new(struct keepers *keepers, uint64_t id, uint32_t attempt,
-					 void *owner)
-{
-	struct assignment *assignment = malloc(sizeof(*assignment));
-
-	if (assignment)
-		*assignment = (struct assignment){
-			.keepers = keepers, .id = id, .attempt = attempt, .owner = owner};
-	return assignment;
 }
 
 struct assignment *keeper_adopt(struct keepers *keepers, uint64_t id, uint32_t attempt, void *owner)
@@ -277,8 +236,12 @@ static struct keeper *find_idle(struct keepers *keepers, struct problem *problem
 {
 	struct keeper *keeper = TAILQ_LAST(&keepers->idle, keeper_queue);
 
-	if (!keeper && (keeper = keeper_spawn(keepers, problem)))
+	if (keeper)
+		return keeper;
+	if ((keeper = keeper_start(keepers)))
 		enter_idle(keeper);
+	else
+		problem_system(problem, "cannot start a keeper");
 	return keeper;
 }
 
@@ -297,14 +260,17 @@ struct assignment *keeper_run(struct keepers *keepers, const struct keeper_order
 		free(assignment);
 		return NULL;
 	}
-	keeper_leave_idle(keeper);
+	keeper_enqueue(keeper, NULL);
 	LIST_INSERT_HEAD(&keepers->assignments, assignment, in_list);
 	keeper->assignment = assignment;
 	assignment->keeper = keeper;
 	assignment->kill_grace = order->kill_grace;
 	assignment->may_lack_record = order->attached;
-	if (timeout_of(order) > 0)
-		keeper_expect(keeper, timeout_of(order), order->kill_grace);
+	if (timeout_of(order) > 0) {
+		assignment->timeout_at = clock_after(timeout_of(order));
+		keeper_expect(keeper,
+			      clock_add(clock_add(PATIENCE, timeout_of(order)), order->kill_grace));
+	}
 	return assignment;
 }
 
@@ -313,8 +279,10 @@ void keeper_end(struct assignment *assignment, Vix__State state, bool force)
 	if (assignment->end_state != VIX__STATE__STATE_CANCELLED)
 		assignment->end_state = state;
 	assignment->force |= force;
-	if (assignment->keeper)
+	if (assignment->keeper) {
 		keeper_send_end(assignment->keeper);
+		budget_hurry(assignment->keeper);
+	}
 }
 
 void keeper_watch_output(struct assignment *assignment)
@@ -326,16 +294,20 @@ void keeper_watch_output(struct assignment *assignment)
 		keeper_send_watch(assignment->keeper);
 }
 
+const char *keeper_remark(const struct assignment *assignment)
+{
+	return assignment->remark;
+}
+
 void keeper_release(struct assignment *assignment)
 {
 	struct keepers *keepers = assignment->keepers;
 
 	if (assignment->keeper && keeper_unassign(assignment->keeper))
 		enter_idle(assignment->keeper);
-	if (assignment->doubtful) {
-		keepers->adoption.doubtful_count--;
+	if (assignment->needs_origin) {
+		keepers->adoption.needing_origin--;
 		adoption_settle_soon(keepers);
 	}
-	LIST_REMOVE(assignment, in_list);
-	free(assignment);
+	assignment_free(assignment);
 }

@@ -12,7 +12,8 @@
 
 struct keepers;
 
-/* One attempt's hold on a keeper, from keeper_run or keeper_adopt until keeper_release. */
+/* One attempt that is given to the keepers, from keeper_run or keeper_adopt until keeper_release.
+ */
 struct assignment;
 
 /* Exactly one of `ended` and `unstarted` comes for each attempt. */
@@ -21,7 +22,7 @@ struct keeper_events {
 	void (*ended)(void *owner, const Vix__Attempt *attempt);
 	/* The command provably never ran and may be tried again: something ran short, say. */
 	void (*unstarted)(void *owner, const char *cause);
-	/* The logs have grown, after keeper_watch_output. */
+	/* There is more output, after keeper_watch_output. */
 	void (*output)(void *owner);
 };
 
@@ -31,7 +32,7 @@ struct keeper_order {
 	uint32_t attempt;
 	const Vix__Job *job;	/* with its environment, payload and timeout */
 	char *const *launcher;	/* put before the arguments; ended by NULL, or NULL */
-	const int *descriptors; /* standard input, output and error; NULL to store logs */
+	const int *descriptors; /* standard input, output and error; NULL to store the output */
 	int64_t kill_grace;
 	uint64_t max_log; /* of each stream; its last 1 MiB is kept besides */
 	bool attached;	  /* the job is interrupted if the daemon goes away */
@@ -56,7 +57,8 @@ void keepers_free(struct keepers *keepers);
 /*
  * Takes over an attempt whose start an earlier daemon recorded. Its event says what became of it,
  * now or later: `unstarted` if it provably never reached a keeper, `ended` as interrupted if its
- * keeper or the machine went down. NULL only if memory ran out.
+ * keeper or the machine went down, and also as unconfirmed if it may still be running somewhere.
+ * NULL only if memory ran out.
  */
 struct assignment *keeper_adopt(struct keepers *keepers, uint64_t id, uint32_t attempt,
 				void *owner);
@@ -67,7 +69,10 @@ struct assignment *keeper_adopt(struct keepers *keepers, uint64_t id, uint32_t a
  */
 void keepers_finish_adoption(struct keepers *keepers);
 
-/* NULL if descriptors, processes or memory ran out; the command has not run then. */
+/*
+ * An idle keeper gets the order in this turn. Otherwise one is started in the background, and if
+ * that fails, `unstarted` follows. NULL if descriptors or memory ran out; nothing has run then.
+ */
 struct assignment *keeper_run(struct keepers *keepers, const struct keeper_order *order,
 			      void *owner, struct problem *problem);
 
@@ -77,15 +82,21 @@ struct assignment *keeper_run(struct keepers *keepers, const struct keeper_order
  */
 void keeper_end(struct assignment *assignment, Vix__State state, bool force);
 
-/* Asks for one `output` event: at once if the logs have grown since the last one. */
+/* Asks for one `output` event: at once if there has been output since the last one. */
 void keeper_watch_output(struct assignment *assignment);
+
+/*
+ * Why the attempt is still running, where that is not plain, or NULL: its command may have exited
+ * while another process holds the output open. It is valid until the loop's next turn.
+ */
+const char *keeper_remark(const struct assignment *assignment);
 
 /* After the event, once what it said is on disk: the keeper forgets the attempt and is free. */
 void keeper_release(struct assignment *assignment);
 
 /*
  * The name under which the daemon's own program is a keeper, and its main function as one. The name
- * must not hold the daemon's, or `pkill vixd` would interrupt every command.
+ * must not contain the daemon's, or `pkill vixd` would interrupt every command.
  */
 #define KEEPER_PROGRAM_NAME "vix-keeper"
 int keeper_main(int argc, char **argv);

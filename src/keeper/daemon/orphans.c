@@ -1,85 +1,97 @@
 #include "keeper/daemon/orphans.h"
 
-#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/macros.h"
 #include "keeper/process/invocation.h"
 #include "keeper/procfs.h"
 #include "proto/bytes.h"
 
-enum {
-	MARK_COUNT = 3,
-	MARK_SIZE = 1100,
+/* The variables that a process has of those that every job gets. */
+struct job_variables {
+	uint64_t id, attempt;
+	char socket[SOCKET_PATH_SIZE];
 };
 
-struct marks {
-	char entries[MARK_COUNT][MARK_SIZE];
-};
-
-static void make_marks(struct marks *marks, const Keeper__Record *record)
+static const char *value_of(const char *entry, const char *prefix)
 {
-	snprintf(marks->entries[0], MARK_SIZE, JOB_ID_VARIABLE "=%" PRIu64, record->id);
-	snprintf(marks->entries[1], MARK_SIZE, ATTEMPT_VARIABLE "=%" PRIu32, record->attempt);
-	snprintf(marks->entries[2], MARK_SIZE, SOCKET_VARIABLE "=%.*s",
-		 BYTES_FORMAT(record->socket));
+	return strncmp(entry, prefix, strlen(prefix)) == 0 ? entry + strlen(prefix) : NULL;
+}
+
+static struct job_variables read_variables(pid_t pid)
+{
+	CLEANUP(fclose_scoped) FILE *environment = fopen(proc_path(pid, "environ").text, "re");
+	CLEANUP(free_scoped) char *entry = NULL;
+	struct job_variables found = {0};
+	size_t capacity = 0;
+
+	for (const char *value;
+	     environment && getdelim(&entry, &capacity, '\0', environment) > 0;) {
+		if ((value = value_of(entry, JOB_ID_VARIABLE "=")))
+			found.id = strtoull(value, NULL, 10);
+		else if ((value = value_of(entry, ATTEMPT_VARIABLE "=")))
+			found.attempt = strtoull(value, NULL, 10);
+		else if ((value = value_of(entry, SOCKET_VARIABLE "=")))
+			snprintf(found.socket, sizeof(found.socket), "%s", value);
+	}
+	return found;
 }
 
 /* In a container, the same path is the socket of another daemon, with job ids of its own. */
 static bool shares_our_root(pid_t pid)
 {
 	struct stat its, ours;
-	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%d/root", pid);
-	return stat(path, &its) == 0 && stat("/", &ours) == 0 && its.st_dev == ours.st_dev &&
-	       its.st_ino == ours.st_ino;
+	return stat(proc_path(pid, "root").text, &its) == 0 && stat("/", &ours) == 0 &&
+	       its.st_dev == ours.st_dev && its.st_ino == ours.st_ino;
 }
 
-static bool bears_marks(pid_t pid, const struct marks *marks)
+static struct orphans *find_by_session(const struct orphans_list *list,
+				       const struct process *process)
 {
-	char path[32];
+	const uint64_t tick = process->name.start_tick;
+	struct orphans *job;
 
-	snprintf(path, sizeof(path), "/proc/%d/environ", pid);
-
-	CLEANUP(fclose_scoped) FILE *environment = fopen(path, "re");
-	CLEANUP(free_scoped) char *entry = NULL;
-	size_t capacity = 0;
-	unsigned found = 0;
-
-	while (environment && getdelim(&entry, &capacity, '\0', environment) > 0)
-		for (unsigned i = 0; i < MARK_COUNT; i++)
-			found |= strcmp(entry, marks->entries[i]) == 0 ? 1U << i : 0;
-	return found == (1U << MARK_COUNT) - 1 && shares_our_root(pid);
+	SLIST_FOREACH(job, list, link)
+		if (process->session == job->record->session && tick >= job->record->first_tick &&
+		    tick <= job->record->session_tick)
+			break;
+	return job;
 }
 
-/* The job may have started this daemon, which must not turn on itself and its keepers. */
-static bool is_our_own(const struct process_table *table, const struct process *process)
+static struct orphans *find_by_variables(const struct orphans_list *list,
+					 const struct process *process)
 {
-	for (size_t depth = 0; process && depth < table->count; depth++) {
-		if (process->name.pid == getpid())
-			return true;
-		process = process_table_find(table, process->parent);
-	}
-	return false;
+	const struct job_variables its = read_variables(process->name.pid);
+	struct orphans *job;
+
+	SLIST_FOREACH(job, list, link)
+		if (its.id == job->record->id && its.attempt == job->record->attempt &&
+		    process->name.start_tick >= job->record->first_tick &&
+		    bytes_equal(bytes_of_text(its.socket), job->record->socket))
+			break;
+	return job && shares_our_root(process->name.pid) ? job : NULL;
 }
 
-static void mark_by_evidence(struct process_table *table, const Keeper__Record *record)
+/* Reading a process's variables is slow, so those older than every job are passed over. */
+static void assign_by_evidence(struct process_table *table, const struct orphans_list *list,
+			       uint64_t first_tick)
 {
-	struct marks marks;
-
-	make_marks(&marks, record);
 	for (size_t i = 0; i < table->count; i++) {
 		struct process *process = &table->processes[i];
-		uint64_t tick = process->name.start_tick;
 
-		if (tick < record->first_tick || process->session <= 0)
+		if (process->name.start_tick < first_tick || process->session <= 0)
 			continue;
-		process->marked =
-			(process->session == record->session && tick <= record->session_tick) ||
-			bears_marks(process->name.pid, &marks);
+
+		struct orphans *job =
+			find_by_session(list, process) ?: find_by_variables(list, process);
+
+		process->owner = job;
+		if (job && process->session == job->record->session)
+			job->session_lives = true;
 	}
 }
 
@@ -88,49 +100,71 @@ static void mark_by_evidence(struct process_table *table, const Keeper__Record *
  * known of the job's first session, and of one whose leader is the job's. The variables alone do
  * not prove it: a program such as tmux hands them on to processes in sessions of its own.
  */
-static bool is_job_session(const struct process_table *table, pid_t session, pid_t first)
+static struct orphans *find_session_owner(const struct process_table *table,
+					  const struct orphans_list *list, pid_t session)
 {
 	const struct process *leader = process_table_find(table, session);
+	struct orphans *job;
 
-	return (first > 0 && session == first) || (leader && leader->marked);
+	if (leader && leader->owner)
+		return leader->owner;
+	SLIST_FOREACH(job, list, link)
+		if (job->session_lives && job->record->session == session)
+			break;
+	return job;
 }
 
-static bool has_marked_member(const struct process_table *table, pid_t session)
+static void assign_by_session(struct process_table *table, const struct orphans_list *list)
 {
-	for (size_t i = 0; i < table->count; i++)
-		if (table->processes[i].marked && table->processes[i].session == session)
+	for (size_t i = 0; i < table->count; i++) {
+		struct process *process = &table->processes[i];
+
+		if (!process->owner)
+			process->owner = find_session_owner(table, list, process->session);
+	}
+}
+
+/*
+ * The job may have started this daemon, which must not kill itself and its keepers. A daemon that
+ * is process 1 was started by no job, and is the parent of every orphan.
+ */
+static bool is_our_own(const struct process_table *table, const struct process *process)
+{
+	const pid_t self = getpid();
+
+	for (size_t depth = 0; self != 1 && process && depth < table->count; depth++) {
+		if (process->name.pid == self)
 			return true;
+		process = process_table_find(table, process->parent);
+	}
 	return false;
 }
 
-static void mark_sessions(struct process_table *table, pid_t first)
-{
-	for (size_t i = 0; i < table->count; i++)
-		if (is_job_session(table, table->processes[i].session, first))
-			table->processes[i].marked = true;
-}
-
-bool orphans_kill(Keeper__Record *record)
+void orphans_kill(const struct orphans_list *list)
 {
 	CLEANUP(process_table_free) struct process_table table = {0};
-	bool none = process_table_read(&table);
+	const bool complete = process_table_read(&table);
+	uint64_t first_tick = UINT64_MAX;
+	struct orphans *job;
 
-	mark_by_evidence(&table, record);
-
-	bool session_lives = has_marked_member(&table, record->session);
-
-	process_table_mark_descendants(&table, -1);
-	mark_sessions(&table, session_lives ? record->session : 0);
-	process_table_mark_descendants(&table, -1);
+	SLIST_FOREACH(job, list, link) {
+		job->gone = complete;
+		job->session_lives = false;
+		first_tick = MIN(first_tick, job->record->first_tick);
+	}
+	assign_by_evidence(&table, list, first_tick);
+	process_table_inherit_owners(&table);
+	assign_by_session(&table, list);
+	process_table_inherit_owners(&table);
 	for (size_t i = 0; i < table.count; i++) {
 		const struct process *process = &table.processes[i];
 
-		if (process->marked && !process->dead && !is_our_own(&table, process)) {
+		if ((job = process->owner) && !process->dead && !is_our_own(&table, process)) {
 			process_signal(process->name, SIGKILL);
-			none = false;
+			job->gone = false;
 		}
 	}
-	if (session_lives)
-		record->session_tick = process_tick();
-	return none;
+	SLIST_FOREACH(job, list, link)
+		if (job->session_lives)
+			job->record->session_tick = process_tick();
 }

@@ -10,13 +10,21 @@
 #define KEEPER_DAEMON_ORPHANS_H
 
 #include <stdbool.h>
+#include <sys/queue.h>
 
 #include "keeper/protocol.h"
 
-/*
- * Sends each of them SIGKILL, and returns whether there was none. Call it until then, with the
- * same record, which must be of this boot: it keeps what was learnt there.
- */
-bool orphans_kill(Keeper__Record *record);
+/* Those of one job. */
+struct orphans {
+	SLIST_ENTRY(orphans) link;
+	Keeper__Record *record; /* of this boot; what is learnt is kept in it */
+	bool session_lives;	/* some process is known to be in the job's first session */
+	bool gone;		/* the last search found none */
+};
+
+SLIST_HEAD(orphans_list, orphans);
+
+/* Reads /proc once, and sends SIGKILL to the orphans of all these jobs. Repeat it until `gone`. */
+void orphans_kill(const struct orphans_list *list);
 
 #endif

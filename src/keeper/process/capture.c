@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "keeper/procfs.h"
 
 #define FLUSH_INTERVAL (500 * MILLISECOND)
 
@@ -47,6 +49,18 @@ bool capture_is_open(const struct capture *capture)
 {
 	return capture->streams[OUTPUT_STDOUT].reader >= 0 ||
 	       capture->streams[OUTPUT_STDERR].reader >= 0;
+}
+
+bool capture_is_held_by(const struct capture *capture, pid_t pid)
+{
+	struct stat pipe;
+
+	for (int i = 0; i < OUTPUT_STREAM_COUNT; i++)
+		if (capture->streams[i].reader >= 0 &&
+		    fstat(capture->streams[i].reader, &pipe) == 0 &&
+		    process_has_pipe(pid, pipe.st_ino))
+			return true;
+	return false;
 }
 
 void capture_prepare_poll(const struct capture *capture, struct pollfd polls[OUTPUT_STREAM_COUNT])

@@ -34,6 +34,7 @@ bool capture_open(struct capture *capture, int writers[OUTPUT_STREAM_COUNT]);
 void capture_close_writers(struct capture *capture);
 
 bool capture_is_open(const struct capture *capture);
+bool capture_is_held_by(const struct capture *capture, pid_t pid);
 void capture_prepare_poll(const struct capture *capture, struct pollfd polls[OUTPUT_STREAM_COUNT]);
 void capture_work(struct capture *capture, const struct pollfd polls[OUTPUT_STREAM_COUNT]);
 

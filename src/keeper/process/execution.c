@@ -5,13 +5,13 @@
  *	TERMINATING <--processes remain, and the job is to run again----+
  *	   +--> GRACE --kill-grace, or by force--> KILLING --KILL_BOUND--> ENDED, unconfirmed
  *
- * Any phase but RUNNING ends as soon as no descendant is left. SETTLING is a moment's patience,
- * since a process closes its output just before it exits and is no leftover for that. TERMINATING
- * and KILLING begin with the command's process group, and search the machine for other descendants
+ * Any phase but RUNNING ends as soon as no descendant is left. SETTLING is a short wait: a process
+ * closes its output just before it exits, and must not be reported as left running for that.
+ * TERMINATING and KILLING first signal the command's process group, and look for other descendants
  * only if some process is still there a moment later.
  *
  * A command that cannot be executed ends with 126 or 127. If the machine lacks what it takes to
- * start one, the run is UNSTARTED instead, and the record is emptied to say that nothing ran.
+ * start one, the execution is UNSTARTED instead, and the record is emptied to say that nothing ran.
  */
 #include "keeper/process/execution.h"
 
@@ -28,6 +28,7 @@
 
 #define SETTLE_TIME (100 * MILLISECOND)
 #define SEARCH_DELAY (30 * MILLISECOND)
+#define REMARK_INTERVAL SECOND
 
 PRINTF_LIKE(2) static void add_note(struct execution *execution, const char *format, ...)
 {
@@ -44,6 +45,7 @@ PRINTF_LIKE(2) static void add_note(struct execution *execution, const char *for
 static void enter(struct execution *execution, enum execution_phase phase, int64_t duration)
 {
 	execution->phase = phase;
+	execution->remark[0] = '\0';
 	execution->step_at = clock_add(clock_monotonic(), duration);
 }
 
@@ -121,6 +123,7 @@ static void prepare(struct execution *execution, const struct execution_shared *
 	*execution = (struct execution){
 		.shared = shared,
 		.timeout = order->timeout > 0 ? order->timeout : FOREVER,
+		.remark_at = FOREVER,
 		.kill_grace = MAX(order->kill_grace, 0),
 		.attached = order->attached,
 		.repeats = order->repeats,
@@ -194,6 +197,7 @@ static void note_leader_gone(struct execution *execution)
 	const struct launch_report *report = execution->shared->report;
 
 	capture_close_writers(&execution->capture);
+	execution->remark_at = clock_monotonic() + SETTLE_TIME;
 	if (report->step != LAUNCH_SUCCEEDED)
 		launch_explain(report, &execution->error);
 	if (launch_is_shortage(report)) {
@@ -216,7 +220,7 @@ static void reap(struct execution *execution)
 
 static void start_killing(struct execution *execution)
 {
-	execution->bound = clock_monotonic() + KILL_BOUND;
+	execution->bound = FOREVER;
 	enter(execution, EXECUTION_KILLING,
 	      tree_signal_group(&execution->tree, SIGKILL) ? SEARCH_DELAY : 0);
 }
@@ -238,18 +242,37 @@ static void terminate_the_rest(struct execution *execution)
 	execution->step_at = execution->bound;
 }
 
+/* For a command that has exited, whose output is still open. */
+static void update_remark(struct execution *execution)
+{
+	struct tree_survivors holders = tree_survivors(&execution->capture);
+
+	snprintf(execution->remark, sizeof(execution->remark),
+		 "the command has exited, but its output is held open by %s",
+		 holders.count > 0 ? holders.text : "a process that cannot be identified");
+	execution->remark_at = clock_monotonic() + REMARK_INTERVAL;
+}
+
 static void time_out(struct execution *execution)
 {
+	struct unit_text timeout = duration_format(execution->timeout);
+
 	execution->imposed = VIX__STATE__STATE_TIMED_OUT;
-	problem_set(&execution->error, "the command ran for longer than its timeout of %s",
-		    duration_format(execution->timeout).text);
+	if (execution->tree.leader_reaped) {
+		update_remark(execution);
+		problem_set(&execution->error, "the timeout of %s passed: %s", timeout.text,
+			    execution->remark);
+	} else {
+		problem_set(&execution->error, "the command ran for longer than its timeout of %s",
+			    timeout.text);
+	}
 	start_terminating(execution);
 }
 
 static void deal_with_leftovers(struct execution *execution)
 {
 	bool again = execution->repeats || (execution->retries && execution->tree.status != 0);
-	struct tree_survivors left = tree_survivors();
+	struct tree_survivors left = tree_survivors(NULL);
 
 	if (left.count > 0)
 		add_note(execution, "%zu process%s %s: %s", left.count, left.count > 1 ? "es" : "",
@@ -261,18 +284,27 @@ static void deal_with_leftovers(struct execution *execution)
 		finish(execution);
 }
 
-/* Each round finds what was forked during the last. */
-static void kill_or_give_up(struct execution *execution)
+/*
+ * A process that hangs while it exits runs no more of its program, so it is no survivor. One that
+ * /proc hides from this user may be.
+ */
+static void give_up(struct execution *execution)
 {
-	if (clock_monotonic() < execution->bound) {
-		tree_signal_each(0, SIGKILL);
-		enter(execution, EXECUTION_KILLING, SEARCH_DELAY);
-		return;
-	}
-	add_note(execution, "some process could not be killed and may survive: %s",
-		 tree_survivors().text);
-	execution->result.unconfirmed = true;
+	struct tree_survivors left = tree_survivors(NULL);
+
+	execution->result.unconfirmed = left.count > 0 || left.exiting == 0;
+	if (execution->result.unconfirmed)
+		add_note(execution, "some process could not be killed and may survive%s%s",
+			 left.count > 0 ? ": " : "", left.text);
 	finish(execution);
+}
+
+/* Each round finds what was forked during the last. The bound counts from the end of the first. */
+static void kill_the_rest(struct execution *execution)
+{
+	tree_signal_each(0, SIGKILL);
+	execution->bound = MIN(execution->bound, clock_monotonic() + KILL_BOUND);
+	enter(execution, EXECUTION_KILLING, SEARCH_DELAY);
 }
 
 static void step(struct execution *execution)
@@ -287,16 +319,20 @@ static void step(struct execution *execution)
 		add_note(execution, "SIGKILL was needed, %s after SIGTERM",
 			 duration_format(execution->kill_grace).text);
 		start_killing(execution);
+	} else if (clock_monotonic() < execution->bound) {
+		kill_the_rest(execution);
 	} else {
-		kill_or_give_up(execution);
+		give_up(execution);
 	}
 }
 
 int64_t execution_next_time(const struct execution *execution)
 {
-	if (execution->phase != EXECUTION_RUNNING && execution->tree.gone)
-		return 0;
-	return MIN(execution->step_at, execution->capture.flush_at);
+	int64_t next = MIN(execution->step_at, execution->capture.flush_at);
+
+	if (execution->phase == EXECUTION_RUNNING)
+		return MIN(next, execution->remark_at);
+	return execution->tree.gone ? 0 : next;
 }
 
 static void check_command(struct execution *execution)
@@ -320,6 +356,8 @@ void execution_advance(struct execution *execution, const struct pollfd *polls, 
 		finish(execution);
 	else if (clock_monotonic() >= execution->step_at)
 		step(execution);
+	else if (execution->phase == EXECUTION_RUNNING && clock_monotonic() >= execution->remark_at)
+		update_remark(execution);
 }
 
 /* When a machine goes down, the SIGTERM that interrupts a keeper may reach its command first. */

@@ -7,7 +7,7 @@
 #include "keeper/process/tree.h"
 #include "keeper/record.h"
 
-/* What a keeper lends to each of its runs. */
+/* What a keeper lends to each of its executions. */
 struct execution_shared {
 	const char *state_directory;
 	struct boot_id boot;
@@ -41,12 +41,15 @@ struct execution {
 	Vix__State imposed; /* by a timeout or a request, in place of the command's own outcome */
 	bool finished;	    /* the command has ended by itself, so no state can be imposed */
 
+	char remark[REMARK_SIZE]; /* why it is still running, if its command is not */
+	int64_t remark_at;	  /* when to bring that up to date, or FOREVER */
+
 	Keeper__Record record;
 	bool saved; /* the record holds the result */
 	Vix__Attempt result;
 	struct problem error;
 	char note[1024];
-	char socket[1024];
+	char socket[SOCKET_PATH_SIZE];
 };
 
 /*
@@ -60,16 +63,16 @@ static inline bool execution_is_active(const struct execution *execution)
 	return execution->phase >= EXECUTION_RUNNING && execution->phase <= EXECUTION_KILLING;
 }
 
-/* For an active run: when to call execution_advance at the latest. */
+/* For an active execution: when to call execution_advance at the latest. */
 int64_t execution_next_time(const struct execution *execution);
 
-/* For an active run, after each poll. `polls` are those of capture_prepare_poll. */
+/* For an active execution, after each poll. `polls` are those of capture_prepare_poll. */
 void execution_advance(struct execution *execution, const struct pollfd *polls, bool child_exited);
 
-/* Begins to end an active run, and does nothing to any other. */
+/* Begins to end an active execution, and does nothing to any other. */
 void execution_end(struct execution *execution, Vix__State state, bool force);
 
-/* Tries again to write an ended run's result to the record, if that has failed. */
+/* Tries again to write an ended execution's result to the record, if that has failed. */
 bool execution_save(struct execution *execution);
 
 #endif

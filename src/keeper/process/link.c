@@ -1,5 +1,6 @@
 #include "keeper/process/link.h"
 
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -53,7 +54,12 @@ bool link_next(struct link *link, struct arena *arena, Keeper__Request **request
 	return *request || status == FRAME_INCOMPLETE;
 }
 
-/* Reports are few and small, so the socket always has room. After a lost one, it is of no use. */
+bool link_has_room(const struct link *link)
+{
+	return poll(&(struct pollfd){.fd = link->socket, .events = POLLOUT}, 1, 0) > 0;
+}
+
+/* Reports are few and small, so this never blocks. If one is lost, the connection is ended. */
 void link_send(struct link *link, const Keeper__Report *report)
 {
 	if (link->socket < 0)

@@ -24,6 +24,9 @@ bool link_receive(struct link *link);
 /* The next whole request, or NULL. False if the bytes make no sense or memory has run out. */
 bool link_next(struct link *link, struct arena *arena, Keeper__Request **request);
 
+/* Whether the daemon has read most of what it was sent. */
+bool link_has_room(const struct link *link);
+
 /* A daemon that has gone is noticed by reading, once all that it sent has been read. */
 void link_send(struct link *link, const Keeper__Report *report);
 

@@ -1,6 +1,6 @@
 /*
- * The keeper process. It is born with a listening socket on which its daemon's connection already
- * waits. It says hello, takes an order, runs it, reports the result, holds that until it is
+ * The keeper process. It starts with a listening socket on which its daemon's connection already
+ * waits. It says hello, takes an order, runs it, reports the result, keeps that until it is
  * released, and waits for the next order, until it is dismissed.
  *
  * It serves one connection at a time, to its very end, and only then accepts the next. So an order
@@ -14,6 +14,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -51,10 +52,11 @@ struct self {
 
 	bool reported; /* the outcome has gone out on this connection */
 	bool watched;
-	uint64_t announced; /* how far the logs were visible at the last report of output */
-	bool spent;
-	bool leaving;
-	bool forsaken; /* the connection was lost while an attached job ran */
+	uint64_t announced;	  /* how much was visible at the last report of output */
+	char remark[REMARK_SIZE]; /* as last reported */
+	bool retiring;		  /* it takes no other order */
+	bool leaving;		  /* it exits as soon as its result is safe */
+	bool disconnected;	  /* the connection was lost while an attached job ran */
 };
 
 static void report_hello(struct self *self)
@@ -90,9 +92,9 @@ static void report_ended(struct self *self)
 	Keeper__Ended ended = KEEPER__ENDED__INIT;
 	const struct execution *execution = &self->execution;
 
-	self->spent |= !execution->tree.gone || execution->result.missing_bytes > 0;
+	self->retiring |= !execution->tree.gone || execution->result.missing_bytes > 0;
 	ended.result = &self->execution.result;
-	ended.spent = self->spent || self->leaving;
+	ended.retiring = self->retiring || self->leaving;
 	report.kind_case = KEEPER__REPORT__KIND_ENDED;
 	report.ended = &ended;
 	link_send(&self->link, &report);
@@ -114,13 +116,29 @@ static void report_output(struct self *self)
 	self->watched = false;
 }
 
+/* A remark can change for ever, so it waits for room: the daemon may be stopped. */
+static void report_remark(struct self *self)
+{
+	Keeper__Report report = KEEPER__REPORT__INIT;
+
+	if (strcmp(self->remark, self->execution.remark) == 0 || !link_has_room(&self->link))
+		return;
+	memcpy(self->remark, self->execution.remark, sizeof(self->remark));
+	report.kind_case = KEEPER__REPORT__KIND_REMARK;
+	report.remark = bytes_of_text(self->remark);
+	link_send(&self->link, &report);
+}
+
 static void report_news(struct self *self)
 {
 	if (self->execution.phase == EXECUTION_UNSTARTED)
 		report_unstarted(self, &self->execution.error);
 	else if (self->execution.phase == EXECUTION_ENDED && !self->reported)
 		report_ended(self);
-	else if (execution_is_active(&self->execution) && self->watched)
+	if (!execution_is_active(&self->execution))
+		return;
+	report_remark(self);
+	if (self->watched)
 		report_output(self);
 }
 
@@ -128,21 +146,25 @@ static void forget_reports(struct self *self)
 {
 	self->reported = self->watched = false;
 	self->announced = 0;
+	self->remark[0] = '\0';
 }
 
 static bool can_start(struct self *self, const Keeper__Order *order, struct problem *problem)
 {
 	int *record_file = &self->shared.record_file;
+	struct stat status;
 
-	if (self->leaving || self->spent)
+	if (self->leaving || self->retiring)
 		return problem_set(problem, "the keeper was about to exit");
 	if (order->descriptors != self->link.descriptor_count)
 		return problem_set(problem, "the keeper ran out of descriptors");
 	if (*record_file < 0)
 		*record_file =
 			openat(self->directory, keeper_file_name(self->name, RECORD_SUFFIX).text,
-			       O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return *record_file >= 0 || problem_system(problem, "cannot create the keeper's record");
+			       O_WRONLY | O_CLOEXEC);
+	if (*record_file < 0 || fstat(*record_file, &status) < 0)
+		return problem_system(problem, "cannot open the keeper's record");
+	return status.st_nlink > 0 || problem_set(problem, "the keeper's record has been removed");
 }
 
 static void take_order(struct self *self, const Keeper__Order *order)
@@ -156,7 +178,7 @@ static void take_order(struct self *self, const Keeper__Order *order)
 	else
 		report_unstarted(self, &problem);
 	link_close_descriptors(&self->link);
-	self->spent |= self->arena.spent > LARGE_ORDER_SIZE;
+	self->retiring |= self->arena.spent > LARGE_ORDER_SIZE;
 }
 
 static Vix__State ending_state(const Keeper__End *end)
@@ -166,7 +188,7 @@ static Vix__State ending_state(const Keeper__End *end)
 }
 
 /* False for a request that is out of turn. One of an unknown kind is from a newer daemon. */
-static bool obey(struct self *self, const Keeper__Request *request)
+static bool handle_request(struct self *self, const Keeper__Request *request)
 {
 	switch (request->kind_case) {
 	case KEEPER__REQUEST__KIND_ORDER:
@@ -192,12 +214,12 @@ static bool obey(struct self *self, const Keeper__Request *request)
 	}
 }
 
-static bool obey_all(struct self *self)
+static bool handle_requests(struct self *self)
 {
 	for (Keeper__Request *request; link_next(&self->link, &self->arena, &request);) {
 		if (!request)
 			return true;
-		if (!obey(self, request))
+		if (!handle_request(self, request))
 			break;
 		arena_reset(&self->arena);
 		report_news(self);
@@ -231,9 +253,10 @@ static void serve_daemon(struct self *self)
 {
 	if (self->link.socket < 0) {
 		accept_daemon(self);
-	} else if (!link_receive(&self->link) || !obey_all(self)) {
+	} else if (!link_receive(&self->link) || !handle_requests(self)) {
 		link_close(&self->link);
-		self->forsaken |= self->execution.attached && execution_is_active(&self->execution);
+		self->disconnected |=
+			self->execution.attached && execution_is_active(&self->execution);
 		if (self->execution.attached)
 			interrupt(self, "the daemon went away while the command ran");
 	}
@@ -297,11 +320,10 @@ static bool may_exit(struct self *self)
 
 	if (execution_is_active(execution) || (self->link.socket >= 0 && !self->leaving))
 		return false;
-	if (execution->phase == EXECUTION_IDLE || (execution->attached && self->link.socket < 0)) {
-		keeper_files_remove(self->directory, self->name);
+	if (execution->phase == EXECUTION_IDLE || (execution->attached && self->link.socket < 0))
 		return true;
-	}
-	return execution_save(execution) && record_sync(self->directory, self->shared.record_file);
+	return execution_save(execution) &&
+	       keeper_file_sync(self->directory, self->shared.record_file);
 }
 
 /* Every signal stays blocked, so that a job's or a terminal's stray one cannot end the keeper. */
@@ -352,8 +374,8 @@ int keeper_main(int argc, char **argv)
 	}
 	while (!may_exit(&self))
 		turn(&self);
-	/* No daemon has a record of that job, and the next may have swept its logs too soon. */
-	if (self.forsaken && getppid() != self.daemon)
+	/* No daemon has a record of that job, and the next may have removed its output too soon. */
+	if (self.disconnected && getppid() != self.daemon)
 		output_remove(argv[1], self.execution.record.id, 0);
 	return EXIT_SUCCESS;
 }

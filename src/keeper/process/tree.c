@@ -39,13 +39,6 @@ void tree_reap(struct tree *tree)
 	tree->gone = child < 0 && errno == ECHILD;
 }
 
-/* A table that could not be read in full still serves: killing is repeated until all are gone. */
-static void find_descendants(struct process_table *table)
-{
-	process_table_read(table);
-	process_table_mark_descendants(table, getpid());
-}
-
 bool tree_signal_group(const struct tree *tree, int number)
 {
 	if (tree->leader_reaped || killpg(tree->leader, number) < 0)
@@ -59,11 +52,11 @@ void tree_signal_each(pid_t spared, int number)
 {
 	CLEANUP(process_table_free) struct process_table table = {0};
 
-	find_descendants(&table);
+	process_table_read_descendants(&table);
 	for (size_t i = 0; i < table.count; i++) {
 		const struct process *process = &table.processes[i];
 
-		if (!process->marked || process->group == spared)
+		if (process->group == spared)
 			continue;
 		process_signal(process->name, number);
 		if (number == SIGTERM)
@@ -82,18 +75,21 @@ static void print_survivor(FILE *stream, const struct process *process, size_t i
 	fputc(')', stream);
 }
 
-struct tree_survivors tree_survivors(void)
+struct tree_survivors tree_survivors(const struct capture *held)
 {
 	CLEANUP(process_table_free) struct process_table table = {0};
 	struct tree_survivors survivors = {0};
 	FILE *stream = fmemopen(survivors.text, sizeof(survivors.text), "w");
 
-	find_descendants(&table);
+	process_table_read_descendants(&table);
 	for (size_t i = 0; i < table.count; i++) {
-		if (!table.processes[i].marked || table.processes[i].exiting)
+		const struct process *process = &table.processes[i];
+
+		survivors.exiting += process->exiting;
+		if (process->exiting || (held && !capture_is_held_by(held, process->name.pid)))
 			continue;
 		if (stream)
-			print_survivor(stream, &table.processes[i], survivors.count);
+			print_survivor(stream, process, survivors.count);
 		survivors.count++;
 	}
 	if (stream)

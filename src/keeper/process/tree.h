@@ -10,6 +10,8 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+#include "keeper/process/capture.h"
+
 /* It starts zeroed but for the leader. */
 struct tree {
 	pid_t leader;
@@ -24,6 +26,7 @@ struct tree {
 
 struct tree_survivors {
 	size_t count;
+	size_t exiting; /* not among those */
 	char text[256]; /* such as "4711 (ssh-agent), 4712 (sleep)" */
 };
 
@@ -38,10 +41,10 @@ void tree_reap(struct tree *tree);
  */
 bool tree_signal_group(const struct tree *tree, int number);
 
-/* Searches /proc, and signals each descendant that is not in the process group `spared`. */
+/* Signals each descendant that is not in the process group `spared`. */
 void tree_signal_each(pid_t spared, int number);
 
-/* Those that are not on their way out. */
-struct tree_survivors tree_survivors(void);
+/* The descendants that are not exiting; with `held`, only those that keep its pipes open. */
+struct tree_survivors tree_survivors(const struct capture *held);
 
 #endif

@@ -236,7 +236,10 @@ TEST(a_start_that_reached_no_keeper_is_queued_again_unless_the_machine_restarted
 		pretend_reboot();
 	daemon_start_again();
 	expect_contains(daemon_log(), "commands that had started: 1");
-	expect_status(reboot ? 122 : 0, "vixctl wait %d", id);
+	if (reboot)
+		expect_refusal(122, "may have started", "vixctl wait %d", id);
+	else
+		run("vixctl wait %d", id);
 	ck_assert_str_eq(file_read("runs"), reboot ? "" : "ran\n");
 }
 
@@ -249,5 +252,40 @@ TEST(a_submitted_command_ends_with_its_daemon)
 	daemon_kill();
 	ck_assert_int_eq(process_finish(client).status, 119);
 	AWAIT(!pid_is_alive(command));
+	daemon_start_again();
+	await_no_keepers();
+}
+
+TEST(a_job_whose_keepers_files_were_removed_is_not_run_again_by_itself)
+{
+	int id;
+
+	daemon_start("");
+	const pid_t command = start_holding(&id, "--retries 3 -- hold a");
+	const pid_t keeper = parent_of(command);
+
+	depart(DETACH);
+	run("rm -r state/keepers");
+	daemon_start_again();
+	expect_refusal(122, "keepers/ are missing", "vixctl wait %d", id);
+	ck_assert(pid_is_alive(command));
+	ck_assert_int_eq(gate_arrivals("a"), 1);
+	gate_open("a");
+	AWAIT(!pid_is_alive(keeper));
+}
+
+TEST(more_keepers_than_descriptors_are_adopted_and_clients_are_served)
+{
+	daemon_start("--slots 70");
+	run("for i in $(seq 70); do vixctl handle --shell \"hold a; exit 7\"; done");
+	await_arrival("a", 70);
+	depart(DETACH);
+	daemon_start_under("prlimit --nofile=64", "--slots 71");
+	expect_output("served", "vixctl logs --follow $(vixctl handle -- echo served)");
+	expect_status(123, "vixctl cancel 35 && vixctl wait 35");
+	gate_open("a");
+	for (int id = 1; id <= 70; id++)
+		expect_status(id == 35 ? 123 : 7, "vixctl wait %d", id);
+	ck_assert_int_eq(gate_arrivals("a"), 70);
 	await_no_keepers();
 }

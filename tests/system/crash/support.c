@@ -35,11 +35,11 @@ void kill_keeper_of(pid_t command)
 	AWAIT(!pid_is_alive(keeper));
 }
 
-/* Slots are not synced, so a power cut may take them too. */
+/* Keepers' records are not synced, so a power cut may take them too. */
 void pretend_reboot(void)
 {
 	run("rm -f state/keepers/*.slot");
-	file_write("state/keepers/boot", "00000000-0000-0000-0000-000000000000");
+	run("printf 00000000-0000-0000-0000-000000000000 1<>state/keepers/boot");
 }
 
 /* Thousands of files take a while to remove, so patience lasts for as long as the list shrinks. */

@@ -1,14 +1,15 @@
 /* Daemons and keepers that die, and what the next daemon makes of it. */
 #include <errno.h>
 #include <fcntl.h>
+#include <spawn.h>
 #include <sqlite3.h>
 
+#include "keeper/process/link.h"
 #include "keeper/record.h"
 #include "tests/system/faults/faults.h"
 #include "tests/unit/keeper/support.h"
 
 #define GATED "echo ran >>ledger; echo $PPID;" AT_GATE "echo after; exit 7"
-#define OTHER_BOOT "00000000-0000-0000-0000-000000000000"
 
 /* It prints its keeper, itself, a child without variables and one that has left for good. */
 #define SPRAWLING                                                        \
@@ -20,25 +21,6 @@ static void assert_ran_once_to_its_end(struct job *job)
 	assert_exit(finish(job), 7);
 	assert_holds(log_text(job, OUTPUT_STDOUT), "\nafter\n");
 	ck_assert_str_eq(file_text("ledger"), "ran\n");
-}
-
-static void await_no_keeper_files(void)
-{
-	TURN_UNTIL(count_entries(keeper_file("")) == 1);
-}
-
-static void pretend_reboot(void)
-{
-	write_file(keeper_file("boot"), OTHER_BOOT, BOOT_ID_SIZE, 0600);
-}
-
-static void write_record(struct process_name keeper, const Keeper__Record *record)
-{
-	CLEANUP(close_scoped)
-	int file = open(keeper_file(keeper_file_name(keeper, RECORD_SUFFIX).text),
-			O_WRONLY | O_CREAT, 0600);
-
-	ck_assert(record_write(file, record));
 }
 
 TEST(a_running_job_is_adopted_through_several_restarts)
@@ -163,44 +145,6 @@ TEST(half_an_order_is_unstarted)
 	ck_assert_int_ne(access("ran", F_OK), 0);
 }
 
-TEST(a_start_that_reached_no_keeper_is_unstarted)
-{
-	struct job *job = COMMAND("true");
-
-	restart_and_adopt(job);
-	ck_assert(finish(job)->unstarted);
-}
-
-TEST(after_a_reboot_the_lack_of_a_record_proves_nothing_however_often_the_daemon_restarts)
-{
-	struct job *job = COMMAND("true");
-
-	pretend_reboot();
-	for (int i = 0; i < 3; i++) {
-		restart_and_adopt(job);
-		await_event(job);
-		assert_state(job, INTERRUPTED);
-		assert_holds(job->error, "restarted");
-		turn_and_pause();
-	}
-	release(job);
-	TURN_UNTIL(strcmp(file_text(keeper_file("boot")), OTHER_BOOT) != 0);
-	restart_and_adopt(job = COMMAND("true"));
-	ck_assert(finish(job)->unstarted);
-}
-
-TEST(a_damaged_record_may_have_told_of_any_job)
-{
-	struct job *job = COMMAND("true");
-
-	write_file(keeper_file("1-1.slot"), "\3\0\0\0garbage", 11, 0600);
-	for (int i = 0; i < 2; i++) {
-		restart_and_adopt(job);
-		await_event(job);
-		assert_state(job, INTERRUPTED);
-	}
-}
-
 TEST(a_killed_keepers_job_is_ended_before_it_is_called_interrupted, .rounds = 2)
 {
 	struct job *bystander = start(shell_job("echo $$;" AT_GATE));
@@ -226,6 +170,71 @@ TEST(a_killed_keepers_job_is_ended_before_it_is_called_interrupted, .rounds = 2)
 	assert_state(finish(bystander), COMPLETED);
 }
 
+TEST(the_orphans_of_keepers_that_die_together_are_told_apart_and_all_killed)
+{
+	struct process_name names[20][4];
+	struct job *jobs[ARRAY_LENGTH(names)];
+
+	for (size_t i = 0; i < ARRAY_LENGTH(jobs); i++)
+		await_processes(jobs[i] = start(shell_job(SPRAWLING)), names[i], 4);
+	for (size_t i = 1; i < ARRAY_LENGTH(jobs); i++)
+		process_signal(names[i][0], SIGKILL);
+	for (size_t i = 1; i < ARRAY_LENGTH(jobs); i++) {
+		assert_state(finish(jobs[i]), INTERRUPTED);
+		ck_assert(!jobs[i]->result.unconfirmed);
+		for (int j = 1; j < 4; j++)
+			ck_assert(!is_alive(names[i][j]) && is_alive(names[0][j]));
+	}
+	keeper_end(jobs[0]->keeper, VIX__STATE__STATE_CANCELLED, true);
+	finish(jobs[0]);
+	await_no_keeper_files();
+}
+
+/* It says hello in the next version, and exits on SIGTERM with a record in that version. */
+static void play_newer_keeper(int listener, struct process_name name, const struct job *job)
+{
+	Keeper__Report report = KEEPER__REPORT__INIT;
+	Keeper__Hello hello = KEEPER__HELLO__INIT;
+	Keeper__Record record = running_record(job, OTHER_BOOT);
+	CLEANUP(link_close) struct link link = {.socket = -1};
+
+	hello.version = record.version = KEEPER_VERSION + 1;
+	hello.id = job->order.id;
+	hello.attempt = job->order.attempt;
+	report.kind_case = KEEPER__REPORT__KIND_HELLO;
+	report.hello = &hello;
+	write_record(name, &record);
+	TURN_UNTIL(link_accept(&link, listener));
+	link_send(&link, &report);
+	TURN_UNTIL(!is_alive(name));
+	close(listener);
+}
+
+/* A real process stands in for the keeper's, and the test speaks for it. */
+TEST(a_keeper_of_another_version_is_told_to_terminate_and_its_job_is_not_called_unstarted)
+{
+	CLEANUP(close_scoped) int directory = open(keeper_file(""), O_PATH | O_CLOEXEC);
+	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	struct job *job = COMMAND("true");
+	struct process stand_in;
+	pid_t pid;
+
+	ck_assert(posix_spawnp(&pid, "sleep", NULL, NULL, (char *[]){"sleep", "1000", NULL},
+			       environ) == 0);
+	ck_assert(process_read(pid, &stand_in));
+
+	const struct sockaddr_un address =
+		keeper_address(directory, keeper_file_name(stand_in.name, SOCKET_SUFFIX).text);
+
+	ck_assert(bind(listener, (const struct sockaddr *)&address, sizeof(address)) == 0);
+	ck_assert(listen(listener, 1) == 0);
+	restart_and_adopt(job);
+	play_newer_keeper(listener, stand_in.name, job);
+	assert_state(finish(job), INTERRUPTED);
+	ck_assert(job->result.unconfirmed);
+	assert_holds(job->error, "unreadable");
+}
+
 TEST(a_keeper_killed_after_its_job_ended_has_left_the_true_result)
 {
 	struct job *job = start(shell_job("echo $PPID; exit 7"));
@@ -242,14 +251,12 @@ TEST(a_process_that_has_a_dead_jobs_id_is_left_alone, .rounds = 2)
 	struct job *bystander = start(shell_job("echo $$;" AT_GATE));
 	struct process_name innocent = await_process(bystander);
 	struct job *job = COMMAND("true");
-	Keeper__Record record = KEEPER__RECORD__INIT;
 	struct boot_id boot;
 
 	ck_assert(boot_id_read(&boot));
-	record.version = KEEPER_VERSION;
-	record.boot_id = bytes_of(_i ? (const void *)OTHER_BOOT : boot.text, BOOT_ID_SIZE);
-	record.id = job->order.id;
-	record.attempt = 1;
+
+	Keeper__Record record = running_record(job, _i ? (const void *)OTHER_BOOT : boot.text);
+
 	record.session = innocent.pid;
 	record.first_tick = record.session_tick = innocent.start_tick - !_i;
 	write_record((struct process_name){innocent.pid, innocent.start_tick - !_i}, &record);
@@ -273,7 +280,8 @@ TEST(an_attached_job_ends_with_its_daemon)
 	stop_daemon();
 	TURN_UNTIL(!is_alive(names[0]));
 	ck_assert(!is_alive(names[1]));
-	ck_assert_uint_eq(count_entries(keeper_file("")), 1);
+	restart_and_adopt(NULL);
+	await_no_keeper_files();
 }
 
 TEST(a_job_that_nobody_adopts_is_ended_and_removed)

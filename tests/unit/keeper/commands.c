@@ -1,5 +1,6 @@
 /* What a command is given, and what is reported of it. */
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -170,7 +171,7 @@ TEST(passed_descriptors_go_to_the_job_and_nobody_else_keeps_them)
 	close(input[0]);
 	close(input[1]);
 	close(output[1]);
-	turn();
+	TURN_UNTIL(poll(&(struct pollfd){.fd = output[0], .events = POLLIN}, 1, 0) > 0);
 	ck_assert_int_eq(read(output[0], text, sizeof(text)), 5);
 	ck_assert_int_eq(read(output[0], text, sizeof(text)), 0);
 	open_gate();

@@ -1,5 +1,7 @@
 /* When a job is over, and what becomes of its processes. */
+#include <errno.h>
 #include <sched.h>
+#include <sys/syscall.h>
 
 #include "tests/unit/keeper/support.h"
 
@@ -24,8 +26,29 @@ TEST(a_job_lasts_until_its_output_is_closed)
 	ck_assert_str_eq(log_text(job, OUTPUT_STDOUT), "early\nlate\n");
 }
 
-TEST(a_cancel_ends_children_new_sessions_double_forks_and_stopped_processes)
+TEST(the_process_that_holds_the_output_open_is_named_meanwhile_and_after_a_restart)
 {
+	struct job *job = start(shell_job("sleep 1000 >&- 2>&- & sleep 1000 & echo $!"));
+	char words[64];
+
+	snprintf(words, sizeof(words), "held open by %d (sleep)", await_process(job).pid);
+	for (int i = 0; i < 2; i++) {
+		TURN_UNTIL(keeper_remark(job->keeper) && strstr(keeper_remark(job->keeper), words));
+		ck_assert_str_eq(strstr(keeper_remark(job->keeper), words), words);
+		restart_and_adopt(job);
+	}
+	cancel(job, true);
+	await_event(job);
+	ck_assert_ptr_null(keeper_remark(job->keeper));
+	release(job);
+}
+
+/* The second round is on a kernel that has no pidfd_open. */
+TEST(a_cancel_ends_children_new_sessions_double_forks_and_stopped_processes, .rounds = 2)
+{
+	if (_i)
+		fail_system_call(SYS_pidfd_open, ENOSYS);
+
 	struct job *job =
 		start(shell_job("w='echo $$; exec sleep 1000';"
 				"sh -c \"$w\" & setsid sh -c \"$w\" & (setsid sh -c \"$w\" &);"
@@ -158,6 +181,49 @@ TEST(a_keeper_that_is_told_to_terminate_interrupts_its_job)
 	assert_state(finish(job), INTERRUPTED);
 	assert_holds(job->error, "told to terminate");
 	assert_state(run(COMMAND("true")), COMPLETED);
+}
+
+TEST(a_job_that_stops_its_keeper_ends_with_its_own_result, .rounds = 2)
+{
+	struct job *job = start(shell_job("echo;" AT_GATE "kill -STOP $PPID; exit 7"));
+
+	await_lines(job, 1);
+	if (_i)
+		restart_and_adopt(job);
+	open_gate();
+	assert_exit(finish(job), 7);
+}
+
+TEST(a_command_that_is_stuck_in_exec_can_be_cancelled)
+{
+	write_file("stuck", "#!/bin/sh\ntouch ran\n", 20, 0700);
+
+	CLEANUP(close_scoped) int lease = lease_file("stuck");
+	struct job *job = start(COMMAND("./stuck"));
+
+	await_blocked_open(lease);
+	cancel(job, true);
+	assert_state(finish(job), CANCELLED);
+	assert_holds(job->error, "keeper hung");
+	ck_assert(!job->result.unconfirmed);
+	ck_assert_int_ne(access("ran", F_OK), 0);
+}
+
+/* As a command under sudo does. */
+TEST(a_process_that_survives_sigkill_is_named_and_the_wait_ends)
+{
+	char words[64];
+
+	fail_system_call(SYS_kill, EPERM);
+
+	struct job *job = start(shell_job("echo $$;" AT_GATE));
+
+	snprintf(words, sizeof(words), "may survive: %d (sh)", await_process(job).pid);
+	cancel(job, true);
+	assert_state(finish(job), CANCELLED);
+	ck_assert(job->result.unconfirmed);
+	assert_holds(job->note, words);
+	open_gate();
 }
 
 TEST(a_job_whose_keeper_is_stopped_can_still_be_cancelled)

@@ -60,7 +60,7 @@ TEST(an_idle_keeper_exits_is_reaped_and_leaves_no_file)
 	struct process_name keeper = idle_keeper();
 
 	TURN_UNTIL(kill(keeper.pid, 0) < 0);
-	ck_assert_uint_eq(count_entries(keeper_file("")), 1);
+	await_no_keeper_files();
 }
 
 TEST(an_order_for_a_keeper_that_died_idle_is_unstarted)
@@ -88,17 +88,16 @@ TEST(a_keeper_without_descriptors_gives_the_job_back)
 TEST(a_daemon_without_descriptors_starts_nothing_and_recovers)
 {
 	struct job *job = shell_job("echo ran >>ledger");
-	struct problem problem;
+	rlim_t limit = 3;
 
-	for (rlim_t limit = 3; !job->keeper; limit++) {
-		set_limit(0, RLIMIT_NOFILE, limit);
-		job->keeper = keeper_run(keepers, &job->order, job, &problem);
+	do {
+		set_limit(0, RLIMIT_NOFILE, limit++);
+		await_event(start(job));
 		set_limit(0, RLIMIT_NOFILE, RLIM_INFINITY);
-		if (!job->keeper)
-			assert_holds(problem.text, "cannot start a keeper");
-	}
-	if (finish(job)->unstarted)
-		run(job);
+		release(job);
+		if (limit == 4)
+			assert_holds(job->error, "cannot start a keeper: Too many open files");
+	} while (job->unstarted);
 	ck_assert_str_eq(file_text("ledger"), "ran\n");
 }
 
@@ -122,4 +121,46 @@ TEST(output_that_cannot_be_stored_does_not_block_the_job)
 	ck_assert_uint_eq(job->result.stored_bytes, 4096);
 	ck_assert_uint_gt(job->result.missing_bytes, 4990000);
 	assert_holds(job->note, "not all output could be stored");
+}
+
+TEST(a_hung_file_system_stalls_neither_the_loop_nor_other_jobs_nor_a_cancel)
+{
+	struct job *running = start(shell_job("echo;" AT_GATE));
+	struct job *cancelled = COMMAND("touch", "ran");
+	struct job *patient = COMMAND("true");
+
+	await_lines(running, 1);
+
+	int lease = lease_file(keeper_file(BOOT_FILE));
+
+	start(cancelled);
+	start(patient);
+	await_blocked_open(lease);
+	open_gate();
+	assert_state(finish(running), COMPLETED);
+	keeper_end(cancelled->keeper, VIX__STATE__STATE_CANCELLED, false);
+	assert_state(finish(cancelled), CANCELLED);
+	assert_holds(cancelled->error, "never ran");
+	close(lease);
+	assert_state(finish(patient), COMPLETED);
+	await_no_keeper_files();
+	ck_assert_int_ne(access("ran", F_OK), 0);
+}
+
+TEST(nor_does_it_stall_the_loop_while_a_dead_keepers_record_is_read)
+{
+	struct job *job = start(shell_job("echo $PPID; exit 7"));
+	struct process_name keeper = await_process(job);
+
+	stop_daemon();
+	TURN_UNTIL(!is_alive(keeper));
+
+	int lease = lease_file(keeper_file(keeper_file_name(keeper, RECORD_SUFFIX).text));
+
+	restart_and_adopt(job);
+	await_blocked_open(lease);
+	turn_and_pause();
+	ck_assert(!job->done);
+	close(lease);
+	assert_exit(finish(job), 7);
 }

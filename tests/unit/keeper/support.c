@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -154,10 +156,9 @@ const char *test_aftermath(void)
 	CLEANUP(process_table_free) struct process_table table = {0};
 	const char *failure = NULL;
 
-	process_table_read(&table);
-	process_table_mark_descendants(&table, getpid());
+	process_table_read_descendants(&table);
 	for (size_t i = 0; i < table.count; i++) {
-		if (table.processes[i].marked && !table.processes[i].exiting) {
+		if (!table.processes[i].exiting) {
 			process_signal(table.processes[i].name, SIGKILL);
 			failure = "a process was left behind";
 		}
@@ -330,11 +331,80 @@ void write_file(const char *path, const void *data, size_t size, mode_t mode)
 	ck_assert(file >= 0 && io_write_all(file, data, size));
 }
 
-/* The order must have gone out before this blocks. */
+/* The loop must turn meanwhile, or the job may never get there. */
 void open_gate(void)
 {
-	turn();
-	write_file("gate", "\n", 1, 0);
+	CLEANUP(close_scoped) int gate = -1;
+
+	TURN_UNTIL((gate = open("gate", O_WRONLY | O_NONBLOCK | O_CLOEXEC)) >= 0);
+	ck_assert(io_write_all(gate, "\n", 1));
+}
+
+void await_no_keeper_files(void)
+{
+	TURN_UNTIL(count_entries(keeper_file("")) == 1);
+}
+
+void patch_boot_file(off_t offset, const char *text)
+{
+	stop_daemon();
+
+	CLEANUP(close_scoped) int file = open(keeper_file(BOOT_FILE), O_WRONLY | O_CLOEXEC);
+
+	ck_assert_int_eq(pwrite(file, text, strlen(text), offset), (ssize_t)strlen(text));
+}
+
+void pretend_reboot(void)
+{
+	patch_boot_file(0, OTHER_BOOT);
+}
+
+Keeper__Record running_record(const struct job *job, const void *boot_id)
+{
+	Keeper__Record record = KEEPER__RECORD__INIT;
+
+	record.version = KEEPER_VERSION;
+	record.boot_id = bytes_of(boot_id, BOOT_ID_SIZE);
+	record.id = job->order.id;
+	record.attempt = job->order.attempt;
+	return record;
+}
+
+void write_record(struct process_name keeper, const Keeper__Record *record)
+{
+	const char *path = keeper_file(keeper_file_name(keeper, RECORD_SUFFIX).text);
+	CLEANUP(close_scoped) int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+	ck_assert(record_write(file, record));
+}
+
+void fail_system_call(int number, int error)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (unsigned)number, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | (unsigned)error),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	const struct sock_fprog program = {ARRAY_LENGTH(filter), filter};
+
+	ck_assert(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+	ck_assert(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+	restart_and_adopt(NULL); /* for an I/O thread that has the filter too */
+}
+
+int lease_file(const char *path)
+{
+	int file = open(path, O_RDONLY | O_CLOEXEC);
+
+	signal(SIGIO, SIG_IGN);
+	ck_assert(fcntl(file, F_SETLEASE, F_WRLCK) == 0);
+	return file;
+}
+
+void await_blocked_open(int lease)
+{
+	TURN_UNTIL(fcntl(lease, F_GETLEASE) != F_WRLCK);
 }
 
 size_t count_entries(const char *path)

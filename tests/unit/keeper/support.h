@@ -11,6 +11,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "keeper/daemon/directory.h"
 #include "keeper/daemon/keepers.h"
 #include "keeper/procfs.h"
 #include "output/output.h"
@@ -19,6 +20,8 @@
 
 /* Shell text that waits until the test calls open_gate. */
 #define AT_GATE " read -r line <gate; "
+
+#define OTHER_BOOT "00000000-0000-0000-0000-000000000000"
 
 struct job {
 	struct keeper_order order;
@@ -85,6 +88,21 @@ void open_gate(void);
 void write_file(const char *path, const void *data, size_t size, mode_t mode);
 size_t count_entries(const char *path);
 const char *keeper_file(const char *name);
+void await_no_keeper_files(void);
+
+/* These two stop the daemon first. */
+void patch_boot_file(off_t offset, const char *text);
+void pretend_reboot(void);
+
+Keeper__Record running_record(const struct job *job, const void *boot_id);
+void write_record(struct process_name keeper, const Keeper__Record *record);
+
+/* For the rest of the test, in the daemon and in the keepers that it starts from now on. */
+void fail_system_call(int number, int error);
+
+/* Until the descriptor is closed, opening the file blocks, as it would on a hung file system. */
+int lease_file(const char *path);
+void await_blocked_open(int lease);
 
 #define assert_state(job, name) ck_assert_int_eq((job)->result.state, VIX__STATE__STATE_##name)
 #define assert_holds(text, part) \
