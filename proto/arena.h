@@ -12,6 +12,9 @@
 #include <protobuf-c/protobuf-c.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+
+#include "base/cleanup.h"
 
 /* It points to itself, so it stays where arena_init found it. */
 struct arena {
@@ -32,6 +35,12 @@ void arena_reset(struct arena *arena);
 
 /* Frees that block too. The arena can be used again. */
 void arena_release(struct arena *arena);
+
+/* An arena without a budget until the end of the scope, for messages that the program made itself.
+ */
+#define SCRATCH(name)                             \
+	CLEANUP(arena_release) struct arena name; \
+	arena_init(&(name), SIZE_MAX)
 
 /* These return NULL past the budget or without memory, and never for a size of zero. */
 void *arena_allocate(struct arena *arena, size_t size);

@@ -19,4 +19,13 @@ struct name enum_name(const ProtobufCEnumDescriptor *descriptor, int value);
 bool enum_parse(const ProtobufCEnumDescriptor *descriptor, const char *text, int *value,
 		struct problem *problem);
 
+#define COMMAND_QUEUE "default"
+#define CALL_QUEUE "calls"
+
+/* The queue of a job that names none. */
+static inline const char *default_queue(bool names_handler)
+{
+	return names_handler ? CALL_QUEUE : COMMAND_QUEUE;
+}
+
 #endif

@@ -8,6 +8,7 @@
 #include "client/vixctl/describe.h"
 #include "client/vixctl/output.h"
 #include "client/vixctl/times.h"
+#include "proto/names.h"
 
 enum {
 	ROOMY_TERMINAL = 100
@@ -45,7 +46,7 @@ struct libscols_table *job_table_new(void)
 
 static bool chose_queue(const struct vixc_status *job)
 {
-	return strcmp(job->queue, *job->handler ? "calls" : "default") != 0;
+	return strcmp(job->queue, default_queue(*job->handler)) != 0;
 }
 
 static void set_times(struct libscols_line *row, const struct vixc_status *job)

@@ -181,6 +181,8 @@ static enum vix_error enter_handler(struct vix_call *call)
 
 	if (timeout > 0 && timeout != FOREVER)
 		vix_token_set_deadline(&call->token, clock_add(clock_monotonic(), timeout));
+	if (call->begun)
+		*call->begun = 1;
 	return call->handler->function(call, &call->token);
 }
 
@@ -283,6 +285,7 @@ void call_begin(struct vix_call *call, const struct call_order *order)
 	call->context = order->context;
 	call->handler = order->handler;
 	call->timeout = order->timeout;
+	call->begun = order->begun;
 	call->token = (struct vix_token){0};
 	call->withdrawn = call->starved = false;
 	call->started_at = call->finished_at = 0;

@@ -31,7 +31,8 @@ struct call_order {
 	const void *payload;
 	size_t payload_size;
 	enum vix_priority priority;
-	int64_t timeout; /* from when the handler begins; 0 or FOREVER for none */
+	int64_t timeout;	 /* from when the handler begins; 0 or FOREVER for none */
+	_Atomic uint32_t *begun; /* is set to 1 just before the handler; or NULL */
 	call_done_function *done;
 };
 
@@ -77,6 +78,7 @@ struct vix_call {
 	struct vix_context *context;
 	const struct handler *handler;
 	int64_t timeout;
+	_Atomic uint32_t *begun;
 	struct vix_token token;
 	struct call_block *blocks;
 	uint8_t bytes[2 * CALL_INLINE_SIZE]; /* a small payload, and then a small result */

@@ -2,66 +2,41 @@
 
 #include <inttypes.h>
 
+#include "jobs/dispatch/dispatch.h"
 #include "jobs/lifecycle/placement.h"
-#include "jobs/requests/requests.h"
+#include "jobs/lifecycle/write.h"
+#include "jobs/model/handlers.h"
+#include "jobs/model/obstacle.h"
+#include "jobs/model/settings.h"
+#include "jobs/model/table.h"
+#include "jobs/model/work.h"
+#include "jobs/requests/retry.h"
 #include "jobs/requests/wait.h"
 #include "jobs/run/run.h"
-#include "jobs/scheduler.h"
 #include "log/log.h"
 #include "proto/bytes.h"
 #include "proto/names.h"
 
-#define POLICY(name) VIX__POLICY__POLICY_##name
 #define KEEPERS_MARGIN (10 * SECOND)	/* after KILL, for a keeper to see that all are gone */
 #define LEAST_GRACE (100 * MILLISECOND) /* for a handler to see its token */
 #define COMMIT_TIME (30 * SECOND)
 
-Vix__Phase drain_phase(const struct drain *drain)
+static struct model *model_of(const struct drain *drain)
 {
-	if (drain->stage == DRAIN_NONE)
-		return VIX__PHASE__PHASE_RUNNING;
-	return drain->stage == DRAIN_DONE ? VIX__PHASE__PHASE_STOPPED : VIX__PHASE__PHASE_STOPPING;
+	return drain->service->model;
 }
 
-static bool is_draining(const struct drain *drain)
+static int64_t grace_of(const struct drain *drain)
 {
-	return drain->stage == DRAIN_WAITING && drain->policy == POLICY(DRAIN);
+	return MAX(model_of(drain)->settings->kill_grace, LEAST_GRACE);
 }
 
-bool drain_admits(const struct drain *drain, bool allow_after_stop, struct refusal *refusal)
+int64_t drain_done_by(const struct drain *drain)
 {
-	if (drain->stage == DRAIN_NONE || (allow_after_stop && is_draining(drain)))
-		return true;
-	return refusal_set(refusal, ERROR_CODE(REJECTED), "rejected: %s",
-			   drain->exiting ? "vixd is shutting down; try again once it is back"
-					  : "vixd has been stopped; run 'vixctl start'");
-}
-
-unsigned drain_open_lanes(const struct drain *drain)
-{
-	if (drain->stage == DRAIN_NONE)
-		return ALL_LANES;
-	return is_draining(drain) ? ALL_LANES & ~LANES_OF(KIND_PURE_WAIT) : 0;
-}
-
-bool drain_shuts_out(const struct drain *drain, const struct job *job)
-{
-	return !job_is_durable(job) && !(drain_open_lanes(drain) & job_lane(job));
-}
-
-static int64_t grace_of(const struct jobs *jobs)
-{
-	return MAX(jobs->settings.kill_grace, LEAST_GRACE);
-}
-
-int64_t drain_done_by(const struct jobs *jobs)
-{
-	const struct drain *drain = &jobs->drain;
-
-	if (drain->stage == DRAIN_NONE)
+	if (drain->phase.stage == STOP_NONE)
 		return FOREVER;
-	if (drain->stage == DRAIN_WAITING)
-		return clock_add(drain->wait_end, grace_of(jobs) + KEEPERS_MARGIN + COMMIT_TIME);
+	if (drain->phase.stage == STOP_WAITING)
+		return clock_add(drain->wait_end, grace_of(drain) + KEEPERS_MARGIN + COMMIT_TIME);
 	return clock_add(drain->stage_end, KEEPERS_MARGIN + COMMIT_TIME);
 }
 
@@ -69,137 +44,132 @@ int64_t drain_done_by(const struct jobs *jobs)
 
 static void time_is_up(struct vix_timer *timer)
 {
-	scheduler_wake(CONTAINER_OF(timer, struct jobs, drain.timer));
+	model_wake(model_of(CONTAINER_OF(timer, struct drain, timer)));
 }
 
-static void wake_at(struct jobs *jobs, int64_t time)
+static void wake_at(struct drain *drain, int64_t time)
 {
-	vix_timer_cancel(&jobs->drain.timer);
+	vix_timer_cancel(&drain->timer);
 	if (time != FOREVER)
-		vix_timer_start(jobs->context, &jobs->drain.timer, MAX(time - clock_monotonic(), 0),
-				time_is_up, NULL);
+		vix_timer_start(model_of(drain)->context, &drain->timer,
+				MAX(time - clock_monotonic(), 0), time_is_up, NULL);
 }
 
-static void enter(struct jobs *jobs, enum drain_stage stage, int64_t end)
+static void enter(struct drain *drain, enum stop_stage stage, int64_t end)
 {
-	jobs->drain.stage = stage;
-	jobs->drain.stage_end = end;
-	wake_at(jobs, end);
-	scheduler_wake(jobs);
-	jobs->events.changed(jobs->events.data);
+	drain->phase.stage = stage;
+	drain->stage_end = end;
+	wake_at(drain, end);
+	model_wake(model_of(drain));
+	drain->events->changed(drain->events->data);
 }
 
-static bool must_end(const struct drain *drain, const struct job *job)
+static bool must_end(const struct drain *drain, const struct run *run)
 {
-	if (drain->stage == DRAIN_WAITING)
-		return job->kind == KIND_PURE_WAIT;
-	return job_is_call(job) || !job_is_durable(job) || drain->interrupting;
+	if (drain->phase.stage == STOP_WAITING)
+		return run->executor->pure_wait;
+	return !run->executor->outlives_daemon || !job_is_durable(run->job) || drain->interrupting;
 }
 
 /* Applies the stage to every job. */
-static void wind_down(struct jobs *jobs)
+static void wind_down(struct drain *drain)
 {
-	const struct drain *drain = &jobs->drain;
-	size_t position = index_position(&jobs->index, 0);
+	struct job_index *index = &model_of(drain)->table->index;
+	size_t position = index_position(index, 0);
 	struct job *job;
 
-	if (!is_draining(drain))
-		runs_take_back(jobs, NULL, NULL, NULL);
-	while ((job = index_next(&jobs->index, &position))) {
+	if (!phase_is_draining(&drain->phase))
+		runs_take_back(drain->service->runs, NULL);
+	while ((job = index_next(index, &position))) {
 		if (job_is_new(job) || job->verdict)
 			continue;
 		if (!job->run && !job_is_durable(job))
-			job_place(jobs, job);
-		else if (job->run && must_end(drain, job) && !run_take_back(job->run))
-			run_ask_to_end(job->run, STATE(INTERRUPTED), false);
+			job_place(drain->service->lifecycle, job);
+		else if (job->run && must_end(drain, job->run) && !run_take_back(job->run))
+			job->run->executor->end(job->run, STATE(INTERRUPTED), false);
 	}
 }
 
-static void begin_ending(struct jobs *jobs)
+static void begin_ending(struct drain *drain)
 {
-	struct drain *drain = &jobs->drain;
-	const Vix__Policy last =
-		drain->policy < POLICY(DETACH) ? jobs->settings.drain_then : drain->policy;
+	const Vix__Policy last = drain->phase.policy < POLICY(DETACH)
+					 ? model_of(drain)->settings->drain_then
+					 : drain->phase.policy;
 
 	drain->interrupting = last == POLICY(INTERRUPT);
-	enter(jobs, DRAIN_ENDING, clock_add(clock_monotonic(), grace_of(jobs)));
-	wind_down(jobs);
+	enter(drain, STOP_ENDING, clock_add(clock_monotonic(), grace_of(drain)));
+	wind_down(drain);
 }
 
-static bool has_work_to_wait_for(struct jobs *jobs)
+static bool has_work_to_wait_for(const struct drain *drain)
 {
-	const bool trouble = store_trouble(jobs->store);
-	const unsigned lanes = drain_open_lanes(&jobs->drain) & ~(trouble ? DURABLE_LANES : 0U);
+	const struct service *service = drain->service;
+	struct store *store = service->model->store;
 
-	if (jobs->dispatch.run_count > 0 || dispatch_has_backlog(jobs, lanes))
+	if (service->runs->holdings.count > 0 ||
+	    dispatch_has_backlog(service->dispatch,
+				 OBSTACLE_BIT(PAUSE) | OBSTACLE_BIT(STOP) | OBSTACLE_BIT(STORE)))
 		return true;
-	store_hurry(jobs->store);
-	return jobs->unsettled > 0 && !trouble; /* a job that ends may release others */
+	store_hurry(store);
+	/* A job that ends may release others. */
+	return !service_is_settled(service) && !store_trouble(store);
 }
 
-static void advance_waiting(struct jobs *jobs)
+static void advance_waiting(struct drain *drain)
 {
-	const struct drain *drain = &jobs->drain;
-
-	if (drain->policy < POLICY(DETACH) && has_work_to_wait_for(jobs)) {
+	if (drain->phase.policy < POLICY(DETACH) && has_work_to_wait_for(drain)) {
 		if (clock_monotonic() < drain->wait_end)
 			return;
 		log_warning("the wait has run out; running: %zu, queued: %" PRIu64,
-			    jobs->dispatch.run_count, jobs->metrics.in_state[STATE(QUEUED)]);
+			    drain->service->runs->holdings.count,
+			    model_of(drain)->table->in_state[STATE(QUEUED)]);
 	}
-	begin_ending(jobs);
+	begin_ending(drain);
 }
 
-static bool has_calls(const struct dispatch *dispatch)
+/* Among the runs that outlive the daemon, or among those within it. */
+static bool has_runs_to_end(const struct drain *drain, bool outliving)
 {
-	for (size_t kind = 0; kind < KIND_COUNT; kind++)
-		if (kind != KIND_COMMAND && !LIST_EMPTY(&dispatch->runs[kind]))
-			return true;
-	return dispatch->lingering > 0;
-}
-
-static bool has_commands_to_end(const struct jobs *jobs)
-{
+	const struct runs *runs = drain->service->runs;
 	const struct run *run;
 
-	LIST_FOREACH(run, &jobs->dispatch.runs[KIND_COMMAND], link)
-		if (must_end(&jobs->drain, run->job))
+	LIST_FOREACH(run, &runs->all, link)
+		if (run->executor->outlives_daemon == outliving && must_end(drain, run))
 			return true;
-	return false;
+	return !outliving && runs->detached_count > 0;
 }
 
-static void advance_ending(struct jobs *jobs)
+static void advance_ending(struct drain *drain)
 {
-	struct drain *drain = &jobs->drain;
 	const int64_t now = clock_monotonic();
 	const int64_t keepers_end = clock_add(drain->stage_end, KEEPERS_MARGIN);
 
-	if (now < drain->stage_end && has_calls(&jobs->dispatch))
+	if (now < drain->stage_end && has_runs_to_end(drain, false))
 		return;
-	if (now < keepers_end && has_commands_to_end(jobs)) {
-		wake_at(jobs, now < drain->stage_end ? drain->stage_end : keepers_end);
+	if (now < keepers_end && has_runs_to_end(drain, true)) {
+		wake_at(drain, now < drain->stage_end ? drain->stage_end : keepers_end);
 		return;
 	}
-	if (drain->exiting)
-		store_abandon(jobs->store);
+	if (drain->phase.exiting)
+		store_abandon(model_of(drain)->store);
 	drain->committed = false;
-	enter(jobs, DRAIN_COMMITTING, now + COMMIT_TIME);
+	enter(drain, STOP_COMMITTING, now + COMMIT_TIME);
 }
 
-static void log_left_behind(const struct jobs *jobs, const struct run *run)
+static void log_left_behind(const struct drain *drain, const struct run *run)
 {
 	const struct job *job = run->job;
-	const ProtobufCBinaryData packed = work_pieces(jobs, job).description;
+	const ProtobufCBinaryData packed = work_pieces(model_of(drain), job).description;
 	SCRATCH(arena);
 	const Vix__Job *work = vix__job__unpack(&arena.allocator, packed.len, packed.data);
 
-	if (job_is_call(job))
+	if (!run->executor->outlives_daemon)
 		log_error("job %" PRIu64 " is left behind: its handler %s ignores its token",
-			  job->id, job_handler(jobs, job)->name);
-	else if (work && work->command->n_arguments > 0)
+			  job->id, job_handler(model_of(drain), job)->name);
+	else if (work && work->command && work->command->n_arguments > 0)
 		log_info("job %" PRIu64 " (%.*s) is left running%s", job->id,
 			 BYTES_FORMAT(work->command->arguments[0]),
-			 jobs->drain.exiting ? ", for the next vixd to adopt" : "");
+			 drain->phase.exiting ? ", for the next vixd to adopt" : "");
 }
 
 static void answer_tickets(struct drain *drain, const char *refusal)
@@ -217,99 +187,99 @@ static void answer_tickets(struct drain *drain, const char *refusal)
 	}
 }
 
-static void finish(struct jobs *jobs)
+static void finish(struct drain *drain)
 {
-	struct drain *drain = &jobs->drain;
 	const struct run *run;
 
-	for (size_t kind = 0; kind < KIND_COUNT; kind++)
-		LIST_FOREACH(run, &jobs->dispatch.runs[kind], link)
-			log_left_behind(jobs, run);
+	LIST_FOREACH(run, &drain->service->runs->all, link)
+		log_left_behind(drain, run);
 	if (!drain->committed)
 		log_error("the disk does not answer, so the last outcomes may not be on it");
-	log_info("stopped; unfinished jobs that are kept: %zu", jobs->index.job_count);
-	enter(jobs, DRAIN_DONE, FOREVER);
-	waits_check_idle(jobs);
+	log_info("stopped; unfinished jobs that are kept: %zu",
+		 model_of(drain)->table->index.job_count);
+	enter(drain, STOP_DONE, FOREVER);
+	waits_check_idle(drain->service);
 	answer_tickets(drain, NULL);
-	if (drain->exiting)
-		jobs->events.finished(jobs->events.data, drain->committed && !jobs->endings.lost &&
-								 !has_calls(&jobs->dispatch));
+	if (drain->phase.exiting)
+		drain->events->finished(drain->events->data,
+					drain->committed &&
+						!drain->service->lifecycle->writes->lost &&
+						!has_runs_to_end(drain, false));
 }
 
 static void barrier_passed(struct store_task *task, const struct store_failure *failure)
 {
-	struct jobs *jobs = CONTAINER_OF(task, struct jobs, drain.barrier);
+	struct drain *drain = CONTAINER_OF(task, struct drain, barrier);
 
-	jobs->drain.barrier_pending = false;
-	jobs->drain.committed = failure || jobs->unsettled == 0 || jobs->endings.lost;
-	scheduler_wake(jobs);
+	drain->barrier_pending = false;
+	drain->committed = failure || service_is_settled(drain->service) ||
+			   drain->service->lifecycle->writes->lost;
+	model_wake(model_of(drain));
 }
 
-static void advance_committing(struct jobs *jobs)
+static void advance_committing(struct drain *drain)
 {
-	struct drain *drain = &jobs->drain;
-
 	if (drain->committed || clock_monotonic() >= drain->stage_end) {
-		finish(jobs);
+		finish(drain);
 	} else if (!drain->barrier_pending) {
 		drain->barrier_pending = true;
 		drain->barrier = (struct store_task){.mode = STORE_WRITE, .done = barrier_passed};
-		store_submit(jobs->store, &drain->barrier);
+		store_submit(model_of(drain)->store, &drain->barrier);
 	}
 }
 
-void drain_advance(struct jobs *jobs)
+void drain_advance(struct drain *drain)
 {
-	if (jobs->drain.stage == DRAIN_WAITING)
-		advance_waiting(jobs);
-	else if (jobs->drain.stage == DRAIN_ENDING)
-		advance_ending(jobs);
-	else if (jobs->drain.stage == DRAIN_COMMITTING)
-		advance_committing(jobs);
+	if (drain->phase.stage == STOP_WAITING)
+		advance_waiting(drain);
+	else if (drain->phase.stage == STOP_ENDING)
+		advance_ending(drain);
+	else if (drain->phase.stage == STOP_COMMITTING)
+		advance_committing(drain);
 }
 
 /* ---- Requests ---- */
 
-static void log_policy(const struct jobs *jobs)
+static void log_policy(const struct drain *drain)
 {
-	const struct drain *drain = &jobs->drain;
-
 	log_info("%s by the policy %s; running: %zu, queued: %" PRIu64,
-		 drain->exiting ? "shutting down" : "stopping",
-		 enum_name(&vix__policy__descriptor, (int)drain->policy).text,
-		 jobs->dispatch.run_count, jobs->metrics.in_state[STATE(QUEUED)]);
+		 drain->phase.exiting ? "shutting down" : "stopping",
+		 enum_name(&vix__policy__descriptor, (int)drain->phase.policy).text,
+		 drain->service->runs->holdings.count,
+		 model_of(drain)->table->in_state[STATE(QUEUED)]);
 }
 
 /* A stop that is under way only ever gets harsher and shorter. */
-static void stop(struct jobs *jobs, Vix__Policy policy, int64_t timeout, bool exit)
+static void stop(struct drain *drain, Vix__Policy policy, int64_t timeout, bool exit)
 {
-	struct drain *drain = &jobs->drain;
-	const bool afresh = drain->stage == DRAIN_NONE || drain->stage == DRAIN_DONE;
-	const Vix__Policy mildest = drain->stage == DRAIN_DONE ? POLICY(FINISH) : POLICY(DRAIN);
+	const bool afresh = drain->phase.stage == STOP_NONE || drain->phase.stage == STOP_DONE;
+	const Vix__Policy mildest =
+		drain->phase.stage == STOP_DONE ? POLICY(FINISH) : POLICY(DRAIN);
 	const int64_t wait_end = clock_add(clock_monotonic(), timeout);
 
-	if (drain->exiting && drain->stage == DRAIN_DONE)
+	if (drain->phase.exiting && drain->phase.stage == STOP_DONE)
 		return;
-	drain->policy = MAX(policy, afresh ? mildest : drain->policy);
+	drain->phase.policy = MAX(policy, afresh ? mildest : drain->phase.policy);
 	drain->wait_end = afresh ? wait_end : MIN(drain->wait_end, wait_end);
-	drain->exiting |= exit;
-	log_policy(jobs);
-	if (exit && drain->stage == DRAIN_COMMITTING) /* a stop got here without abandoning */
-		store_abandon(jobs->store);
-	if (afresh || drain->stage == DRAIN_WAITING) {
-		enter(jobs, DRAIN_WAITING, drain->wait_end);
-		wind_down(jobs);
-	} else if (drain->policy == POLICY(INTERRUPT) && !drain->interrupting) {
-		begin_ending(jobs);
+	drain->phase.exiting |= exit;
+	log_policy(drain);
+	if (exit && drain->phase.stage == STOP_COMMITTING) /* a stop got here without abandoning */
+		store_abandon(model_of(drain)->store);
+	if (afresh || drain->phase.stage == STOP_WAITING) {
+		enter(drain, STOP_WAITING, drain->wait_end);
+		wind_down(drain);
+	} else if (drain->phase.policy == POLICY(INTERRUPT) && !drain->interrupting) {
+		begin_ending(drain);
 	} else {
-		jobs->events.changed(jobs->events.data);
+		drain->events->changed(drain->events->data);
 	}
 }
 
-void jobs_shut_down(struct jobs *jobs, Vix__Policy policy)
+void drain_shut_down(struct drain *drain, Vix__Policy policy)
 {
-	if (policy || !jobs->drain.exiting)
-		stop(jobs, policy ?: jobs->settings.drain, jobs->settings.drain_timeout, true);
+	if (policy || !drain->phase.exiting)
+		stop(drain, policy ?: model_of(drain)->settings->drain,
+		     model_of(drain)->settings->drain_timeout, true);
 }
 
 static void release(struct ticket *ticket)
@@ -318,55 +288,53 @@ static void release(struct ticket *ticket)
 	ticket_refuse_stopped(ticket);
 }
 
-void jobs_stop(struct ticket *ticket, const Vix__Stop *request, bool exit)
+void drain_request_stop(struct drain *drain, struct ticket *ticket, const Vix__Stop *request,
+			bool exit)
 {
-	struct jobs *jobs = ticket->jobs;
-	struct drain *drain = &jobs->drain;
-	const bool under_way = drain_phase(drain) == VIX__PHASE__PHASE_STOPPING;
+	const bool under_way = phase_describe(&drain->phase) == VIX__PHASE__PHASE_STOPPING;
 	/* What a second request leaves out stays as the first had it. */
-	const Vix__Policy policy = under_way ? drain->policy : jobs->settings.drain;
-	const int64_t timeout = under_way ? FOREVER : jobs->settings.drain_timeout;
+	const Vix__Policy policy =
+		under_way ? drain->phase.policy : model_of(drain)->settings->drain;
+	const int64_t timeout = under_way ? FOREVER : model_of(drain)->settings->drain_timeout;
 
 	if ((unsigned)request->policy > POLICY(INTERRUPT) || request->timeout < 0) {
 		ticket_refuse(ticket, ERROR_CODE(INVALID_ARGUMENT),
 			      "give a known policy, and no timeout below zero");
 		return;
 	}
-	stop(jobs, request->policy ?: policy, request->bound_case ? request->timeout : timeout,
+	stop(drain, request->policy ?: policy, request->bound_case ? request->timeout : timeout,
 	     exit);
-	if (request->no_wait || drain->stage == DRAIN_DONE) {
+	if (request->no_wait || drain->phase.stage == STOP_DONE) {
 		ticket_answer(ticket, NULL);
 		return;
 	}
 	LIST_INSERT_HEAD(&drain->tickets, &ticket->watcher, link);
-	ticket_park(ticket, release);
+	ticket_park(ticket, release, NULL, 0);
 }
 
-static void place_waiting_jobs(struct jobs *jobs)
+static void place_waiting_jobs(struct drain *drain)
 {
-	size_t position = index_position(&jobs->index, 0);
+	size_t position = index_position(&model_of(drain)->table->index, 0);
 	struct job *job;
 
-	while ((job = index_next(&jobs->index, &position)))
+	while ((job = index_next(&model_of(drain)->table->index, &position)))
 		if (job->state == STATE(WAITING))
-			job_place(jobs, job);
+			job_place(drain->service->lifecycle, job);
 }
 
-void jobs_start(struct ticket *ticket)
+void drain_request_start(struct drain *drain, struct ticket *ticket)
 {
-	struct jobs *jobs = ticket->jobs;
-
-	if (jobs->drain.exiting) {
+	if (drain->phase.exiting) {
 		ticket_refuse(
 			ticket, ERROR_CODE(WRONG_STATE),
 			"vixd is shutting down, which cannot be undone; run it again afterwards");
 		return;
 	}
-	if (jobs->drain.stage != DRAIN_NONE) {
+	if (drain->phase.stage != STOP_NONE) {
 		log_info("accepting jobs again");
-		answer_tickets(&jobs->drain, "'start' has undone the stop before it was done");
-		enter(jobs, DRAIN_NONE, FOREVER);
-		place_waiting_jobs(jobs);
+		answer_tickets(drain, "'start' has undone the stop before it was done");
+		enter(drain, STOP_NONE, FOREVER);
+		place_waiting_jobs(drain);
 	}
 	ticket_answer(ticket, NULL);
 }

@@ -8,21 +8,15 @@
 #ifndef JOBS_DRAIN_H
 #define JOBS_DRAIN_H
 
-#include "jobs/model/job.h"
-#include "jobs/requests/refusal.h"
-
-enum drain_stage {
-	DRAIN_NONE,
-	DRAIN_WAITING,
-	DRAIN_ENDING,
-	DRAIN_COMMITTING,
-	DRAIN_DONE,
-};
+#include "jobs/jobs.h"
+#include "jobs/model/phase.h"
+#include "jobs/requests/ticket.h"
 
 struct drain {
-	enum drain_stage stage;
-	Vix__Policy policy;
-	bool exiting;
+	struct service *service;
+	const struct jobs_events *events;
+
+	struct phase phase;
 	bool interrupting; /* durable commands too */
 	int64_t wait_end;  /* these two are monotonic */
 	int64_t stage_end;
@@ -33,19 +27,18 @@ struct drain {
 	LIST_HEAD(, watcher) tickets; /* of those who wait for the end, linked by their watchers */
 };
 
-Vix__Phase drain_phase(const struct drain *drain);
-bool drain_admits(const struct drain *drain, bool allow_after_stop, struct refusal *refusal);
+/* See jobs_shut_down. */
+void drain_shut_down(struct drain *drain, Vix__Policy policy);
 
-/* Those from which jobs may start. */
-unsigned drain_open_lanes(const struct drain *drain);
-
-/* Whether it is a `submit` job that can no longer start. */
-bool drain_shuts_out(const struct drain *drain, const struct job *job);
+/* Both take the ticket. */
+void drain_request_stop(struct drain *drain, struct ticket *ticket, const Vix__Stop *request,
+			bool exit);
+void drain_request_start(struct drain *drain, struct ticket *ticket);
 
 /* The monotonic time by which a stop is over, or FOREVER. */
-int64_t drain_done_by(const struct jobs *jobs);
+int64_t drain_done_by(const struct drain *drain);
 
 /* Called as each turn ends. */
-void drain_advance(struct jobs *jobs);
+void drain_advance(struct drain *drain);
 
 #endif

@@ -1,60 +1,168 @@
+/* Puts the layers together, and drives them as each turn of the loop ends. */
 #include "jobs/jobs.h"
 
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "jobs/dispatch/dispatch.h"
+#include "jobs/drain.h"
+#include "jobs/lifecycle/dependencies.h"
+#include "jobs/lifecycle/ending.h"
+#include "jobs/lifecycle/setup.h"
+#include "jobs/lifecycle/verdict.h"
+#include "jobs/lifecycle/write.h"
 #include "jobs/memory.h"
+#include "jobs/model/handlers.h"
+#include "jobs/model/history.h"
+#include "jobs/model/ids.h"
+#include "jobs/model/metrics.h"
+#include "jobs/model/queue_setup.h"
+#include "jobs/model/table.h"
 #include "jobs/recover.h"
-#include "jobs/requests/requests.h"
+#include "jobs/requests/arrival.h"
+#include "jobs/requests/logs.h"
+#include "jobs/requests/retry.h"
 #include "jobs/requests/wait.h"
+#include "jobs/retention.h"
 #include "jobs/run/run.h"
-#include "jobs/scheduler.h"
+#include "jobs/strays.h"
 #include "log/log.h"
-#include "proto/bytes.h"
+
+/* Only this file sees all of it. Each layer gets pointers to the parts that it uses. */
+struct jobs {
+	struct jobs_events events;
+	struct job_settings settings;
+	struct database *database; /* the store thread's, after start-up */
+
+	struct model model;
+	struct job_table table;
+	struct queues queues;
+	struct handler_table handlers;
+	struct history history;
+	struct ids ids;
+	struct metrics metrics;
+
+	struct runs runs;
+
+	struct lifecycle lifecycle;
+	struct dependencies dependencies;
+	struct endings endings;
+	struct writes writes;
+
+	struct dispatch dispatch;
+
+	struct service service;
+	struct log_reads log_reads;
+	struct idle_waits idle_waits;
+	struct retries retries;
+
+	struct drain drain;
+	struct pruning pruning;
+	struct strays strays;
+	struct memory memory;
+};
 
 static void end_turn(struct vix_deferred *turn)
 {
-	struct jobs *jobs = CONTAINER_OF(turn, struct jobs, turn);
+	struct jobs *jobs = CONTAINER_OF(turn, struct jobs, model.turn);
 
-	endings_flush(jobs);
-	dispatch_all(jobs);
-	vix_work_flush(jobs->context);
-	retention_prune_if_due(jobs);
-	memory_tidy(jobs);
-	waits_check_idle(jobs);
-	drain_advance(jobs);
+	endings_flush(&jobs->lifecycle);
+	endings_resume_waiters(&jobs->lifecycle);
+	dispatch_all(&jobs->dispatch);
+	vix_work_flush(jobs->model.context);
+	retention_prune_if_due(&jobs->pruning);
+	memory_tidy(&jobs->memory);
+	waits_check_idle(&jobs->service);
+	drain_advance(&jobs->drain);
 }
 
-void scheduler_wake(struct jobs *jobs)
+static void conclude_run(void *lifecycle, struct job *job)
 {
-	if (!jobs->closed)
-		vix_defer(jobs->context, &jobs->turn, end_turn);
-}
-
-void scheduler_wake_last(struct jobs *jobs)
-{
-	vix_deferred_cancel(&jobs->turn);
-	scheduler_wake(jobs);
+	verdict_reach(lifecycle, job);
+	endings_flush(lifecycle);
 }
 
 static void note_trouble(void *data)
 {
 	struct jobs *jobs = data;
-	const char *trouble = store_trouble(jobs->store);
+	const char *trouble = store_trouble(jobs->model.store);
 
 	if (trouble)
 		log_error("%s; durable jobs are refused until writes work again", trouble);
 	else
 		log_info("writes work again");
-	scheduler_wake(jobs);
+	model_wake(&jobs->model);
 	jobs->events.changed(jobs->events.data);
+}
+
+static void connect_model(struct jobs *jobs, const struct jobs_setup *setup)
+{
+	jobs->model = (struct model){
+		.context = setup->context,
+		.state_directory = setup->state_directory,
+		.settings = &jobs->settings,
+		.table = &jobs->table,
+		.queues = &jobs->queues,
+		.handlers = &jobs->handlers,
+		.history = &jobs->history,
+		.ids = &jobs->ids,
+		.metrics = &jobs->metrics,
+		.phase = &jobs->drain.phase,
+		.end_turn = end_turn,
+	};
+	table_init(&jobs->table);
+	jobs->metrics.started_at = clock_wall();
+}
+
+static void connect_runs_and_lifecycle(struct jobs *jobs, const struct jobs_setup *setup)
+{
+	jobs->runs = (struct runs){
+		.model = &jobs->model,
+		.executors = executors,
+		.socket_path = setup->socket_path,
+		.ended = conclude_run,
+		.data = &jobs->lifecycle,
+	};
+	jobs->lifecycle = (struct lifecycle){
+		.model = &jobs->model,
+		.runs = &jobs->runs,
+		.dependencies = &jobs->dependencies,
+		.endings = &jobs->endings,
+		.writes = &jobs->writes,
+	};
+	memcpy(jobs->lifecycle.seed, &jobs->metrics.started_at, sizeof(jobs->lifecycle.seed));
+	jobs->dependencies.looked_up = arrival_resume;
+	jobs->dependencies.data = &jobs->service;
+	jobs->endings.model = &jobs->model;
+}
+
+static void connect_upper_layers(struct jobs *jobs)
+{
+	dispatch_init(&jobs->dispatch, &jobs->lifecycle);
+	jobs->service = (struct service){
+		.model = &jobs->model,
+		.runs = &jobs->runs,
+		.lifecycle = &jobs->lifecycle,
+		.dispatch = &jobs->dispatch,
+		.log_reads = &jobs->log_reads,
+		.idle_waits = &jobs->idle_waits,
+		.retries = &jobs->retries,
+	};
+	STAILQ_INIT(&jobs->log_reads.line);
+	jobs->drain = (struct drain){.service = &jobs->service, .events = &jobs->events};
+	jobs->pruning.model = &jobs->model;
+	jobs->strays.model = &jobs->model;
+	memory_init(&jobs->memory, &jobs->runs);
 }
 
 bool jobs_reload(struct jobs *jobs, const struct job_settings *settings, struct problem *problem)
 {
-	const size_t capacity = settings->retention.history;
+	const size_t capacity = (size_t)settings->retention.history;
 	struct history_slot *slots = calloc(capacity, sizeof(*slots));
 
 	if (capacity > 0 && !slots)
 		return problem_no_memory(problem);
-	if (!queues_configure(jobs, settings, problem)) {
+	if (!queues_configure(&jobs->model, settings, problem)) {
 		free(slots);
 		return false;
 	}
@@ -62,64 +170,36 @@ bool jobs_reload(struct jobs *jobs, const struct job_settings *settings, struct 
 	jobs->settings = *settings;
 	jobs->settings.queues = NULL;
 	jobs->settings.queue_count = 0;
-	retention_note_due(jobs);
+	jobs->model.pruning_due = true;
+	model_wake(&jobs->model);
 	return true;
 }
 
-static bool describe_plain_call(struct handler_use *use)
+static bool open_store(struct jobs *jobs, struct problem *problem)
 {
-	Vix__Job job = VIX__JOB__INIT;
-
-	job.handler = bytes_of_text(use->handler->name);
-	use->description.data = malloc(vix__job__get_packed_size(&job));
-	if (use->description.data)
-		use->description.len = vix__job__pack(&job, use->description.data);
-	return use->description.data != NULL;
-}
-
-static bool prepare_handlers(struct jobs *jobs, struct problem *problem)
-{
-	const uint32_t count = registry_count(jobs->registry);
-
-	if (count >= HANDLER_MISSING)
-		return problem_set(problem, "there are too many handlers; load fewer plugins");
-	jobs->handlers = calloc(count, sizeof(*jobs->handlers));
-	if (!jobs->handlers)
-		return problem_no_memory(problem);
-	jobs->handler_count = count;
-	for (uint32_t i = 0; i < count; i++) {
-		jobs->handlers[i].handler = registry_get(jobs->registry, i);
-		jobs->handlers[i].cost = WINDOW_TIME;
-		if (!describe_plain_call(&jobs->handlers[i]))
-			return problem_no_memory(problem);
-	}
-	return true;
-}
-
-static bool open_store(struct jobs *jobs, const char *socket_path, struct problem *problem)
-{
+	struct database *database = database_open(jobs->model.state_directory, problem);
 	uint64_t in_use;
-	uint64_t stray_logs;
+	uint64_t stray_output;
 
 	/* All is read before anything is written, so that a damaged store is left as it is. */
-	if (!(jobs->database = database_open(jobs->state_directory, problem)) ||
-	    !database_get_number(jobs->database, NUMBER_IN_USE, &in_use, problem) ||
-	    !database_get_number(jobs->database, NUMBER_STRAY_LOGS, &stray_logs, problem) ||
-	    !queues_recover(jobs, problem) ||
-	    !(jobs->keepers = keepers_new(jobs->context, jobs->state_directory, socket_path,
-					  &run_keeper_events, problem)) ||
-	    !recover_all(jobs, in_use, problem) ||
-	    !database_set_number(jobs->database, NUMBER_IN_USE, 1, problem) ||
-	    !ids_open(&jobs->ids, jobs->database, problem))
+	if (!(jobs->database = database) ||
+	    !database_get_number(database, NUMBER_IN_USE, &in_use, problem) ||
+	    !database_get_number(database, NUMBER_STRAY_OUTPUT, &stray_output, problem) ||
+	    !database_last_list(database, &jobs->retries.last_list, problem) ||
+	    !queues_recover(&jobs->queues, database, problem) || !runs_open(&jobs->runs, problem) ||
+	    !recover_all(&jobs->lifecycle, database, in_use, problem) ||
+	    !database_set_number(database, NUMBER_IN_USE, 1, problem) ||
+	    !queues_store_lapses(&jobs->queues, database, problem) ||
+	    !ids_open(&jobs->ids, database, problem))
 		return false;
-	jobs->store_identity = database_identity(jobs->database);
-	jobs->store = store_new(jobs->context, jobs->database, problem);
-	if (!jobs->store)
+	jobs->service.store_identity = database_identity(database);
+	jobs->model.store = store_new(jobs->model.context, database, problem);
+	if (!jobs->model.store)
 		return false;
-	store_on_trouble(jobs->store, note_trouble, jobs);
-	jobs->strays.possible = in_use || stray_logs;
-	strays_remove(jobs);
-	return true;
+	store_on_trouble(jobs->model.store, note_trouble, jobs);
+	jobs->strays.possible = in_use || stray_output;
+	strays_remove(&jobs->strays);
+	return retries_resume(&jobs->service) || problem_no_memory(problem);
 }
 
 DEFINE_CLEANUP(struct jobs *, jobs_free)
@@ -132,17 +212,12 @@ struct jobs *jobs_new(const struct jobs_setup *setup, struct problem *problem)
 		problem_no_memory(problem);
 		return NULL;
 	}
-	jobs->context = setup->context;
-	jobs->registry = setup->registry;
-	jobs->state_directory = setup->state_directory;
 	jobs->events = setup->events;
-	jobs->metrics.started_at = clock_wall();
-	TAILQ_INIT(&jobs->endings.list);
-	STAILQ_INIT(&jobs->reads.line);
-	memory_prepare();
-	dispatch_init(jobs);
-	if (!prepare_handlers(jobs, problem) || !jobs_reload(jobs, setup->settings, problem) ||
-	    !open_store(jobs, setup->socket_path, problem))
+	connect_model(jobs, setup);
+	connect_runs_and_lifecycle(jobs, setup);
+	connect_upper_layers(jobs);
+	if (!handlers_init(&jobs->handlers, setup->registry, problem) ||
+	    !jobs_reload(jobs, setup->settings, problem) || !open_store(jobs, problem))
 		return NULL;
 	return TAKE(jobs);
 }
@@ -152,18 +227,18 @@ static bool record_clean_exit(const struct jobs *jobs, struct problem *problem)
 	struct database *database = jobs->database;
 
 	return ids_close(&jobs->ids, database, problem) &&
-	       database_set_number(database, NUMBER_STRAY_LOGS, jobs->strays.possible, problem) &&
+	       database_set_number(database, NUMBER_STRAY_OUTPUT, jobs->strays.possible, problem) &&
 	       database_set_number(database, NUMBER_IN_USE, 0, problem);
 }
 
 static void close_store(struct jobs *jobs)
 {
-	const bool was_open = jobs->store != NULL;
 	struct problem problem;
 
-	store_free(jobs->store);
-	keepers_free(jobs->keepers);
-	if (was_open && !record_clean_exit(jobs, &problem))
+	endings_resume_waiters(&jobs->lifecycle);
+	store_free(jobs->model.store);
+	runs_close(&jobs->runs);
+	if (jobs->model.store && !record_clean_exit(jobs, &problem))
 		log_warning("cannot record the clean exit: %s", problem.text);
 	database_close(jobs->database);
 }
@@ -172,76 +247,63 @@ void jobs_free(struct jobs *jobs)
 {
 	if (!jobs)
 		return;
-	jobs->closed = true;
+	jobs->model.closed = true;
 	close_store(jobs);
 
-	size_t position = index_position(&jobs->index, 0);
+	size_t position = index_position(&jobs->table.index, 0);
 	struct job *job;
 
-	while ((job = index_next(&jobs->index, &position)))
-		job_discard(jobs, job);
-	vix_deferred_cancel(&jobs->turn);
-	vix_timer_cancel(&jobs->trim);
-	vix_timer_cancel(&jobs->paging.rest);
-	vix_timer_cancel(&jobs->endings.retry);
+	while ((job = index_next(&jobs->table.index, &position)))
+		job_discard(&jobs->lifecycle, job);
+	vix_deferred_cancel(&jobs->model.turn);
+	vix_timer_cancel(&jobs->memory.timer);
 	vix_timer_cancel(&jobs->pruning.timer);
 	vix_timer_cancel(&jobs->drain.timer);
-	dispatch_release(jobs);
+	vix_timer_cancel(&jobs->endings.backoff);
+	vix_timer_cancel(&jobs->dependencies.backoff);
+	dispatch_release(&jobs->dispatch);
+	runs_release_spares(&jobs->runs);
 	history_resize(&jobs->history, NULL, 0);
-	index_release(&jobs->index);
-	assorted_release(&jobs->spares);
+	table_release(&jobs->table);
 	queues_release(&jobs->queues);
-	for (size_t i = 0; i < jobs->handler_count; i++)
-		free(jobs->handlers[i].description.data);
-	free(jobs->handlers);
+	handlers_release(&jobs->handlers);
 	free(jobs);
+}
+
+struct service *jobs_service(struct jobs *jobs)
+{
+	return &jobs->service;
+}
+
+static struct drain *drain_of(const struct ticket *ticket)
+{
+	return &CONTAINER_OF(ticket->service, struct jobs, service)->drain;
+}
+
+void jobs_stop(struct ticket *ticket, const Vix__Stop *request, bool exit)
+{
+	drain_request_stop(drain_of(ticket), ticket, request, exit);
+}
+
+void jobs_start(struct ticket *ticket)
+{
+	drain_request_start(drain_of(ticket), ticket);
+}
+
+void jobs_shut_down(struct jobs *jobs, Vix__Policy policy)
+{
+	drain_shut_down(&jobs->drain, policy);
 }
 
 struct jobs_summary jobs_summarize(const struct jobs *jobs)
 {
 	return (struct jobs_summary){
-		.phase = drain_phase(&jobs->drain),
-		.exiting = jobs->drain.exiting,
-		.done_by = drain_done_by(jobs),
-		.waiting = jobs->metrics.in_state[STATE(WAITING)],
-		.queued = jobs->metrics.in_state[STATE(QUEUED)],
-		.running = jobs->metrics.in_state[STATE(RUNNING)],
-		.storage_trouble = store_trouble(jobs->store),
+		.phase = phase_describe(&jobs->drain.phase),
+		.exiting = jobs->drain.phase.exiting,
+		.done_by = drain_done_by(&jobs->drain),
+		.waiting = jobs->table.in_state[STATE(WAITING)],
+		.queued = jobs->table.in_state[STATE(QUEUED)],
+		.running = jobs->table.in_state[STATE(RUNNING)],
+		.storage_trouble = store_trouble(jobs->model.store),
 	};
-}
-
-uint64_t jobs_store_identity(const struct jobs *jobs)
-{
-	return jobs->store_identity;
-}
-
-static Vix__Handler *describe_handler(const struct handler *handler, struct arena *arena)
-{
-	Vix__Handler *message = arena_message(arena, &vix__handler__descriptor);
-
-	if (!message)
-		return NULL;
-	message->name = bytes_of_text(handler->name);
-	message->description = bytes_of_text(handler->description);
-	message->plugin = bytes_of_text(handler->plugin);
-	message->on_loop = handler->on_loop;
-	message->idempotent = handler->idempotent;
-	message->pure_wait = handler->pure_wait;
-	return message;
-}
-
-void jobs_list_handlers(struct ticket *ticket)
-{
-	const struct jobs *jobs = ticket->jobs;
-	Vix__Detail detail = VIX__DETAIL__INIT;
-	SCRATCH(arena);
-
-	detail.n_handlers = jobs->handler_count;
-	detail.handlers = arena_zeroed(&arena, detail.n_handlers, sizeof(Vix__Handler *));
-	for (size_t i = 0; detail.handlers && i < detail.n_handlers; i++)
-		detail.handlers[i] = describe_handler(jobs->handlers[i].handler, &arena);
-	if (arena.exhausted)
-		ticket_refuse_memory(ticket);
-	else
-		ticket_answer(ticket, &detail);
 }

@@ -8,6 +8,7 @@
 #include "jobs/model/settings.h"
 
 struct jobs;
+struct ticket;
 
 struct jobs_events {
 	/* The phase or the health of the store has changed, or a shutdown began or escalated. */
@@ -42,6 +43,11 @@ bool jobs_reload(struct jobs *jobs, const struct job_settings *settings, struct 
 
 /* Begins a shutdown, by the configured policy if none is given, or escalates to a harsher one. */
 void jobs_shut_down(struct jobs *jobs, Vix__Policy policy);
+
+/* What tickets are made for, and the two requests that requests/requests.h leaves to this level. */
+struct service *jobs_service(struct jobs *jobs);
+void jobs_stop(struct ticket *ticket, const Vix__Stop *request, bool exit);
+void jobs_start(struct ticket *ticket);
 
 struct jobs_summary {
 	Vix__Phase phase;

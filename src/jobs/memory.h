@@ -5,12 +5,17 @@
 #ifndef JOBS_MEMORY_H
 #define JOBS_MEMORY_H
 
-struct jobs;
+#include <vix/async.h>
 
-/* For the whole process. */
-void memory_prepare(void);
+struct memory {
+	struct runs *runs;
+	struct vix_timer timer;
+};
+
+/* It sets malloc's thresholds for the whole process. */
+void memory_init(struct memory *memory, struct runs *runs);
 
 /* At the end of a turn. The heap is trimmed a second after many jobs or bytes have left. */
-void memory_tidy(struct jobs *jobs);
+void memory_tidy(struct memory *memory);
 
 #endif

@@ -2,12 +2,11 @@
 #ifndef JOBS_RETENTION_H
 #define JOBS_RETENTION_H
 
+#include "jobs/model/model.h"
 #include "store/store.h"
 
-struct jobs;
-
 struct pruning {
-	bool due;
+	struct model *model;
 	bool under_way;
 	struct vix_timer timer;
 
@@ -16,9 +15,7 @@ struct pruning {
 	int64_t next;
 };
 
-void retention_note_due(struct jobs *jobs);
-
 /* Called as each turn ends, so that pruning shares the commit of the records that called for it. */
-void retention_prune_if_due(struct jobs *jobs);
+void retention_prune_if_due(struct pruning *pruning);
 
 #endif

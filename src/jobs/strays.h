@@ -1,15 +1,15 @@
 /*
- * A `submit` command writes logs before it has a record, so a crash strands them. The next daemon
- * walks the logs, a few at a time, and removes those of earlier jobs that the store does not know.
+ * A `submit` command writes output before it has a record, so a crash strands it. The next daemon
+ * walks the output of a few jobs at a time, and removes that of earlier jobs which have no record.
  */
 #ifndef JOBS_STRAYS_H
 #define JOBS_STRAYS_H
 
+#include "jobs/model/model.h"
 #include "store/store.h"
 
-struct jobs;
-
 struct strays {
+	const struct model *model;
 	bool possible; /* until a walk has come to its end */
 
 	struct store_task task;
@@ -18,6 +18,6 @@ struct strays {
 };
 
 /* Does nothing unless strays are possible. A walk that fails is left to the next daemon. */
-void strays_remove(struct jobs *jobs);
+void strays_remove(struct strays *strays);
 
 #endif

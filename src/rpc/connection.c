@@ -30,8 +30,6 @@ struct connection {
 	size_t charged;
 
 	uint64_t job_id; /* of the job that the client is part of, or zero */
-	size_t waiting_count;
-	uint32_t lending_attempt;
 };
 
 struct request {
@@ -41,7 +39,6 @@ struct request {
 	uint64_t tag;
 	uint32_t charge;
 	uint32_t parked_charge;
-	bool waiting;
 };
 
 static struct connection *connection_of(struct wire *wire)
@@ -78,7 +75,7 @@ static void send_hello(struct connection *connection, uint32_t version, struct r
 	if (!refusal) {
 		hello.user_id = geteuid();
 		hello.process_id = (uint32_t)getpid();
-		hello.store_id = jobs_store_identity(connection->connections->jobs);
+		hello.store_id = connection->connections->service->store_identity;
 	}
 	wire_send(&connection->wire, &hello.base);
 	connection->greeted = true;
@@ -97,9 +94,6 @@ static void unlink_request(struct connection *connection, struct request *reques
 	LIST_REMOVE(request, link);
 	request->connection = NULL;
 	connection->request_count--;
-	if (request->waiting && --connection->waiting_count == 0)
-		jobs_reclaim_slot(request->ticket.jobs, connection->job_id,
-				  connection->lending_attempt);
 }
 
 static void note_parked(struct ticket *ticket)
@@ -107,15 +101,8 @@ static void note_parked(struct ticket *ticket)
 	struct request *request = CONTAINER_OF(ticket, struct request, ticket);
 	struct connection *connection = request->connection;
 
-	if (!connection)
-		return;
-	if (request->charge != request->parked_charge)
+	if (connection && request->charge != request->parked_charge)
 		change_charge(connection, request, request->parked_charge);
-	if (!connection->job_id || request->waiting)
-		return;
-	request->waiting = true;
-	if (connection->waiting_count++ == 0)
-		connection->lending_attempt = jobs_lend_slot(ticket->jobs, connection->job_id);
 }
 
 static void send_reply(struct ticket *ticket, Vix__Reply *reply)
@@ -193,11 +180,11 @@ static struct request *request_new(struct connection *connection, const Vix__Req
 		return NULL;
 	}
 	*request = (struct request){
-		.ticket = {.jobs = connection->connections->jobs,
+		.ticket = {.service = connection->connections->service,
 			   .send = send_reply,
 			   .parked = note_parked,
 			   .received_at = connection->wire.received_at,
-			   .from_job = connection->job_id != 0},
+			   .job_id = connection->job_id},
 		.connection = connection,
 		.tag = message->tag,
 		.charge = (uint32_t)(size + route_reply_size(message)),
@@ -222,7 +209,7 @@ static bool take_request(struct connection *connection, const Vix__Request *mess
 	struct refusal refusal;
 
 	if (message->kind_case != VIX__REQUEST__KIND_CONTROL &&
-	    !jobs_can_issue_id(connections->jobs)) {
+	    !jobs_can_issue_id(connections->service)) {
 		vix_timer_start(connections->context, &connection->pause, MILLISECOND, end_pause,
 				NULL);
 		return false;

@@ -10,7 +10,7 @@
 /* What the connections of a server share. */
 struct connections {
 	struct vix_context *context;
-	struct jobs *jobs;
+	struct service *service;
 	struct arena arena; /* for the request that is being read */
 	struct spares requests;
 	LIST_HEAD(, connection) all;

@@ -1,5 +1,6 @@
 #include "rpc/route.h"
 
+#include "jobs/jobs.h"
 #include "jobs/requests/refusal.h"
 #include "jobs/requests/requests.h"
 #include "proto/limits.h"

@@ -110,7 +110,7 @@ struct server *server_new(struct vix_context *context, struct jobs *jobs, int li
 		return NULL;
 	}
 	server->connections.context = context;
-	server->connections.jobs = jobs;
+	server->connections.service = jobs_service(jobs);
 	server->connections.released = report_if_closed;
 	arena_init(&server->connections.arena, REQUEST_BUDGET);
 	server->allowed_group = allowed_group;

@@ -108,7 +108,7 @@ static bool is_read(const struct store_task *task)
 
 static bool must_retry(const struct store_task *task)
 {
-	return task->mode == STORE_INSIST || task->mode == STORE_INSIST_LAZILY;
+	return task->mode == STORE_KEEP_TRYING || task->mode == STORE_KEEP_TRYING_LAZILY;
 }
 
 static void serve_reads(struct committer *committer)

@@ -38,9 +38,9 @@ struct stored_ending {
 	const char *queue;
 	ProtobufCBinaryData label;
 	ProtobufCBinaryData result;
-	uint64_t log_bytes;
-	bool kept;	   /* for keep-for; otherwise it is among the last `history` */
-	bool logs_removed; /* set by the store alone */
+	uint64_t output_bytes;
+	bool kept;	     /* for keep-for; otherwise it is among the last `history` */
+	bool output_removed; /* set by the store alone */
 };
 
 /* Which of the large pieces a visitor needs; the others come empty. */
@@ -67,9 +67,9 @@ void database_close(struct database *database);
 uint64_t database_identity(const struct database *database);
 
 enum database_number {
-	NUMBER_ID_CEILING, /* no id above it has been issued */
-	NUMBER_IN_USE,	   /* 1 from start-up until a clean exit */
-	NUMBER_STRAY_LOGS, /* 1 if a clean exit cut short the search for stray output */
+	NUMBER_ID_CEILING,   /* no id above it has been issued */
+	NUMBER_IN_USE,	     /* 1 from start-up until a clean exit */
+	NUMBER_STRAY_OUTPUT, /* 1 if a clean exit cut short the search for stray output */
 };
 
 /* A number that was never set is zero. */
@@ -107,7 +107,7 @@ bool database_visit_job(struct database *database, uint64_t id, enum stored_piec
 bool database_add_dependency(struct database *database, uint64_t id, uint64_t needed,
 			     struct problem *problem);
 
-/* Removes every dependency on a job that has completed. */
+/* For a job that has completed. Of very many dependencies on it, most are left to the sweep. */
 bool database_meet_dependencies(struct database *database, uint64_t needed,
 				struct problem *problem);
 
@@ -115,9 +115,43 @@ bool database_meet_dependencies(struct database *database, uint64_t needed,
 bool database_visit_dependencies(struct database *database, uint64_t id, dependency_visitor *visit,
 				 void *data, struct problem *problem);
 
-/* Those on one job. Here `state` is that of the dependent job's record. */
-bool database_visit_dependents(struct database *database, uint64_t needed,
-			       dependency_visitor *visit, void *data, struct problem *problem);
+/* Without a record, a job has completed unless a dependency on it is still stored. */
+struct needed_outcome {
+	bool completed;
+	bool on_record;
+};
+
+bool database_get_needed(struct database *database, uint64_t needed, struct needed_outcome *outcome,
+			 struct problem *problem);
+
+/* Removes some of the rows that database_meet_dependencies has left, and says if more remain. */
+bool database_sweep_dependencies(struct database *database, bool *more, struct problem *problem);
+
+/* ---- Numbered lists of the skipped jobs that a `retry` has yet to bring back ---- */
+
+struct listed_job {
+	uint64_t list;
+	uint64_t id;
+	uint64_t
+		last_dependent; /* not zero: it is back, and its dependents are listed up to this */
+};
+
+/* Zero if there is no list. */
+bool database_last_list(struct database *database, uint64_t *list, struct problem *problem);
+
+/* The lowest id of the first of those lists. The id is zero if they are empty. */
+bool database_first_listed(struct database *database, uint64_t first_list, uint64_t last_list,
+			   struct listed_job *job, struct problem *problem);
+
+/*
+ * For a job that was reopened: lists a bounded number of its next dependents, and adds that number
+ * to `count`. The job itself is on the list afterwards only if it has more.
+ */
+bool database_list_dependents(struct database *database, const struct listed_job *job,
+			      size_t *count, struct problem *problem);
+
+bool database_unlist_job(struct database *database, const struct listed_job *job,
+			 struct problem *problem);
 
 /* ---- Records ---- */
 
@@ -156,10 +190,6 @@ bool database_remove_record(struct database *database, uint64_t id, uint64_t *co
  */
 void database_request_scrub(struct database *database);
 
-/* The two above in one, for one record or, with id zero, for all of them. */
-bool database_forget(struct database *database, uint64_t id, uint64_t *count,
-		     struct problem *problem);
-
 struct retention {
 	uint64_t history;
 	int64_t keep_for; /* or FOREVER */
@@ -190,5 +220,9 @@ bool database_set_queue(struct database *database, const struct stored_queue *qu
 			struct problem *problem);
 bool database_visit_queues(struct database *database, queue_visitor *visit, void *data,
 			   struct problem *problem);
+
+/* Drops a client's choice of slots if it was made over another number than is configured now. */
+bool database_configure_queue(struct database *database, const char *name, int64_t configured_slots,
+			      struct problem *problem);
 
 #endif

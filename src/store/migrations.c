@@ -69,6 +69,11 @@ const struct migration migrations[] = {
 		   "ALTER TABLE records RENAME logs_removed TO output_removed;"
 		   "DROP INDEX logs_by_age;"
 		   "CREATE INDEX output_by_age ON records (finished_at) WHERE output_bytes > 0;"},
+
+	/* Long work on dependencies that goes in steps; see dependencies.c. */
+	{2, .sql = "CREATE TABLE met_jobs (id INTEGER PRIMARY KEY);"
+		   "CREATE TABLE revivals (list INTEGER, id INTEGER,"
+		   " last_dependent INTEGER NOT NULL, PRIMARY KEY (list, id)) WITHOUT ROWID;"},
 };
 
 const size_t migration_count = ARRAY_LENGTH(migrations);

@@ -106,7 +106,7 @@ static bool finish(struct database *database, uint64_t first, uint64_t end,
 	if (!delete_stale_records(database, first, end, problem) ||
 	    !find_shelf(database, ending, &shelf, problem) ||
 	    !EXECUTE(database, problem, sql, NUMBER(shelf), NUMBER(ending->finished_at),
-		     NUMBER(ending->kept), NUMBER(ending->log_bytes), BYTES(ending->label),
+		     NUMBER(ending->kept), NUMBER(ending->output_bytes), BYTES(ending->label),
 		     BYTES(progress), NUMBER(first), NUMBER(end)) ||
 	    !unfinished_was_found(database, first, problem))
 		return false;
@@ -116,7 +116,7 @@ static bool finish(struct database *database, uint64_t first, uint64_t end,
 	return EXECUTE(database, problem, "DELETE FROM jobs WHERE id >= ? AND id < ?",
 		       NUMBER(first), NUMBER(end)) &&
 	       add_to_totals(database, shelf, count, ending->kept ? 0 : count,
-			     count * (int64_t)ending->log_bytes, problem) &&
+			     count * (int64_t)ending->output_bytes, problem) &&
 	       (ending->result.len == 0 ||
 		EXECUTE(database, problem, "REPLACE INTO results VALUES (?, ?)", NUMBER(first),
 			BYTES(ending->result)));
@@ -189,33 +189,8 @@ bool record_remove(struct database *database, uint64_t id, uint64_t *count, stru
 	       discard_output(database, id, problem);
 }
 
-static bool remove_all(struct database *database, uint64_t *count, struct problem *problem)
-{
-	CLEANUP(rows_close)
-	struct rows rows = QUERY(database, problem, "SELECT id FROM records NOT INDEXED");
-
-	while (rows_next(&rows))
-		if (!record_remove(database, (uint64_t)rows_number(&rows, 0), count, problem))
-			return false;
-	return !rows.failed;
-}
-
 bool database_remove_record(struct database *database, uint64_t id, uint64_t *count,
 			    struct problem *problem)
 {
 	return ATOMICALLY(database, problem, record_remove(database, id, count, problem));
-}
-
-bool database_forget(struct database *database, uint64_t id, uint64_t *count,
-		     struct problem *problem)
-{
-	uint64_t removed = 0;
-
-	if (!ATOMICALLY(database, problem,
-			id ? database_remove_record(database, id, &removed, problem)
-			   : remove_all(database, &removed, problem)))
-		return false;
-	*count += removed;
-	database_request_scrub(database);
-	return true;
 }

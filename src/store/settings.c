@@ -5,7 +5,7 @@
 static const char *const number_names[] = {
 	[NUMBER_ID_CEILING] = "id_ceiling",
 	[NUMBER_IN_USE] = "in_use",
-	[NUMBER_STRAY_LOGS] = "stray_logs",
+	[NUMBER_STRAY_OUTPUT] = "stray_logs",
 };
 
 bool database_get_number(struct database *database, enum database_number which, uint64_t *value,
@@ -53,4 +53,15 @@ bool database_visit_queues(struct database *database, queue_visitor *visit, void
 			break;
 	}
 	return !rows.failed;
+}
+
+bool database_configure_queue(struct database *database, const char *name, int64_t configured_slots,
+			      struct problem *problem)
+{
+	static const char sql[] = "UPDATE queues SET slots = -1"
+				  " WHERE name = ? AND slots >= 0 AND configured_slots <> ?";
+
+	return configured_slots < 0 ||
+	       ATOMICALLY(database, problem,
+			  EXECUTE(database, problem, sql, TEXT(name), NUMBER(configured_slots)));
 }

@@ -224,7 +224,7 @@ void store_submit(struct store *store, struct store_task *task)
 	STAILQ_INSERT_TAIL(&store->gathered, task, link);
 	store->newest = task;
 	store->gathered_urgent |=
-		task->mode != STORE_WRITE_LAZILY && task->mode != STORE_INSIST_LAZILY;
+		task->mode != STORE_WRITE_LAZILY && task->mode != STORE_KEEP_TRYING_LAZILY;
 }
 
 bool store_may_amend(const struct store *store, const struct store_task *task)

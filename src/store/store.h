@@ -5,9 +5,9 @@
  * sync, and `done` is called on the loop, in the same order, only after that sync. A read sees
  * every write given before it and none given after.
  *
- * While writes fail, those with a STORE_INSIST mode are held, in order, and retried; reads go on,
- * and see what is on disk. But a write whose `run` fails with a problem that has no errno is itself
- * at fault: it is undone and fails alone, whatever its mode.
+ * While writes fail, those with a STORE_KEEP_TRYING mode are held, in order, and retried; reads go
+ * on, and see what is on disk. But a write whose `run` fails with a problem that has no errno is
+ * itself at fault: it is undone and fails alone, whatever its mode.
  *
  * A write that calls database_request_scrub is committed in its turn, but is done only when the
  * scrub is, so later tasks may be done before it.
@@ -24,8 +24,8 @@ enum store_mode {
 	STORE_READ,	    /* needs no transaction; may read job output instead of the database */
 	STORE_WRITE,	    /* fails if it, or any write before it, cannot be committed now */
 	STORE_WRITE_LAZILY, /* the same, but waits a few milliseconds for another task's sync */
-	STORE_INSIST,	    /* is tried until it is committed or the store is abandoned */
-	STORE_INSIST_LAZILY,
+	STORE_KEEP_TRYING,  /* is tried until it is committed or the store is abandoned */
+	STORE_KEEP_TRYING_LAZILY,
 };
 
 struct store_failure {

@@ -53,9 +53,9 @@ static struct stored_ending read_ending(struct rows *rows)
 		.queue = rows_text(rows, COLUMN_QUEUE),
 		.label = rows_bytes(rows, COLUMN_LABEL),
 		.result = rows_bytes(rows, COLUMN_RESULT),
-		.log_bytes = (uint64_t)rows_number(rows, COLUMN_OUTPUT_BYTES),
+		.output_bytes = (uint64_t)rows_number(rows, COLUMN_OUTPUT_BYTES),
 		.kept = rows_number(rows, COLUMN_KEPT),
-		.logs_removed = rows_number(rows, COLUMN_OUTPUT_REMOVED),
+		.output_removed = rows_number(rows, COLUMN_OUTPUT_REMOVED),
 	};
 }
 

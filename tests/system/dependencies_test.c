@@ -180,3 +180,91 @@ TEST(a_key_names_one_job_until_that_has_finished)
 	ck_assert_int_eq(gate_arrivals("a"), 1);
 	ck_assert_int_gt(run_number("vixctl post --key backup -- true"), id);
 }
+
+TEST(a_job_that_is_retried_with_what_it_needs_waits_for_that_again)
+{
+	daemon_start("--slots 2");
+	gate_open("a");
+	int build = run_number("vixctl post -- hold a");
+	int test = run_number("vixctl post --after %d " UNTIL_MENDED, build);
+
+	expect_status(1, "vixctl wait %d", test);
+	gate_close("a");
+	run("touch mended && vixctl retry %d %d", test, build);
+	await_arrival("a", 2);
+	expect_contains(run("vixctl show %d", test), text("it needs job %d", build));
+	gate_open("a");
+	run("vixctl wait %d", test);
+}
+
+TEST(a_dependency_that_was_met_is_undone_by_a_retry_that_fails, .rounds = 2)
+{
+	daemon_start("--slots 2");
+	int one = run_number("touch mended; vixctl post " UNTIL_MENDED);
+	int other = run_number("vixctl post -- hold b");
+	int both = run_number("vixctl post --after %d,%d -- touch ran", one, other);
+
+	run("vixctl wait %d", one);
+	if (_i == 1) {
+		daemon_kill();
+		daemon_start_again();
+	}
+	expect_status(1, "rm mended; vixctl retry %d; vixctl wait %d", one, one);
+	gate_open("b");
+	expect_refusal(121, text("needs job %d", one), "vixctl wait %d", both);
+	ck_assert(!file_exists("ran"));
+	run("touch mended; vixctl retry %d; vixctl wait %d", one, both);
+}
+
+TEST(a_queued_job_waits_again_while_what_it_needs_is_retried)
+{
+	daemon_start("");
+	gate_open("a");
+	int build = run_number("vixctl post -- hold a");
+
+	run("vixctl wait %d; vixctl queue later --slots 1; vixctl pause later", build);
+	int test = run_number("vixctl post -q later --after %d -- true", build);
+
+	gate_close("a");
+	run("vixctl retry %d; vixctl resume later", build);
+	expect_state(test, "waiting");
+	gate_open("a");
+	run("vixctl wait %d", test);
+}
+
+/* More than any one step of a request takes. */
+static int skip_a_wide_graph(int width)
+{
+	run("vixctl post " UNTIL_MENDED " --delay 1h");
+	run("seq %d | vixctl map --no-wait --after 1 --call echo", width);
+	int join = run_number("vixctl post --after 2-%d -- touch joined", width + 1);
+
+	expect_status(121, "vixctl cancel 1; vixctl wait %d", join);
+	return join;
+}
+
+TEST(a_retry_brings_back_a_wide_graph_and_its_join_runs_once)
+{
+	daemon_start("");
+	int join = skip_a_wide_graph(5000);
+
+	run("touch mended; vixctl retry 1; vixctl wait %d", join);
+	ck_assert_uint_eq(daemon_metrics()->skipped_tasks, 5001);
+	ck_assert_uint_eq(daemon_metrics()->completed_tasks, 5002);
+	expect_output("5002", "vixctl forget --finished");
+}
+
+TEST(the_next_daemon_finishes_a_retry_that_a_crash_cut_short)
+{
+	daemon_start("");
+	int join = skip_a_wide_graph(20000);
+
+	run("touch mended; vixctl pause");
+	struct process *retry = process_start("vixctl retry 1");
+
+	AWAIT(job_status(1)->state == VIX__STATE__STATE_QUEUED);
+	daemon_kill();
+	process_finish(retry);
+	daemon_start_again();
+	run("vixctl resume; vixctl wait --idle; vixctl wait %d", join);
+}

@@ -228,3 +228,56 @@ TEST(jobs_behind_quick_commands_can_be_cancelled_and_cleared)
 	run("vixctl wait --idle");
 	ck_assert(!file_exists("order"));
 }
+
+static void expect_slots(const char *queue, int slots)
+{
+	const Vix__Metrics *metrics = daemon_metrics();
+
+	for (size_t i = 0; i < metrics->n_queues; i++)
+		if (metrics->queues[i]->name.len == strlen(queue) &&
+		    memcmp(metrics->queues[i]->name.data, queue, strlen(queue)) == 0) {
+			ck_assert_int_eq(metrics->queues[i]->slots, slots);
+			return;
+		}
+	ck_abort_msg("there is no queue %s", queue);
+}
+
+/* Each reload names a new queue, by which it is seen to be done. */
+static void reload_and_await(const char *configuration)
+{
+	static int count;
+
+	reload(text("%s[queue mark%d]\n", configuration, ++count));
+	AWAIT(shell("vixctl queue mark%d", count).status == 0);
+}
+
+static void expect_slots_across_restart(const char *queue, int slots)
+{
+	expect_slots(queue, slots);
+	daemon_stop();
+	daemon_start_again();
+	expect_slots(queue, slots);
+}
+
+TEST(chosen_slots_hold_when_the_file_comes_to_name_the_queue_without_a_number)
+{
+	daemon_start_configured("");
+	run("vixctl queue r --slots 5");
+	reload_and_await("[queue r]\nlauncher = env\n");
+	expect_slots_across_restart("r", 5);
+}
+
+TEST(a_choice_of_slots_that_the_file_has_overruled_does_not_come_back, .rounds = 2)
+{
+	daemon_start_configured("[queue r]\nslots = 4\n");
+	run("vixctl queue r --slots 2");
+	if (_i == 0) {
+		reload_and_await("[queue r]\nslots = 8\n");
+	} else {
+		daemon_stop();
+		daemon_start_configured("[queue r]\nslots = 8\n");
+	}
+	expect_slots("r", 8);
+	reload_and_await("[queue r]\nslots = 4\n");
+	expect_slots_across_restart("r", 4);
+}

@@ -1,71 +1,65 @@
 #include "jobs/dispatch/ahead.h"
 
+#include "jobs/model/queues.h"
 #include "jobs/run/run.h"
-#include "jobs/scheduler.h"
 
-#define QUICK_COMMAND (5 * MILLISECOND)
-#define PATIENCE (2 * QUICK_COMMAND)
+#define TIME_TO_BEGIN (2 * AHEAD_TIME)
 
-static void take_all_back(struct lookahead *lookahead)
+enum {
+	MOST_AHEAD = 64 /* in a lane */
+};
+
+static void check_later(struct ahead *ahead);
+
+static void withdraw_stale(struct vix_timer *timer)
 {
-	while (lookahead->count > 0)
-		run_take_back(lookahead->runs[0]);
+	struct ahead *ahead = CONTAINER_OF(timer, struct ahead, timer);
+	const int64_t now = clock_monotonic();
+	struct run *next;
+
+	for (struct run *run = LIST_FIRST(&ahead->runs->ahead); run; run = next) {
+		struct lane *lane = job_lane(ahead->runs->model, run->job);
+
+		next = LIST_NEXT(run, among_ahead);
+		if (run->begin_by > now)
+			continue;
+		run_leave_ahead(run);
+		if (run_take_back(run))
+			lane->pace = 0;
+	}
+	ahead->timing = false;
+	check_later(ahead);
 }
 
-static void lose_patience(struct vix_timer *timer)
+static void check_later(struct ahead *ahead)
 {
-	struct lookahead *lookahead = CONTAINER_OF(timer, struct lookahead, patience);
-
-	lookahead->quick = false;
-	take_all_back(lookahead);
+	if (ahead->timing || LIST_EMPTY(&ahead->runs->ahead))
+		return;
+	ahead->timing = true;
+	vix_timer_start(ahead->runs->model->context, &ahead->timer, TIME_TO_BEGIN, withdraw_stale,
+			NULL);
 }
 
-bool lookahead_wants(const struct queue *queue, const struct job *job)
+/* A suspect's record says that it runs alone, which is not known ahead. */
+static bool may_be_recorded(const struct runs *runs, const struct job *job)
 {
-	return queue->lookahead.quick && queue->lookahead.count < LOOKAHEAD_LENGTH &&
-	       job_lane(job) == DURABLE_LANE(KIND_COMMAND);
+	return !job->paged_out && !job->suspect && run_needs_record(runs, job);
 }
 
-void lookahead_add(struct lookahead *lookahead, struct run *run)
+void ahead_refill(struct ahead *ahead, struct lane *lane, int64_t now)
 {
-	lookahead->runs[lookahead->count++] = run;
-	vix_timer_start(run->jobs->context, &lookahead->patience, PATIENCE, lose_patience, NULL);
-}
+	const size_t most = lane->pace ? (size_t)MIN(AHEAD_TIME / lane->pace, MOST_AHEAD) : 0;
 
-void lookahead_remove(struct lookahead *lookahead, const struct run *run)
-{
-	size_t kept = 0;
+	/* Only once half are used, so that many starts share a sync. */
+	if (most == 0 || lane->ahead_count > most / 2 || store_trouble(ahead->runs->model->store))
+		return;
 
-	for (size_t i = 0; i < lookahead->count; i++)
-		if (lookahead->runs[i] != run)
-			lookahead->runs[kept++] = lookahead->runs[i];
-	lookahead->count = kept;
-	if (kept == 0)
-		vix_timer_cancel(&lookahead->patience);
-}
+	const int64_t begin_by = clock_after(TIME_TO_BEGIN);
 
-static bool comes_before(const struct job *one, const struct job *other)
-{
-	return one->rank != other->rank ? one->rank < other->rank : one->id < other->id;
-}
-
-bool lookahead_keeps_order(struct queue *queue, unsigned lanes)
-{
-	struct lookahead *lookahead = &queue->lookahead;
-
-	if (lookahead->count == 0)
-		return true;
-
-	const struct job *rival = queue_first(queue, lanes);
-	const struct job *last = lookahead->runs[lookahead->count - 1]->job;
-
-	if ((lanes & job_lane(last)) && !(rival && comes_before(rival, last)))
-		return true;
-	take_all_back(lookahead);
-	return false;
-}
-
-void lookahead_learn(struct lookahead *lookahead, const Vix__Attempt *attempt)
-{
-	lookahead->quick = attempt->finished_at - attempt->started_at < QUICK_COMMAND;
+	for (struct job *job = lane_next(lane, NULL); job && lane->ahead_count < most;
+	     job = lane_next(lane, job))
+		if (!job->run && (!may_be_recorded(ahead->runs, job) ||
+				  !run_record_ahead(ahead->runs, job, now, begin_by)))
+			break;
+	check_later(ahead);
 }

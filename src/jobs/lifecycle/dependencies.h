@@ -1,29 +1,62 @@
-/* A job watches each job that it needs, and drops the dependency once that has completed. */
+/*
+ * A job may start only while each job that it needs stands completed. So a dependency lasts as long
+ * as its job: if `retry` brings a needed job back, the dependents that have not begun wait again.
+ *
+ * The dependents of one job share a prerequisite, which holds what is known of that job. It watches
+ * the job while that is in memory, and otherwise asks the history or the store.
+ */
 #ifndef JOBS_LIFECYCLE_DEPENDENCIES_H
 #define JOBS_LIFECYCLE_DEPENDENCIES_H
 
+#include "jobs/lifecycle/lifecycle.h"
 #include "jobs/model/job.h"
+#include "store/store.h"
 
 struct dependency {
-	LIST_ENTRY(dependency) link;
-	struct watcher watcher; /* watches nothing if the needed job is not in memory */
 	struct job *dependent;
-	uint64_t needed;
-	bool unresolved; /* the needed job's record has yet to be read */
+	struct prerequisite *prerequisite;
+	LIST_ENTRY(dependency) link; /* among those on the same job */
 };
 
-/* One on a job that is not in memory starts unresolved. NULL if there is no memory. */
-struct dependency *dependency_add(struct jobs *jobs, struct job *job, uint64_t needed);
+/* It starts zeroed, but for the callback. */
+struct dependencies {
+	/* The store has answered for all of a new job's dependencies, or has failed. May free it.
+	 */
+	void (*looked_up)(void *data, struct job *job, const struct store_failure *failure);
+	void *data;
 
-/* Tries again to find the needed job of an unresolved dependency in memory. */
-bool dependency_watch(struct jobs *jobs, struct dependency *dependency);
+	struct prerequisite *by_id;
+	LIST_HEAD(, prerequisite) unknown;
+	bool asking;
+	struct vix_timer backoff; /* after a read has failed */
+};
 
-/* Says how the needed job ended. If it completed, the dependency is freed. */
-void dependency_resolve(struct dependency *dependency, Vix__State state);
+/* For a new job that has its extra. False if there is no memory. */
+bool dependencies_add(struct lifecycle *lifecycle, struct job *job, const uint64_t *ids,
+		      size_t count);
+void dependencies_release(struct lifecycle *lifecycle, struct job *job);
+
+/* Has the store asked about all that is unknown, a bounded number at a time. */
+void dependencies_look_up(struct lifecycle *lifecycle);
+
+/* The same during recovery, when every unfinished job is in memory. */
+bool dependencies_recover(struct lifecycle *lifecycle, struct database *database,
+			  struct problem *problem);
+
+/* A stored job has come into memory. Those that need it wait for it. */
+void dependencies_note_arrival(struct lifecycle *lifecycle, struct job *job);
+
+uint64_t dependency_needed_id(const struct dependency *dependency);
+
+/* NULL if that is not in memory. */
+struct job *dependency_needed_job(const struct dependency *dependency);
+
+bool dependency_is_met(const struct dependency *dependency);
 
 /* Whether it belongs in the store: not if the write that meets it may be on its way already. */
 bool dependency_is_open(const struct dependency *dependency);
 
-void dependencies_release(struct job *job);
+/* Whether the needed job is on no record, so that a client cannot name it. */
+bool dependency_is_missing(const struct dependency *dependency);
 
 #endif

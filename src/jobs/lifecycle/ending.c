@@ -1,56 +1,31 @@
 #include "jobs/lifecycle/ending.h"
 
+#include "base/cleanup.h"
 #include "jobs/lifecycle/finish.h"
 #include "jobs/lifecycle/placement.h"
 #include "jobs/lifecycle/write.h"
-#include "jobs/model/progress.h"
+#include "jobs/model/table.h"
 #include "jobs/run/run.h"
-#include "jobs/scheduler.h"
-
-void job_conclude(struct jobs *jobs, struct job *job, Vix__State verdict, enum job_cause cause)
-{
-	if (state_is_final(job->verdict))
-		return;
-	if (!job->verdict) {
-		if (job->state == STATE(QUEUED))
-			queue_withdraw(job_queue(jobs, job), job);
-		TAILQ_INSERT_TAIL(&jobs->endings.list, job, link);
-		jobs->unsettled++;
-	}
-	job->verdict = verdict & 0xf;
-	job->cause = cause;
-	scheduler_wake(jobs);
-}
-
-bool ending_write_wish(struct jobs *jobs, const struct job *job)
-{
-	SCRATCH(arena);
-	const Vix__Progress *progress = progress_of(job, job_attempt(job), &arena);
-	struct write *write = progress ? write_new(jobs, job, WRITE_PROGRESS, progress, 0) : NULL;
-
-	if (write)
-		store_submit(jobs->store, &write->task);
-	return write != NULL;
-}
 
 /* ---- Each kind of verdict. On a lack of memory they return false, and have done nothing. ---- */
 
 static uint32_t stale_attempt_of(const struct job *job, const Vix__Progress *progress)
 {
-	if (!job->run || job_is_call(job))
+	if (!job->run || !job->run->executor->has_output)
 		return 0;
 	return progress->attempt_count - (uint32_t)progress->n_attempts;
 }
 
-static bool save_progress(struct jobs *jobs, struct job *job)
+static bool save_progress(struct lifecycle *lifecycle, struct job *job)
 {
 	SCRATCH(arena);
 	const Vix__Progress *progress = progress_of(job, job_attempt(job), &arena);
 	CLEANUP(free_scoped) struct write *write = NULL;
 
 	if (!progress ||
-	    (job_is_durable(job) && !(write = write_new(jobs, job, WRITE_PROGRESS, progress, 0))) ||
-	    (job->run && !progress_keep(jobs, job, progress)))
+	    (job_is_durable(job) &&
+	     !(write = write_new(lifecycle, job, WRITE_PROGRESS, progress, 0))) ||
+	    (job->run && !progress_keep(job, progress)))
 		return false;
 	if (!write) {
 		run_free(TAKE(job->run));
@@ -58,93 +33,158 @@ static bool save_progress(struct jobs *jobs, struct job *job)
 	}
 	write->stale_attempt = stale_attempt_of(job, progress);
 	write->run = TAKE(job->run);
-	store_submit(jobs->store, &TAKE(write)->task);
+	store_submit(lifecycle->model->store, &TAKE(write)->task);
 	return true;
 }
 
-static bool carry_on(struct jobs *jobs, struct job *job)
+static bool carry_on(struct lifecycle *lifecycle, struct job *job)
 {
 	const bool survived_trial = job->run && job->run->attempt.state != STATE(INTERRUPTED);
 
-	if ((job->run || job->start_recorded) && !save_progress(jobs, job))
+	if ((job->run || job->start_recorded) && !save_progress(lifecycle, job))
 		return false;
 	if (survived_trial)
 		job->suspect = false;
 	job->start_recorded = false;
-	job->verdict = STATE(UNSPECIFIED);
-	jobs->unsettled--;
-	job_schedule(jobs, job);
+	job_clear_verdict(lifecycle->model, job);
+	job_schedule(lifecycle, job);
 	watchers_tell(&(struct job_news){.event = JOB_CHANGED, .job = job});
 	return true;
 }
 
-static bool end_submitted_call(struct jobs *jobs, struct job *job)
+static bool end_unstored(struct lifecycle *lifecycle, struct job *job)
 {
 	if (job->needed) {
-		struct write *write = write_new(jobs, job, WRITE_NOTHING, NULL, 0);
+		struct write *write = write_new(lifecycle, job, WRITE_NOTHING, NULL, 0);
 
 		if (!write)
 			return false;
-		store_submit(jobs->store, &write->task);
+		store_submit(lifecycle->model->store, &write->task);
 	}
-	finish_into_history(jobs, job);
+	finish_into_history(lifecycle, job);
 	return true;
 }
 
-static bool end_posted_call(struct jobs *jobs, struct job *job)
+static bool end_without_record(struct lifecycle *lifecycle, struct job *job)
 {
-	struct write *write = write_new(jobs, job, WRITE_DROP, NULL, 0);
+	struct write *write = write_new(lifecycle, job, WRITE_DROP, NULL, 0);
 
 	if (write)
-		write_and_finish(jobs, job, write);
+		write_and_finish(lifecycle, job, write);
 	return write != NULL;
 }
 
-static bool end_with_record(struct jobs *jobs, struct job *job)
+static bool end_with_record(struct lifecycle *lifecycle, struct job *job)
 {
-	struct write *write = write_new_record(jobs, job);
+	struct write *write = write_new_record(lifecycle, job);
 
 	if (!write)
 		return false;
-	retention_note_due(jobs);
+	lifecycle->model->pruning_due = true;
 	if (!job_is_durable(job)) {
-		finish_and_write(jobs, job, write);
+		finish_and_write(lifecycle, job, write);
 		return true;
 	}
-	write_and_finish(jobs, job, write);
+	write_and_finish(lifecycle, job, write);
 	if (job->verdict != STATE(COMPLETED))
 		watchers_tell(&(struct job_news){.event = JOB_DOOMED, .job = job});
 	return true;
 }
 
-static bool carry_out(struct jobs *jobs, struct job *job)
+static bool carry_out(struct lifecycle *lifecycle, struct job *job)
 {
+	const bool has_output = job_executor(lifecycle->runs, job)->has_output;
+
 	if (!state_is_final(job->verdict))
-		return carry_on(jobs, job);
-	if (job_is_call(job) && job->verb == VERB(SUBMIT))
-		return end_submitted_call(jobs, job);
-	if (job_is_call(job) && job->verb == VERB(POST) && job->verdict == STATE(COMPLETED))
-		return end_posted_call(jobs, job);
-	return end_with_record(jobs, job);
+		return carry_on(lifecycle, job);
+	lifecycle->model->pruning_due |= job->needed; /* it removes the rest of many dependencies */
+	if (!has_output && job->verb == VERB(SUBMIT))
+		return end_unstored(lifecycle, job);
+	if (!has_output && job->verb == VERB(POST) && job->verdict == STATE(COMPLETED))
+		return end_without_record(lifecycle, job);
+	return end_with_record(lifecycle, job);
 }
+
+/* ---- Working through the lists ---- */
 
 static void try_again(struct vix_timer *timer)
 {
-	scheduler_wake(CONTAINER_OF(timer, struct jobs, endings.retry));
+	model_wake(CONTAINER_OF(timer, struct endings, backoff)->model);
 }
 
-void endings_flush(struct jobs *jobs)
+static bool carry_out_first(struct lifecycle *lifecycle, struct job_list *list)
 {
-	struct endings *endings = &jobs->endings;
-	struct job *job;
+	struct job *job = TAILQ_FIRST(list);
 
-	while (!jobs->closed && (job = TAILQ_FIRST(&endings->list))) {
-		TAILQ_REMOVE(&endings->list, job, link);
-		if (!carry_out(jobs, job)) {
-			TAILQ_INSERT_HEAD(&endings->list, job, link);
-			vix_timer_start(jobs->context, &endings->retry, 100 * MILLISECOND,
-					try_again, NULL);
-			return;
+	if (!job)
+		return false;
+	TAILQ_REMOVE(list, job, link);
+	if (carry_out(lifecycle, job))
+		return true;
+	TAILQ_INSERT_HEAD(list, job, link);
+	vix_timer_start(lifecycle->model->context, &lifecycle->endings->backoff, 100 * MILLISECOND,
+			try_again, NULL);
+	return false;
+}
+
+static void begin_step(struct store_task *task, const struct store_failure *failure UNUSED)
+{
+	struct endings *endings = CONTAINER_OF(task, struct endings, barrier);
+
+	endings->step_length = 0;
+	model_wake(endings->model);
+}
+
+static bool carry_out_first_of_bulk(struct lifecycle *lifecycle)
+{
+	struct endings *endings = lifecycle->endings;
+
+	if (endings->step_length == BULK_STEP ||
+	    !carry_out_first(lifecycle, &lifecycle->model->table->concluded_in_bulk))
+		return false;
+	if (++endings->step_length == BULK_STEP) {
+		endings->barrier = (struct store_task){.mode = STORE_READ, .done = begin_step};
+		store_submit(lifecycle->model->store, &endings->barrier);
+	}
+	return true;
+}
+
+void endings_flush(struct lifecycle *lifecycle)
+{
+	const struct model *model = lifecycle->model;
+
+	if (model->closed || !model->store)
+		return;
+	while (carry_out_first(lifecycle, &model->table->concluded) ||
+	       carry_out_first_of_bulk(lifecycle))
+		continue;
+}
+
+void endings_await(struct lifecycle *lifecycle, struct ending_waiter *waiter)
+{
+	if (lifecycle->model->closed) {
+		waiter->resume(waiter, false);
+		return;
+	}
+	LIST_INSERT_HEAD(&lifecycle->endings->waiters, waiter, link);
+	model_wake(lifecycle->model);
+}
+
+void endings_resume_waiters(struct lifecycle *lifecycle)
+{
+	const struct model *model = lifecycle->model;
+	struct ending_waiter *next;
+
+	for (struct ending_waiter *waiter = LIST_FIRST(&lifecycle->endings->waiters); waiter;
+	     waiter = next) {
+		const bool flushed =
+			TAILQ_EMPTY(&model->table->concluded) &&
+			(!waiter->for_bulk || TAILQ_EMPTY(&model->table->concluded_in_bulk));
+
+		next = LIST_NEXT(waiter, link);
+		if (flushed || model->closed) {
+			LIST_REMOVE(waiter, link);
+			waiter->resume(waiter, flushed);
 		}
 	}
 }

@@ -4,29 +4,43 @@
  *
  * A job that is to run again is placed at once, and its progress follows it to the disk. A durable
  * job that is over keeps its state until its record is committed; only then is anybody told.
+ *
+ * Verdicts that were given in bulk go to the store a step at a time, so that the writes of other
+ * requests never stand behind many of them.
  */
 #ifndef JOBS_LIFECYCLE_ENDING_H
 #define JOBS_LIFECYCLE_ENDING_H
 
+#include "jobs/lifecycle/lifecycle.h"
 #include "jobs/model/job.h"
+#include "store/store.h"
 
-struct endings {
-	struct job_list list;
-	struct write *newest;	/* of those that finish jobs and are not done; or NULL */
-	struct vix_timer retry; /* when memory ran out */
-	bool lost;		/* an outcome could not be written before the exit */
+enum {
+	BULK_STEP = 1024 /* jobs */
 };
 
-/*
- * Gives the job a final state as its verdict, or after a run `waiting` or `queued`. Only one of
- * those two can be replaced. The caller may flush; otherwise that happens as the turn ends.
- */
-void job_conclude(struct jobs *jobs, struct job *job, Vix__State verdict, enum job_cause cause);
+/* Somebody who goes on once the verdicts so far have been given to the store. */
+struct ending_waiter {
+	/* `flushed` is false only if the scheduler is being freed. */
+	void (*resume)(struct ending_waiter *waiter, bool flushed);
+	bool for_bulk; /* those too */
+	LIST_ENTRY(ending_waiter) link;
+};
 
-/* Jobs may be freed here. Those that are left have met a lack of memory, and are tried again. */
-void endings_flush(struct jobs *jobs);
+/* It starts zeroed, but for the model. */
+struct endings {
+	struct model *model;
+	size_t step_length; /* so far; a full step ends with the barrier */
+	struct store_task barrier;
+	struct vix_timer backoff; /* when memory ran out */
+	LIST_HEAD(, ending_waiter) waiters;
+};
 
-/* Writes the progress of a running job. False if there is no memory. */
-bool ending_write_wish(struct jobs *jobs, const struct job *job);
+/* Jobs may be freed here. Those that meet a lack of memory are tried again. */
+void endings_flush(struct lifecycle *lifecycle);
+
+/* The waiter is resumed at the end of some turn, by the second function. */
+void endings_await(struct lifecycle *lifecycle, struct ending_waiter *waiter);
+void endings_resume_waiters(struct lifecycle *lifecycle);
 
 #endif

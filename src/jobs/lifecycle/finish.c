@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 
-#include "jobs/model/progress.h"
-#include "jobs/requests/status.h"
+#include "jobs/lifecycle/setup.h"
+#include "jobs/model/queues.h"
+#include "jobs/model/status.h"
+#include "jobs/model/table.h"
+#include "jobs/model/work.h"
 #include "jobs/run/run.h"
-#include "jobs/scheduler.h"
 #include "log/log.h"
 #include "proto/bytes.h"
 #include "proto/names.h"
@@ -17,9 +19,7 @@ const Vix__Attempt *job_attempt(const struct job *job)
 
 ProtobufCBinaryData job_result(const struct job *job)
 {
-	if (!job->run || !job_is_call(job) || job->verdict != STATE(COMPLETED))
-		return bytes_of(NULL, 0);
-	return bytes_of(job->run->call.result, job->run->call.result_size);
+	return job->run && job->verdict == STATE(COMPLETED) ? job->run->result : bytes_of(NULL, 0);
 }
 
 int64_t job_finish_time(const struct job *job)
@@ -28,7 +28,7 @@ int64_t job_finish_time(const struct job *job)
 }
 
 /* Without a status, since none is needed or memory ran out, the outcome itself is still told. */
-static void finish(struct jobs *jobs, struct job *job, Vix__Status *status)
+static void finish(struct lifecycle *lifecycle, struct job *job, Vix__Status *status)
 {
 	Vix__Attempt *attempt = job->run ? &job->run->attempt : NULL;
 	Vix__Status bare;
@@ -47,38 +47,40 @@ static void finish(struct jobs *jobs, struct job *job, Vix__Status *status)
 		bare.attempts = &attempt;
 		bare.n_attempts = attempt ? 1 : 0;
 	}
-	job_move(jobs, job, job->verdict);
-	jobs->unsettled--;
+	job_move(lifecycle->model, job, job->verdict);
 	watchers_tell(&news);
-	run_free(job->run);
-	job_free(jobs, job);
-	scheduler_wake(jobs);
+	job_free(lifecycle, job);
+	model_wake(lifecycle->model);
 }
 
-static bool needs_status(const struct job *job)
+/* The outcome of a completed call is its result alone. */
+static bool needs_status(const struct lifecycle *lifecycle, const struct job *job)
 {
 	return !LIST_EMPTY(&job->watchers) &&
-	       (job->verdict != STATE(COMPLETED) || !job_is_call(job) || watchers_want_status(job));
+	       (job->verdict != STATE(COMPLETED) ||
+		!job_executor(lifecycle->runs, job)->returns_bytes || watchers_want_status(job));
 }
 
-void finish_with_record(struct jobs *jobs, struct job *job, ProtobufCBinaryData progress,
+void finish_with_record(struct lifecycle *lifecycle, struct job *job, ProtobufCBinaryData progress,
 			const struct stored_ending *ending)
 {
-	struct stored_job stored = work_as_stored(jobs, job);
+	struct stored_job stored = work_as_stored(lifecycle->model, job);
 	SCRATCH(arena);
 
 	stored.progress = progress;
 	log_debug("job %" PRIu64 " is %s", job->id,
 		  enum_name(&vix__state__descriptor, job->verdict).text);
-	finish(jobs, job,
-	       needs_status(job) ? status_of_record(&stored, ending, LAST_ATTEMPT, &arena) : NULL);
+	finish(lifecycle, job,
+	       needs_status(lifecycle, job)
+		       ? status_of_record(&stored, ending, LAST_ATTEMPT, &arena)
+		       : NULL);
 }
 
-void finish_into_history(struct jobs *jobs, struct job *job)
+void finish_into_history(struct lifecycle *lifecycle, struct job *job)
 {
 	const Vix__Attempt *attempt = job_attempt(job);
-	const ProtobufCBinaryData description = work_pieces(jobs, job).description;
-	const bool plain = description.data == work_plain_description(jobs, job).data;
+	const ProtobufCBinaryData description = work_pieces(lifecycle->model, job).description;
+	const bool plain = description.data == work_plain_description(lifecycle->model, job).data;
 	SCRATCH(arena);
 	struct past_call call = {
 		.id = job->id,
@@ -88,7 +90,7 @@ void finish_into_history(struct jobs *jobs, struct job *job)
 		.description = plain ? bytes_of(NULL, 0) : description,
 		.attempt_count = job_attempt_number(job),
 		.handler = job->handler,
-		.queue = job->queue,
+		.queue = job_queue(lifecycle->model, job)->number,
 		.state = job->verdict,
 		.verb = job->verb,
 	};
@@ -97,6 +99,8 @@ void finish_into_history(struct jobs *jobs, struct job *job)
 		call.error = status_explain_cause(job, &arena);
 	else if (attempt && attempt->error.len > 0)
 		call.error = arena_copy(&arena, attempt->error.data, attempt->error.len);
-	history_add(&jobs->history, &call);
-	finish(jobs, job, needs_status(job) ? status_of_past_call(jobs, &call, &arena) : NULL);
+	history_add(lifecycle->model->history, &call);
+	finish(lifecycle, job,
+	       needs_status(lifecycle, job) ? status_of_past_call(lifecycle->model, &call, &arena)
+					    : NULL);
 }

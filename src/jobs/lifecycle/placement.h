@@ -2,23 +2,20 @@
 #ifndef JOBS_LIFECYCLE_PLACEMENT_H
 #define JOBS_LIFECYCLE_PLACEMENT_H
 
-#include "jobs/model/queue.h"
-
-/* Gives a new job its queue, priority, key and times. False if there is no memory. */
-bool job_apply_options(struct jobs *jobs, struct job *job, const struct queue *queue,
-		       const Vix__Options *options);
+#include "jobs/lifecycle/lifecycle.h"
+#include "jobs/model/job.h"
+#include "jobs/model/obstacle.h"
 
 /* Sets its timers and places it: once it has been accepted, and again after each attempt. */
-void job_schedule(struct jobs *jobs, struct job *job);
+void job_schedule(struct lifecycle *lifecycle, struct job *job);
 
-/* Places it anew, since something that it waited for has changed. */
-void job_place(struct jobs *jobs, struct job *job);
+/* Places it anew, since one of its obstacles has changed. A run that has not begun is taken back.
+ */
+void job_place(struct lifecycle *lifecycle, struct job *job);
+
+/* What keeps the job waiting, whatever its queue has to offer. */
+enum obstacle job_own_obstacle(const struct model *model, const struct job *job);
 
 bool job_is_overdue(const struct job *job);
-
-/*
- * A periodic job is not queued during a stop: one that overruns its period would never let it end.
- */
-bool job_sits_out_stop(const struct jobs *jobs, const struct job *job);
 
 #endif

@@ -1,67 +1,69 @@
 #include "jobs/lifecycle/verdict.h"
 
 #include "jobs/lifecycle/timing.h"
-#include "jobs/scheduler.h"
+#include "jobs/model/handlers.h"
+#include "jobs/model/phase.h"
+#include "jobs/model/table.h"
+#include "jobs/run/run.h"
+
+enum {
+	MOST_CRASHES = 2
+};
+
+/* Otherwise the job itself may be the cause, as when it kills its keeper, and that costs a retry.
+ */
+static bool was_interrupted_from_outside(const struct model *model, const struct run *run)
+{
+	return run->attempt.state == STATE(INTERRUPTED) &&
+	       (run->adopted || !run->executor->outlives_daemon || !phase_is_running(model->phase));
+}
 
 static bool has_retry_left(const struct job *job, Vix__State state)
 {
-	return (state == STATE(FAILED) || state == STATE(TIMED_OUT)) && job->extra &&
+	return state != STATE(COMPLETED) && state != STATE(CANCELLED) && job->extra &&
 	       job->extra->retries_used < job->extra->retries;
 }
 
-static Vix__State back_off(struct jobs *jobs, struct job_extra *extra, uint32_t round, int64_t from)
-{
-	const double chance = erand48(jobs->dispatch.seed);
-
-	extra->due_at = clock_add(from, timing_backoff(extra->backoff, round, chance));
-	return STATE(WAITING);
-}
-
-/* What kills a keeper may do so every time, so only the first such interruption costs no pause. */
-static Vix__State plan_repeat(struct jobs *jobs, struct job *job)
-{
-	struct job_extra *extra = job->extra;
-
-	if (!extra || job_is_call(job) || jobs->drain.stage != DRAIN_NONE ||
-	    extra->interruptions++ == 0)
-		return STATE(QUEUED);
-	return back_off(jobs, extra, extra->interruptions - 1, clock_wall());
-}
-
 /* The state in which the job would run again, or else the attempt's own. */
-static Vix__State plan_next(struct jobs *jobs, struct job *job, const Vix__Attempt *attempt)
+static Vix__State plan_next(struct lifecycle *lifecycle, struct job *job)
 {
+	const Vix__Attempt *attempt = &job->run->attempt;
 	struct job_extra *extra = job->extra;
 
 	if (attempt->unconfirmed)
 		return attempt->state;
-	if (attempt->state == STATE(INTERRUPTED) && job_is_repeatable(jobs, job))
-		return plan_repeat(jobs, job);
-	if (extra && extra->every) {
+	if (was_interrupted_from_outside(lifecycle->model, job->run) &&
+	    job_is_repeatable(lifecycle->model, job))
+		return STATE(QUEUED);
+	if (job_is_periodic(job)) {
 		extra->due_at = timing_next_tick(extra->due_at, extra->every, attempt->started_at,
 						 clock_wall());
 		return STATE(WAITING);
 	}
-	if (!has_retry_left(job, attempt->state))
+	if (!has_retry_left(job, attempt->state) ||
+	    was_interrupted_from_outside(lifecycle->model, job->run))
 		return attempt->state;
-	extra->interruptions = 0;
-	return back_off(jobs, extra, ++extra->retries_used, attempt->finished_at);
+	extra->due_at = clock_add(
+		attempt->finished_at,
+		timing_backoff(extra->backoff, ++extra->retries_used, erand48(lifecycle->seed)));
+	return STATE(WAITING);
 }
 
-void verdict_reach(struct jobs *jobs, struct job *job, const Vix__Attempt *attempt)
+void verdict_reach(struct lifecycle *lifecycle, struct job *job)
 {
+	struct model *model = lifecycle->model;
+
 	if (job->extra && job->extra->crashes >= MOST_CRASHES) {
-		job_conclude(jobs, job, STATE(FAILED), CAUSE_CRASHES);
+		job_conclude(model, job, STATE(FAILED), CAUSE_CRASHES);
 		return;
 	}
 
-	const Vix__State next = plan_next(jobs, job, attempt);
+	const Vix__State next = plan_next(lifecycle, job);
 	const bool ran_its_course = state_is_final(next) && next != STATE(CANCELLED) &&
-				    next != STATE(INTERRUPTED) &&
-				    !(job->extra && job->extra->every);
+				    next != STATE(INTERRUPTED) && !job_is_periodic(job);
 
-	if (job->cancelled && !ran_its_course)
-		job_conclude(jobs, job, STATE(CANCELLED), job->cause);
+	if (job->cancel_requested && !ran_its_course)
+		job_conclude(model, job, STATE(CANCELLED), job->cause);
 	else
-		job_conclude(jobs, job, next, CAUSE_NONE);
+		job_conclude(model, job, next, CAUSE_NONE);
 }

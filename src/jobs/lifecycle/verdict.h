@@ -2,13 +2,10 @@
 #ifndef JOBS_LIFECYCLE_VERDICT_H
 #define JOBS_LIFECYCLE_VERDICT_H
 
+#include "jobs/lifecycle/lifecycle.h"
 #include "jobs/model/job.h"
 
-enum {
-	MOST_CRASHES = 2
-};
-
-/* Concludes the job. */
-void verdict_reach(struct jobs *jobs, struct job *job, const Vix__Attempt *attempt);
+/* Concludes a job whose run is over. */
+void verdict_reach(struct lifecycle *lifecycle, struct job *job);
 
 #endif

@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 
+#include "base/cleanup.h"
 #include "jobs/lifecycle/finish.h"
-#include "jobs/requests/status.h"
+#include "jobs/model/queues.h"
+#include "jobs/model/status.h"
+#include "jobs/model/work.h"
 #include "jobs/run/run.h"
-#include "jobs/scheduler.h"
 #include "log/log.h"
 #include "output/output.h"
 #include "proto/bytes.h"
@@ -32,27 +34,40 @@ static bool write_job(const struct write *write, struct database *database, stru
 				    &write->ending, problem);
 }
 
+/* So that `retry` finds the job, also if that dependency had once been met and is not stored. */
+static bool store_cause_of_skip(const struct write *write, struct database *database,
+				struct problem *problem)
+{
+	for (uint64_t i = 0; write->skipped_for && i < write->job_count; i++)
+		if (!database_add_dependency(database, write->stored.id + i, write->skipped_for,
+					     problem))
+			return false;
+	return true;
+}
+
 static bool run_write(struct store_task *task, struct database *database, struct problem *problem)
 {
 	const struct write *write = CONTAINER_OF(task, struct write, task);
 
 	if (write->stale_attempt)
-		output_remove(write->jobs->state_directory, write->stored.id, write->stale_attempt);
+		output_remove(write->lifecycle->model->state_directory, write->stored.id,
+			      write->stale_attempt);
 	return write_job(write, database, problem) &&
+	       store_cause_of_skip(write, database, problem) &&
 	       (!write->meets_dependencies ||
 		database_meet_dependencies(database, write->stored.id, problem));
 }
 
-/* The daemon is exiting. A keeper that is not released keeps its result for the next one. */
+/* The daemon is exiting. */
 static void give_up(struct write *write, const struct store_failure *failure)
 {
-	if (!write->jobs->endings.lost)
+	if (!write->lifecycle->writes->lost)
 		log_error("the outcome of job %" PRIu64
 			  ", and perhaps of others, is not on disk: %s",
 			  write->stored.id, failure->problem.text);
-	write->jobs->endings.lost = true;
+	write->lifecycle->writes->lost = true;
 	if (write->run)
-		write->run->keeper = NULL;
+		write->run->outcome_unstored = true;
 }
 
 static void finish_all(struct write *write)
@@ -62,9 +77,9 @@ static void finish_all(struct write *write)
 	for (struct job *job = TAILQ_FIRST(&write->finishing); job; job = next) {
 		next = TAILQ_NEXT(job, link);
 		if (write->kind == WRITE_DROP)
-			finish_into_history(write->jobs, job);
+			finish_into_history(write->lifecycle, job);
 		else
-			finish_with_record(write->jobs, job, write->stored.progress,
+			finish_with_record(write->lifecycle, job, write->stored.progress,
 					   &write->ending);
 	}
 }
@@ -76,8 +91,8 @@ static void write_done(struct store_task *task, const struct store_failure *fail
 	/* With no errno the job's row is damaged. No retry helps, and its waiters must not hang. */
 	const bool abandoned = failure && failure->problem.number != 0;
 
-	if (write->jobs->endings.newest == write)
-		write->jobs->endings.newest = NULL;
+	if (write->lifecycle->writes->newest == write)
+		write->lifecycle->writes->newest = NULL;
 	if (failure && !abandoned)
 		log_error("job %" PRIu64 " has no record: %s", write->stored.id,
 			  failure->problem.text);
@@ -88,7 +103,7 @@ static void write_done(struct store_task *task, const struct store_failure *fail
 	run_free(write->run);
 }
 
-struct write *write_new(struct jobs *jobs, const struct job *job, enum write_kind kind,
+struct write *write_new(struct lifecycle *lifecycle, const struct job *job, enum write_kind kind,
 			const Vix__Progress *progress, size_t room)
 {
 	const size_t size = progress ? vix__progress__get_packed_size(progress) : 0;
@@ -97,8 +112,8 @@ struct write *write_new(struct jobs *jobs, const struct job *job, enum write_kin
 	if (!write)
 		return NULL;
 	*write = (struct write){
-		.task = {.mode = STORE_INSIST, .run = run_write, .done = write_done},
-		.jobs = jobs,
+		.task = {.mode = STORE_KEEP_TRYING, .run = run_write, .done = write_done},
+		.lifecycle = lifecycle,
 		.kind = kind,
 		.meets_dependencies = job->needed && job->verdict == STATE(COMPLETED),
 		.stored = {.id = job->id, .verb = job->verb, .submitted_at = job->submitted_at},
@@ -119,10 +134,10 @@ static ProtobufCBinaryData append(uint8_t **end, ProtobufCBinaryData bytes)
 	return copy;
 }
 
-struct write *write_new_record(struct jobs *jobs, const struct job *job)
+struct write *write_new_record(struct lifecycle *lifecycle, const struct job *job)
 {
 	const bool durable = job_is_durable(job);
-	const ProtobufCBinaryData description = work_pieces(jobs, job).description;
+	const ProtobufCBinaryData description = work_pieces(lifecycle->model, job).description;
 	const ProtobufCBinaryData unstored = durable ? bytes_of(NULL, 0) : description;
 	SCRATCH(arena);
 	const ProtobufCBinaryData label = status_label_of(description, &arena);
@@ -133,7 +148,7 @@ struct write *write_new_record(struct jobs *jobs, const struct job *job)
 	if (!progress || arena.exhausted)
 		return NULL;
 
-	struct write *write = write_new(jobs, job, durable ? WRITE_RECORD : WRITE_NEW_RECORD,
+	struct write *write = write_new(lifecycle, job, durable ? WRITE_RECORD : WRITE_NEW_RECORD,
 					progress, label.len + unstored.len);
 
 	if (!write)
@@ -141,25 +156,27 @@ struct write *write_new_record(struct jobs *jobs, const struct job *job)
 
 	uint8_t *end = write->bytes + write->stored.progress.len;
 
+	if (job->verdict == STATE(SKIPPED))
+		write->skipped_for = job->extra->failed_dependency;
 	write->stored.work.description = append(&end, unstored);
 	write->ending = (struct stored_ending){
 		.state = job->verdict,
 		.finished_at = job_finish_time(job),
-		.queue = job_queue(jobs, job)->name,
+		.queue = job_queue(lifecycle->model, job)->name,
 		.label = append(&end, label),
 		.result = job->verb == VERB(HANDLE) ? job_result(job) : bytes_of(NULL, 0),
-		.log_bytes = progress_log_bytes(progress),
+		.output_bytes = progress_output_bytes(progress),
 		.kept = job->verb == VERB(HANDLE) || (durable && job->verdict != STATE(COMPLETED)),
 	};
 	return write;
 }
 
-/* It rides on a later sync if nobody waits for it, or amid quick commands, which bring one soon. */
-static enum store_mode mode_of_end(const struct jobs *jobs, const struct job *job)
+/* It rides on a later sync if nobody waits for it, or amid quick jobs, which bring one soon. */
+static enum store_mode mode_of_end(const struct lifecycle *lifecycle, const struct job *job)
 {
-	if (LIST_EMPTY(&job->watchers) || job_queue(jobs, job)->lookahead.count > 0)
-		return STORE_INSIST_LAZILY;
-	return STORE_INSIST;
+	if (LIST_EMPTY(&job->watchers) || job_lane(lifecycle->model, job)->ahead_count > 0)
+		return STORE_KEEP_TRYING_LAZILY;
+	return STORE_KEEP_TRYING;
 }
 
 /* Jobs that never ran differ in no more than the moment at which they were looked at. */
@@ -174,25 +191,25 @@ static bool writes_the_same(const struct write *one, const struct write *other)
 	       other->ending.result.len == 0;
 }
 
-void write_and_finish(struct jobs *jobs, struct job *job, struct write *write)
+void write_and_finish(struct lifecycle *lifecycle, struct job *job, struct write *write)
 {
-	struct write *newest = jobs->endings.newest;
+	struct write *newest = lifecycle->writes->newest;
 
-	write->task.mode = mode_of_end(jobs, job);
-	if (newest && store_may_amend(jobs->store, &newest->task) &&
+	write->task.mode = mode_of_end(lifecycle, job);
+	if (newest && store_may_amend(lifecycle->model->store, &newest->task) &&
 	    job->id == newest->stored.id + newest->job_count && writes_the_same(newest, write)) {
 		free(write);
 	} else {
-		jobs->endings.newest = newest = write;
-		store_submit(jobs->store, &write->task);
+		lifecycle->writes->newest = newest = write;
+		store_submit(lifecycle->model->store, &write->task);
 	}
 	TAILQ_INSERT_TAIL(&newest->finishing, job, link);
 	newest->job_count++;
 }
 
-void finish_and_write(struct jobs *jobs, struct job *job, struct write *write)
+void finish_and_write(struct lifecycle *lifecycle, struct job *job, struct write *write)
 {
-	write->task.mode = mode_of_end(jobs, job);
-	store_submit(jobs->store, &write->task);
-	finish_with_record(jobs, job, write->stored.progress, &write->ending);
+	write->task.mode = mode_of_end(lifecycle, job);
+	store_submit(lifecycle->model->store, &write->task);
+	finish_with_record(lifecycle, job, write->stored.progress, &write->ending);
 }

@@ -1,7 +1,9 @@
-/* What a verdict writes to the store. A write insists, and frees itself once it is done. */
+/* What a verdict writes to the store. A write is tried until it is committed, and then frees
+ * itself. */
 #ifndef JOBS_LIFECYCLE_WRITE_H
 #define JOBS_LIFECYCLE_WRITE_H
 
+#include "jobs/lifecycle/lifecycle.h"
 #include "jobs/model/progress.h"
 #include "store/store.h"
 
@@ -13,31 +15,38 @@ enum write_kind {
 	WRITE_NEW_RECORD, /* of a `submit` command, which was not stored before */
 };
 
+/* It starts zeroed. */
+struct writes {
+	struct write *newest; /* of those that finish jobs and are not done; or NULL */
+	bool lost;	      /* an outcome could not be written before the exit */
+};
+
 struct write {
 	struct store_task task;
-	struct jobs *jobs;
-	struct job_list
-		finishing; /* once this is committed; their ids run on from that in `stored` */
+	struct lifecycle *lifecycle;
+	/* Once this is committed. Their ids run on from that in `stored`. */
+	struct job_list finishing;
 	uint64_t job_count;
 	struct run *run; /* is freed then; or NULL */
 	enum write_kind kind;
 	bool meets_dependencies;
-	uint32_t stale_attempt; /* its logs go; or zero */
+	uint32_t stale_attempt; /* its output goes; or zero */
+	uint64_t skipped_for;	/* the needed job that did not complete; or zero */
 	struct stored_job stored;
 	struct stored_ending ending;
 	uint8_t bytes[]; /* what the two above point to, but for the result */
 };
 
 /* NULL without memory. The progress may be NULL, and is followed by room for so many bytes. */
-struct write *write_new(struct jobs *jobs, const struct job *job, enum write_kind kind,
+struct write *write_new(struct lifecycle *lifecycle, const struct job *job, enum write_kind kind,
 			const Vix__Progress *progress, size_t room);
-struct write *write_new_record(struct jobs *jobs, const struct job *job);
+struct write *write_new_record(struct lifecycle *lifecycle, const struct job *job);
 
 /*
  * These take the write, and finish its job: after the commit, or for a `submit` job at once. In the
  * first, jobs that end alike with ids in a row share one write, and so share its statements.
  */
-void write_and_finish(struct jobs *jobs, struct job *job, struct write *write);
-void finish_and_write(struct jobs *jobs, struct job *job, struct write *write);
+void write_and_finish(struct lifecycle *lifecycle, struct job *job, struct write *write);
+void finish_and_write(struct lifecycle *lifecycle, struct job *job, struct write *write);
 
 #endif

@@ -85,7 +85,7 @@ static struct past_call *find(const struct history *history, uint64_t id)
 	uint64_t number = history->length > 0 ? *head_of(history, id) : 0;
 
 	while (history->added - number < history->length) {
-		struct history_slot *slot = slot_at(history, history->added - number);
+		struct history_slot *slot = slot_at(history, (size_t)(history->added - number));
 
 		if (slot->call.id == id)
 			return &slot->call;

@@ -1,7 +1,6 @@
 #include "jobs/model/ids.h"
 
-#include "jobs/requests/requests.h"
-#include "jobs/scheduler.h"
+#include "base/macros.h"
 
 enum {
 	STEP = 10000,
@@ -52,45 +51,26 @@ static void ceiling_written(struct store_task *task, const struct store_failure 
 		raise_ceiling(CONTAINER_OF(task, struct ids, task));
 }
 
-uint64_t ids_issue(struct jobs *jobs)
+uint64_t ids_issue(struct ids *ids, struct store *store)
 {
-	struct ids *ids = &jobs->ids;
-
 	if (ids->next >= ids->renew_at && !ids->wanted) {
 		ids->wanted = MAX(next_ceiling(ids), ids->ceiling + STEP);
 		ids->task = (struct store_task){
-			.mode = STORE_INSIST,
+			.mode = STORE_KEEP_TRYING,
 			.run = write_ceiling,
 			.done = ceiling_written,
 		};
-		store_submit(jobs->store, &ids->task);
+		store_submit(store, &ids->task);
 	}
 	return ids->next <= ids->ceiling ? ids->next++ : 0;
 }
 
-bool jobs_can_issue_id(const struct jobs *jobs)
+bool ids_are_awaited(const struct ids *ids)
 {
-	/* While writes fail the wait has no bound, so jobs are refused instead. */
-	return jobs->ids.next <= jobs->ids.ceiling || !jobs->ids.wanted ||
-	       store_trouble(jobs->store);
+	return ids->next > ids->ceiling && ids->wanted;
 }
 
 bool ids_were_issued(const struct ids *ids, uint64_t id)
 {
 	return id > 0 && id < ids->next;
-}
-
-bool ids_refuse_unissued(uint64_t id, struct refusal *refusal)
-{
-	return refusal_about(
-		refusal, ERROR_CODE(NEVER_ISSUED), id,
-		"does not exist: that id was never issued; 'vixctl list' shows the jobs");
-}
-
-bool ids_refuse_missing(const struct ids *ids, uint64_t id, struct refusal *refusal)
-{
-	if (!ids_were_issued(ids, id))
-		return ids_refuse_unissued(id, refusal);
-	return refusal_about(refusal, ERROR_CODE(NOT_ON_RECORD), id,
-			     "is no longer on record; 'vixctl list --all' shows those that are");
 }

@@ -6,9 +6,7 @@
 #ifndef JOBS_MODEL_IDS_H
 #define JOBS_MODEL_IDS_H
 
-#include "jobs/requests/refusal.h"
-
-struct jobs;
+#include "store/store.h"
 
 struct ids {
 	uint64_t first; /* of this process */
@@ -24,12 +22,11 @@ bool ids_open(struct ids *ids, struct database *database, struct problem *proble
 bool ids_close(const struct ids *ids, struct database *database, struct problem *problem);
 
 /* Zero if none is left until the disk takes writes again. */
-uint64_t ids_issue(struct jobs *jobs);
+uint64_t ids_issue(struct ids *ids, struct store *store);
+
+/* Whether none is left for the moment in which more are being reserved. */
+bool ids_are_awaited(const struct ids *ids);
 
 bool ids_were_issued(const struct ids *ids, uint64_t id);
-
-/* These say why there is no such job, and return false. */
-bool ids_refuse_unissued(uint64_t id, struct refusal *refusal);
-bool ids_refuse_missing(const struct ids *ids, uint64_t id, struct refusal *refusal);
 
 #endif

@@ -1,12 +1,16 @@
 /*
- * An unfinished job. A million may be queued, so it is small: the work to do can be paged out, and
- * what few jobs need is in `extra`.
+ * An unfinished job. A million may be queued, so it is small: its input can be paged out, and what
+ * few jobs need is in `extra`.
  *
- *	new --> waiting <--> queued <--> running --> a final state
- *	           ^------------------------'
+ *	new --> waiting <--> queued --> running --> a final state
+ *	           ^            ^----------|
+ *	           '-----------------------'
  *
- * A job is new until it has been accepted, and may also end while it is waiting or queued. What is
- * to become of it is decided first (`verdict`); a final state follows once that is on disk.
+ * A job is new until it has been accepted. It is waiting while it has an obstacle of its own, such
+ * as a time or a dependency, and queued while it only waits its turn. It can end from either.
+ *
+ * What is to become of a job is decided first: that is its verdict. A final state follows once the
+ * verdict is on disk.
  */
 #ifndef JOBS_MODEL_JOB_H
 #define JOBS_MODEL_JOB_H
@@ -28,15 +32,12 @@ enum {
 
 	LOWEST_PRIORITY = -2,
 	HIGHEST_PRIORITY = 2,
-};
+	PRIORITY_COUNT = HIGHEST_PRIORITY - LOWEST_PRIORITY + 1,
 
-/* What a job runs on, and so what may hold it back. */
-enum job_kind {
-	KIND_COMMAND,
-	KIND_POOL_CALL,
-	KIND_LOOP_CALL,
-	KIND_PURE_WAIT,
-	KIND_COUNT,
+	KIND_BITS = 3,
+
+	NO_HANDLER = UINT16_MAX,	  /* of a command */
+	HANDLER_MISSING = UINT16_MAX - 1, /* of a recovered call, whose plugin is not loaded */
 };
 
 /* Why a job ends, where no attempt says so. */
@@ -53,8 +54,8 @@ enum job_cause {
 };
 
 struct job_extra {
-	struct jobs *jobs;
 	struct job *job;
+	struct lifecycle *lifecycle; /* for the timers, once one has been started */
 
 	int64_t timeout;
 	int64_t deadline; /* zero once it no longer applies */
@@ -66,7 +67,6 @@ struct job_extra {
 	uint32_t attempt_count; /* without one that is running */
 	uint32_t retries_used;
 	uint32_t crashes;
-	uint32_t interruptions;	      /* in a row, under this daemon and not by its stop */
 	ProtobufCBinaryData progress; /* packed, for the attempts in it */
 
 	int64_t due_at;
@@ -75,37 +75,43 @@ struct job_extra {
 	struct vix_timer due_timer;
 	struct vix_timer deadline_timer;
 
-	LIST_HEAD(, dependency) dependencies; /* those not yet met */
-	uint64_t failed_dependency;
+	/* lifecycle/dependencies.c keeps these. */
+	struct dependency *dependencies;
+	uint32_t dependency_count;
+	uint32_t unmet_count;
+	uint32_t unknown_count;	    /* of the unmet: the store has yet to be asked */
+	uint32_t failed_count;	    /* of the unmet: they ended without completing */
+	uint64_t failed_dependency; /* the one for which the job is skipped */
+	bool awaits_lookup;	    /* it is new, and goes on when none is unknown */
+
 	struct key *key;
 	int descriptors[PASSED_DESCRIPTORS]; /* owned; -1 if there are none */
 };
 
-#define HANDLER_MISSING UINT16_MAX /* of a recovered call, whose plugin is not loaded */
-
 struct job {
 	uint64_t id;
-	TAILQ_ENTRY(job) link; /* in its lane while queued, or among the endings with a verdict */
+	TAILQ_ENTRY(job) link; /* in its lane while queued, or in a list of jobs with a verdict */
 	int64_t submitted_at;
 	struct work *work;
 	struct job_extra *extra;
-	struct run *run;
+	struct run *run; /* also of a queued job, whose start is recorded ahead */
 	LIST_HEAD(, watcher) watchers;
-	uint16_t queue;
-	uint16_t handler;
+	uint16_t lane;	  /* its number, by which the queue is found */
+	uint16_t handler; /* its index */
 
 	/* None of these straddles a byte, which would stall each read that follows a write. */
-	unsigned state : 4;   /* a Vix__State */
-	unsigned verdict : 4; /* likewise; unspecified while there is none */
-	unsigned verb : 2;    /* a Vix__Verb */
-	enum job_kind kind : 3;
-	unsigned rank : 3; /* zero for the highest priority */
+	unsigned state : 4;	   /* a Vix__State */
+	unsigned verdict : 4;	   /* likewise; unspecified while there is none */
+	unsigned verb : 2;	   /* a Vix__Verb */
+	unsigned kind : KIND_BITS; /* its executor's place in the table */
+	unsigned rank : 3;	   /* zero for the highest priority */
 	enum job_cause cause : 4;
-	bool paged_out : 1;	 /* its environment and payload are only on disk */
-	bool cancelled : 1;	 /* a wish, while it is new or running */
-	bool needed : 1;	 /* some job may have a stored dependency on it */
-	bool start_recorded : 1; /* the store says that it is running */
-	bool suspect : 1;	 /* it may have been running when the daemon crashed */
+	bool paged_out : 1;	   /* its environment and payload are only on disk */
+	bool cancel_requested : 1; /* while it is new or running */
+	bool needed : 1;	   /* some job may have a stored dependency on it */
+	bool start_recorded : 1;   /* the store says that it is running */
+	bool suspect : 1;	   /* it may have been running when the daemon crashed */
+	bool reached : 1;	   /* during a search of dispatch/lending.c */
 };
 
 TAILQ_HEAD(job_list, job);
@@ -120,14 +126,19 @@ static inline bool job_is_new(const struct job *job)
 	return job->state == STATE(UNSPECIFIED);
 }
 
+static inline bool job_is_in_lane(const struct job *job)
+{
+	return job->state == STATE(QUEUED) && !job->verdict;
+}
+
 static inline bool job_is_durable(const struct job *job)
 {
 	return job->verb != VERB(SUBMIT);
 }
 
-static inline bool job_is_call(const struct job *job)
+static inline bool job_is_periodic(const struct job *job)
 {
-	return job->kind != KIND_COMMAND;
+	return job->extra && job->extra->every;
 }
 
 static inline bool job_has_descriptors(const struct job *job)
@@ -135,28 +146,10 @@ static inline bool job_has_descriptors(const struct job *job)
 	return job->extra && job->extra->descriptors[0] >= 0;
 }
 
-/* A new job in the index, with no work yet. NULL if there is no memory. */
-struct job *job_new(struct jobs *jobs, uint64_t id, Vix__Verb verb, int64_t submitted_at);
-
-/* Its watchers have gone, and it is in no list. */
-void job_free(struct jobs *jobs, struct job *job);
-
-/* Frees a job that stays on disk, without a word to its watchers. Its keeper is not released. */
-void job_discard(struct jobs *jobs, struct job *job);
-
 /* Makes it on first use. NULL if there is no memory. */
-struct job_extra *job_extra(struct jobs *jobs, struct job *job);
+struct job_extra *job_extra(struct job *job);
 
-/* NULL for a command, and for a handler that is not loaded. */
-const struct handler *job_handler(const struct jobs *jobs, const struct job *job);
-void job_set_handler(struct job *job, const struct handler *handler);
-
-bool job_is_repeatable(const struct jobs *jobs, const struct job *job);
-
-/* The only way in which a state changes. It keeps the lanes and the counts right. */
-void job_move(struct jobs *jobs, struct job *job, Vix__State state);
-
-/* An accepted job, or NULL. */
-struct job *job_find(struct jobs *jobs, uint64_t id);
+/* Accepts NULL. Its dependencies and its key have been released. */
+void job_extra_free(struct job_extra *extra);
 
 #endif

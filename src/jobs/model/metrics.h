@@ -1,4 +1,4 @@
-/* Counts since the process began. job_move keeps those of the states. */
+/* Counts since the process began. Those of the states are in the table of jobs. */
 #ifndef JOBS_MODEL_METRICS_H
 #define JOBS_MODEL_METRICS_H
 
@@ -17,10 +17,12 @@ struct metrics {
 	int64_t started_at;
 	uint64_t submitted;
 	uint64_t rejected;
-	uint64_t in_state[STATE_COUNT];
 	struct histogram wait_time;
 	struct histogram run_time;
 };
+
+/* The upper end of each bucket but the last. */
+extern const int64_t bucket_bounds[BUCKET_COUNT - 1];
 
 void metrics_count_rejection(struct metrics *metrics);
 void metrics_count_attempt(struct metrics *metrics, const struct job *job,

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "jobs/run/run.h"
+#include "base/macros.h"
 #include "proto/bytes.h"
 
 Vix__Progress *progress_unpack(ProtobufCBinaryData packed, struct arena *arena)
@@ -32,14 +32,14 @@ static bool add_attempt(Vix__Progress *progress, const Vix__Attempt *attempt, si
 Vix__Progress *progress_of(const struct job *job, const Vix__Attempt *current, struct arena *arena)
 {
 	const struct job_extra *extra = job->extra;
-	const size_t most = extra && extra->every ? KEPT_PERIODIC_ATTEMPTS : KEPT_ATTEMPTS;
+	const size_t most = job_is_periodic(job) ? KEPT_PERIODIC_ATTEMPTS : KEPT_ATTEMPTS;
 	Vix__Progress *progress =
 		progress_unpack(extra ? extra->progress : bytes_of(NULL, 0), arena);
 
 	if (!progress || (current && !add_attempt(progress, current, most, arena)))
 		return NULL;
-	progress->cancelled = job->cancelled;
-	progress->on_trial = job->run && job->suspect;
+	progress->cancelled = job->cancel_requested;
+	progress->on_trial = current && job->suspect;
 	if (extra) {
 		progress->retries_used = extra->retries_used;
 		progress->due_at = extra->due_at;
@@ -59,9 +59,9 @@ bool progress_pack(const Vix__Progress *progress, ProtobufCBinaryData *packed)
 	return true;
 }
 
-bool progress_keep(struct jobs *jobs, struct job *job, const Vix__Progress *progress)
+bool progress_keep(struct job *job, const Vix__Progress *progress)
 {
-	struct job_extra *extra = job_extra(jobs, job);
+	struct job_extra *extra = job_extra(job);
 
 	if (!extra || !progress_pack(progress, &extra->progress))
 		return false;
@@ -79,18 +79,11 @@ Vix__Attempt *progress_last_attempt(const Vix__Progress *progress)
 	return progress->n_attempts > 0 ? progress->attempts[progress->n_attempts - 1] : NULL;
 }
 
-uint64_t progress_log_bytes(const Vix__Progress *progress)
+uint64_t progress_output_bytes(const Vix__Progress *progress)
 {
 	uint64_t bytes = 0;
 
 	for (size_t i = 0; i < progress->n_attempts; i++)
 		bytes += progress->attempts[i]->stored_bytes;
 	return bytes;
-}
-
-uint32_t job_attempt_number(const struct job *job)
-{
-	if (job->run)
-		return job->run->attempt.number;
-	return job->extra ? job->extra->attempt_count : 0;
 }

@@ -21,14 +21,11 @@ Vix__Progress *progress_unpack(ProtobufCBinaryData packed, struct arena *arena);
 bool progress_pack(const Vix__Progress *progress, ProtobufCBinaryData *packed);
 
 /* Makes it the job's own. No attempt in it is running. False if there is no memory. */
-bool progress_keep(struct jobs *jobs, struct job *job, const Vix__Progress *progress);
+bool progress_keep(struct job *job, const Vix__Progress *progress);
 
 /* NULL if there is none. */
 Vix__Attempt *progress_last_attempt(const Vix__Progress *progress);
 
-uint64_t progress_log_bytes(const Vix__Progress *progress);
-
-/* The number of the attempt that is running or ran last; zero before the first. */
-uint32_t job_attempt_number(const struct job *job);
+uint64_t progress_output_bytes(const Vix__Progress *progress);
 
 #endif

@@ -25,16 +25,24 @@ struct queue *queue_new(ProtobufCBinaryData name, uint16_t number)
 
 	if (!queue)
 		return NULL;
-	*queue = (struct queue){.number = number, .configured_slots = -1, .chosen_slots = -1};
+	*queue = (struct queue){
+		.number = number,
+		.configured_slots = -1,
+		.chosen_slots = -1,
+		.overridden_slots = -1,
+	};
 	memcpy(queue->name, name.data, MIN(name.len, (size_t)MAX_NAME_SIZE));
-	for (size_t rank = 0; rank < PRIORITY_COUNT; rank++)
-		for (size_t lane = 0; lane < LANE_COUNT; lane++)
-			TAILQ_INIT(&queue->lanes[rank][lane]);
 	return queue;
 }
 
 void queue_free(struct queue *queue)
 {
+	struct lane *lane;
+
+	while ((lane = SLIST_FIRST(&queue->lanes))) {
+		SLIST_REMOVE_HEAD(&queue->lanes, in_queue);
+		free(lane);
+	}
 	free(queue->launcher);
 	free(queue);
 }
@@ -46,28 +54,40 @@ uint32_t queue_slots(const struct queue *queue)
 	return queue->configured_slots >= 0 ? (uint32_t)queue->configured_slots : 1;
 }
 
-bool queue_has_room(const struct queue *queue)
+bool queue_has_room(const struct queue *queue, uint64_t count)
 {
 	const uint32_t slots = queue_slots(queue);
 
-	return slots == 0 || queue->slots_taken < slots;
+	return slots == 0 || count < slots;
 }
 
-unsigned job_lane(const struct job *job)
+struct lane *queue_find_lane(const struct queue *queue, struct lane_key key)
 {
-	return job_is_durable(job) ? DURABLE_LANE(job->kind) : SUBMIT_LANE(job->kind);
+	struct lane *lane;
+
+	SLIST_FOREACH(lane, &queue->lanes, in_queue)
+		if (lane->key.kind == key.kind && lane->key.durable == key.durable)
+			break;
+	return lane;
 }
 
-static struct job_list *list_of(struct queue *queue, const struct job *job)
+struct lane *queue_add_lane(struct queue *queue, struct lane_key key, uint16_t number)
 {
-	return &queue->lanes[job->rank][__builtin_ctz(job_lane(job))];
+	struct lane *lane = malloc(sizeof(*lane));
+
+	if (!lane)
+		return NULL;
+	*lane = (struct lane){.queue = queue, .key = key, .number = number};
+	for (size_t rank = 0; rank < PRIORITY_COUNT; rank++)
+		TAILQ_INIT(&lane->by_rank[rank]);
+	SLIST_INSERT_HEAD(&queue->lanes, lane, in_queue);
+	return lane;
 }
 
 static bool stands_with(const struct job *other, const struct job *job)
 {
-	return other && other->state == STATE(QUEUED) && !other->verdict &&
-	       other->queue == job->queue && other->rank == job->rank &&
-	       job_lane(other) == job_lane(job);
+	return other && job_is_in_lane(other) && other->lane == job->lane &&
+	       other->rank == job->rank;
 }
 
 /* A job that comes back belongs beside the nearest of its list by id. There is one on each side. */
@@ -90,9 +110,9 @@ static void insert_between(struct job_list *list, struct job *job, struct job_in
 	}
 }
 
-void queue_insert(struct queue *queue, struct job *job, struct job_index *index)
+void lane_insert(struct lane *lane, struct job *job, struct job_index *index)
 {
-	struct job_list *list = list_of(queue, job);
+	struct job_list *list = &lane->by_rank[job->rank];
 
 	if (TAILQ_EMPTY(list) || TAILQ_LAST(list, job_list)->id < job->id)
 		TAILQ_INSERT_TAIL(list, job, link);
@@ -100,29 +120,22 @@ void queue_insert(struct queue *queue, struct job *job, struct job_index *index)
 		TAILQ_INSERT_HEAD(list, job, link);
 	else
 		insert_between(list, job, index);
-	queue->occupied[job->rank] |= (uint8_t)job_lane(job);
+	if (lane->length++ == 0)
+		LIST_INSERT_HEAD(&lane->queue->occupied, lane, among_occupied);
 }
 
-void queue_withdraw(struct queue *queue, struct job *job)
+void lane_remove(struct lane *lane, struct job *job)
 {
-	struct job_list *list = list_of(queue, job);
-
-	TAILQ_REMOVE(list, job, link);
-	if (TAILQ_EMPTY(list))
-		queue->occupied[job->rank] &= (uint8_t)~job_lane(job);
+	TAILQ_REMOVE(&lane->by_rank[job->rank], job, link);
+	if (--lane->length == 0)
+		LIST_REMOVE(lane, among_occupied);
 }
 
-struct job *queue_first(const struct queue *queue, unsigned lanes)
+struct job *lane_next(const struct lane *lane, const struct job *job)
 {
-	struct job *oldest = NULL;
+	struct job *next = job ? TAILQ_NEXT(job, link) : NULL;
 
-	for (size_t rank = 0; !oldest && rank < PRIORITY_COUNT; rank++) {
-		for (unsigned left = queue->occupied[rank] & lanes; left; left &= left - 1) {
-			struct job *first = TAILQ_FIRST(&queue->lanes[rank][__builtin_ctz(left)]);
-
-			if (!oldest || first->id < oldest->id)
-				oldest = first;
-		}
-	}
-	return oldest;
+	for (size_t rank = job ? job->rank + 1U : 0; !next && rank < PRIORITY_COUNT; rank++)
+		next = TAILQ_FIRST(&lane->by_rank[rank]);
+	return next;
 }

@@ -1,40 +1,53 @@
 /*
- * A queue holds its queued jobs by priority, then oldest first. They stand in lanes, one for each
- * kind of job, durable or not, so that a job which is held back holds back only its like.
+ * A queue holds its queued jobs by priority, then oldest first. They stand in lanes. The jobs of a
+ * lane all need the same things to start, so if its first job cannot, none of them is looked at.
  */
 #ifndef JOBS_MODEL_QUEUE_H
 #define JOBS_MODEL_QUEUE_H
 
-#include "jobs/dispatch/ahead.h"
 #include "jobs/model/index.h"
 #include "jobs/model/job.h"
 
-/* A set of lanes has a bit for each. */
-#define DURABLE_LANE(kind) (1U << (kind))
-#define SUBMIT_LANE(kind) (1U << (KIND_COUNT + (kind)))
-#define LANES_OF(kind) (DURABLE_LANE(kind) | SUBMIT_LANE(kind))
+/* Whatever admission tells jobs apart by. */
+struct lane_key {
+	uint8_t kind;
+	bool durable;
+};
 
-enum {
-	LANE_COUNT = 2 * KIND_COUNT,
-	ALL_LANES = (1U << LANE_COUNT) - 1,
-	DURABLE_LANES = (1U << KIND_COUNT) - 1,
-	PRIORITY_COUNT = HIGHEST_PRIORITY - LOWEST_PRIORITY + 1,
+/* It lasts as long as its queue. */
+struct lane {
+	struct queue *queue;
+	struct lane_key key;
+	uint16_t number;
+	SLIST_ENTRY(lane) in_queue;
+	LIST_ENTRY(lane) among_occupied; /* while it has a length */
+	size_t length;
+	struct job_list by_rank[PRIORITY_COUNT];
+
+	uint64_t blocked_in; /* the last pass of the dispatcher in which its first job was stuck */
+	size_t ahead_count;  /* its runs whose starts were recorded ahead */
+	int64_t pace;	     /* how long its attempts have taken lately; zero if unknown */
 };
 
 struct queue {
 	char name[MAX_NAME_SIZE + 1];
 	uint16_t number;
-	bool retired; /* gone from the configuration; its number stays, for the history */
+	bool configured;
+	bool retired;  /* unseen by clients; its number stays, for the history */
+	bool arriving; /* a request that would bring it out of that is on its way to the disk */
 	bool paused;
-	int64_t configured_slots; /* negative if the configuration does not name it */
-	int64_t chosen_slots;	  /* by a client, over the above; negative if not */
-	char **launcher;	  /* one allocation, or NULL */
+	char **launcher; /* one allocation, or NULL */
+
+	/* Each of these is negative if it was not given. */
+	int64_t configured_slots;
+	int64_t chosen_slots;	  /* by a client; they come first */
+	int64_t overridden_slots; /* the configured ones at the time of that choice */
 
 	uint64_t in_state[STATE_COUNT];
-	uint64_t slots_taken;
-	struct lookahead lookahead;
-	uint8_t occupied[PRIORITY_COUNT]; /* the lanes that hold a job */
-	struct job_list lanes[PRIORITY_COUNT][LANE_COUNT];
+	uint64_t slots_taken; /* run/receipt.c keeps these two */
+	uint64_t slots_busy;  /* the same, but without the jobs that wait for others */
+	SLIST_HEAD(, lane) lanes;
+	LIST_HEAD(, lane) occupied;
 };
 
 /* NULL if there is no memory. */
@@ -43,13 +56,23 @@ void queue_free(struct queue *queue);
 
 /* Zero for no limit. */
 uint32_t queue_slots(const struct queue *queue);
-bool queue_has_room(const struct queue *queue);
 
-unsigned job_lane(const struct job *job);
-void queue_insert(struct queue *queue, struct job *job, struct job_index *index);
-void queue_withdraw(struct queue *queue, struct job *job);
+/* Whether a count of slots, such as `slots_taken`, leaves room for one more. */
+bool queue_has_room(const struct queue *queue, uint64_t count);
 
-/* The job whose turn it is in the given lanes, or NULL. */
-struct job *queue_first(const struct queue *queue, unsigned lanes);
+/* Both give NULL: the first if there is none, the second if there is no memory. */
+struct lane *queue_find_lane(const struct queue *queue, struct lane_key key);
+struct lane *queue_add_lane(struct queue *queue, struct lane_key key, uint16_t number);
+
+void lane_insert(struct lane *lane, struct job *job, struct job_index *index);
+void lane_remove(struct lane *lane, struct job *job);
+
+/* The job whose turn follows that of `job`, or with NULL the first. NULL at the end. */
+struct job *lane_next(const struct lane *lane, const struct job *job);
+
+static inline bool job_comes_before(const struct job *one, const struct job *other)
+{
+	return one->rank != other->rank ? one->rank < other->rank : one->id < other->id;
+}
 
 #endif

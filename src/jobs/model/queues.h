@@ -1,48 +1,43 @@
-/*
- * The set of queues. The configuration makes them; a client may make more, and may pause one or
- * choose its slots, which holds until the configuration says something new about them.
- */
+/* The set of queues and of their lanes. Each has a number, which it keeps. */
 #ifndef JOBS_MODEL_QUEUES_H
 #define JOBS_MODEL_QUEUES_H
 
+#include "base/problem.h"
+#include "jobs/model/model.h"
 #include "jobs/model/queue.h"
-#include "jobs/model/settings.h"
-#include "jobs/requests/refusal.h"
-#include "proto/arena.h"
-
-enum {
-	COMMAND_QUEUE_NUMBER,
-	CALL_QUEUE_NUMBER,
-};
 
 /* It starts zeroed. */
 struct queues {
-	struct queue *all[MAX_QUEUES];
+	struct queue **all;
 	size_t count;
+	struct lane **lanes;
+	size_t lane_count;
 };
 
-/* Changes nothing on failure. */
-bool queues_configure(struct jobs *jobs, const struct job_settings *settings,
-		      struct problem *problem);
+/* Also a retired one. NULL if there is none. */
+struct queue *queues_find(const struct queues *queues, ProtobufCBinaryData name);
 
-/* Applies what clients chose, at start-up. */
-bool queues_recover(struct jobs *jobs, struct problem *problem);
-
-/* One that it has to make is retired, and so unseen, until the caller says otherwise. */
+/* One that it has to make is retired, until the caller says otherwise. NULL on failure. */
 struct queue *queues_obtain(struct queues *queues, ProtobufCBinaryData name,
 			    struct problem *problem);
 
-/* The queue of a stored job. If that has gone it is made again, paused. NULL on failure. */
-struct queue *queues_restore(struct queues *queues, ProtobufCBinaryData name,
-			     struct problem *problem);
-
-/* NULL, with a refusal that lists the queues, if there is none of that name. */
-struct queue *queues_find(const struct queues *queues, ProtobufCBinaryData name,
-			  struct refusal *refusal);
-
-/* NULL if the arena ran out. */
-Vix__Queue **queues_describe(const struct jobs *jobs, struct arena *arena, size_t *count);
+/* Gives a job that stands in no lane the one of that queue which fits its kind and verb. */
+bool queues_assign(struct queues *queues, struct queue *queue, struct job *job,
+		   struct problem *problem);
 
 void queues_release(struct queues *queues);
+
+/* The queue that a job names, or else its default. */
+ProtobufCBinaryData queue_name_of(const Vix__Job *description);
+
+static inline struct lane *job_lane(const struct model *model, const struct job *job)
+{
+	return model->queues->lanes[job->lane];
+}
+
+static inline struct queue *job_queue(const struct model *model, const struct job *job)
+{
+	return job_lane(model, job)->queue;
+}
 
 #endif

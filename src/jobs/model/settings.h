@@ -4,10 +4,8 @@
 
 #include <stddef.h>
 
+#include "proto/names.h"
 #include "store/database.h"
-
-#define COMMAND_QUEUE "default"
-#define CALL_QUEUE "calls"
 
 struct queue_settings {
 	char *name;

@@ -3,14 +3,20 @@
 #include <inttypes.h>
 
 #include "base/io.h"
-#include "jobs/lifecycle/dependencies.h"
-#include "jobs/lifecycle/placement.h"
+#include "jobs/lifecycle/setup.h"
+#include "jobs/model/handlers.h"
+#include "jobs/model/ids.h"
 #include "jobs/model/keys.h"
+#include "jobs/model/metrics.h"
+#include "jobs/model/queues.h"
+#include "jobs/model/table.h"
+#include "jobs/model/work.h"
 #include "jobs/requests/arrival.h"
+#include "jobs/requests/checks.h"
 #include "jobs/requests/requests.h"
 #include "jobs/requests/submitter.h"
 #include "jobs/requests/validate.h"
-#include "jobs/scheduler.h"
+#include "jobs/run/executor.h"
 #include "proto/bytes.h"
 
 enum {
@@ -24,39 +30,35 @@ struct application {
 	const Vix__Options *options; /* never NULL */
 	const int *descriptors;
 	const struct handler *handler;
-	const struct queue *queue;
-	bool unresolved; /* it depends on a job that only the store knows */
+	struct queue *queue;
 };
 
-static bool check_names(struct jobs *jobs, struct application *application, struct refusal *refusal)
+static bool check_names(const struct model *model, struct application *application,
+			struct refusal *refusal)
 {
 	ProtobufCBinaryData name = application->request->handler;
-	const ProtobufCBinaryData queue = application->options->queue;
 
-	if (name.len > 0 &&
-	    !(application->handler = registry_find(jobs->registry, name.data, name.len))) {
+	if (name.len > 0 && !(application->handler = registry_find(model->handlers->registry,
+								   name.data, name.len))) {
 		name.len = MIN(name.len, (size_t)MAX_NAME_SIZE);
 		return refusal_invalid(refusal,
 				       "there is no handler '%.*s'; 'vixctl handlers' lists them",
 				       BYTES_FORMAT(name));
 	}
-	if (queue.len > 0)
-		application->queue = queues_find(&jobs->queues, queue, refusal);
-	else
-		application->queue =
-			jobs->queues.all[name.len > 0 ? CALL_QUEUE_NUMBER : COMMAND_QUEUE_NUMBER];
+	application->queue = check_queue(model, queue_name_of(application->request), refusal);
 	return application->queue != NULL;
 }
 
-static bool check_needed(struct jobs *jobs, const Vix__Options *options, struct refusal *refusal)
+static bool check_needed(const struct model *model, const Vix__Options *options,
+			 struct refusal *refusal)
 {
 	for (size_t i = 0; i < options->n_after; i++) {
 		const uint64_t id = options->after[i];
-		const struct job *needed = index_find(&jobs->index, id);
+		const struct job *needed = index_find(&model->table->index, id);
 
-		if (!ids_were_issued(&jobs->ids, id) || (needed && job_is_new(needed)))
-			return ids_refuse_unissued(id, refusal);
-		if (needed && needed->extra && needed->extra->every)
+		if (!ids_were_issued(model->ids, id) || (needed && job_is_new(needed)))
+			return refusal_unissued(refusal, id);
+		if (needed && job_is_periodic(needed))
 			return refusal_invalid(refusal,
 					       "job %" PRIu64 " has --every and never completes; "
 					       "leave it out of --after",
@@ -65,55 +67,18 @@ static bool check_needed(struct jobs *jobs, const Vix__Options *options, struct 
 	return true;
 }
 
-bool jobs_have_room(const struct jobs *jobs, struct refusal *refusal)
+static bool check(const struct model *model, struct application *application,
+		  struct refusal *refusal)
 {
-	if (jobs->index.job_count >= jobs->settings.max_queued)
-		return refusal_set(refusal, ERROR_CODE(QUEUE_FULL),
-				   "%zu jobs are unfinished, which is the limit; wait for some, or "
-				   "raise max-queued",
-				   jobs->index.job_count);
-	if (jobs->paging.held_bytes >= MAX_HELD_BYTES)
-		return refusal_set(refusal, ERROR_CODE(QUEUE_FULL),
-				   "unfinished jobs hold 1 GiB of memory, which is the limit; wait "
-				   "for some");
-	return true;
-}
-
-static bool check(struct jobs *jobs, struct application *application, struct refusal *refusal)
-{
-	return drain_admits(&jobs->drain, application->options->allow_after_stop, refusal) &&
+	return check_phase(model, application->options->allow_after_stop, refusal) &&
 	       validate_job(application->verb, application->request, refusal) &&
-	       check_names(jobs, application, refusal) &&
-	       check_needed(jobs, application->options, refusal);
+	       check_names(model, application, refusal) &&
+	       check_needed(model, application->options, refusal);
 }
 
-static bool add_dependencies(struct jobs *jobs, struct job *job, struct application *application)
+static bool keep_descriptors(struct job *job, const int *descriptors, struct refusal *refusal)
 {
-	const Vix__Options *options = application->options;
-
-	/* Backwards, so that the list is in the order given. */
-	for (size_t i = options->n_after; i-- > 0;) {
-		struct dependency *dependency = dependency_add(jobs, job, options->after[i]);
-
-		if (!dependency)
-			return false;
-		if (!dependency->unresolved)
-			continue;
-
-		const struct past_call *call = history_find(&jobs->history, dependency->needed);
-
-		if (call)
-			dependency_resolve(dependency, call->state);
-		else
-			application->unresolved = true;
-	}
-	return true;
-}
-
-static bool keep_descriptors(struct jobs *jobs, struct job *job, const int *descriptors,
-			     struct refusal *refusal)
-{
-	struct job_extra *extra = job_extra(jobs, job);
+	struct job_extra *extra = job_extra(job);
 
 	if (!extra)
 		return refusal_no_memory(refusal);
@@ -126,43 +91,48 @@ static bool keep_descriptors(struct jobs *jobs, struct job *job, const int *desc
 	return true;
 }
 
-static bool furnish(struct jobs *jobs, struct job *job, struct application *application,
+static bool fill_in(struct service *service, struct job *job, const struct application *application,
 		    struct refusal *refusal)
 {
+	struct problem problem;
+
 	if (application->handler)
 		job_set_handler(job, application->handler);
-	work_replace(jobs, job, work_of_request(jobs, application->request));
-	if (!job->work ||
-	    !job_apply_options(jobs, job, application->queue, application->request->options) ||
-	    !add_dependencies(jobs, job, application))
+	work_replace(service->model, job, work_of_request(service->model, application->request));
+	if (!job->work)
 		return refusal_no_memory(refusal);
+	if (!job_set_up(service->lifecycle, job, application->queue, application->request->options,
+			&problem))
+		return refusal_limit(refusal, &problem);
 	return !application->descriptors ||
-	       keep_descriptors(jobs, job, application->descriptors, refusal);
+	       keep_descriptors(job, application->descriptors, refusal);
 }
 
-static struct job *make_job(struct jobs *jobs, struct application *application,
+static struct job *make_job(struct service *service, struct application *application,
 			    struct refusal *refusal)
 {
-	const uint64_t id = ids_issue(jobs);
+	struct model *model = service->model;
+	const uint64_t id = ids_issue(model->ids, model->store);
 	struct job *job =
-		id ? job_new(jobs, id, application->verb, application->received_at) : NULL;
+		id ? table_add(model->table, id, application->verb, application->received_at)
+		   : NULL;
 
-	if (job && furnish(jobs, job, application, refusal))
+	if (job && fill_in(service, job, application, refusal))
 		return job;
 	if (job)
-		job_free(jobs, job);
+		job_free(service->lifecycle, job);
 	else if (id)
 		refusal_no_memory(refusal);
 	else
 		refusal_set(refusal, ERROR_CODE(STORAGE),
 			    "no more ids can be reserved: %s; try again once that is mended",
-			    store_trouble(jobs->store) ?: "the disk is not keeping up");
+			    store_trouble(model->store) ?: "the disk is not keeping up");
 	return NULL;
 }
 
 static bool join_existing(struct ticket *ticket, ProtobufCBinaryData key)
 {
-	struct job *job = key.len > 0 ? keys_find(ticket->jobs->keys, key) : NULL;
+	struct job *job = key.len > 0 ? keys_find(ticket->service->model->table->keys, key) : NULL;
 
 	if (!job)
 		return false;
@@ -175,7 +145,7 @@ void jobs_accept(struct ticket *ticket, Vix__Verb verb, const Vix__Job *request,
 		 const int *descriptors)
 {
 	static const Vix__Options defaults = VIX__OPTIONS__INIT;
-	struct jobs *jobs = ticket->jobs;
+	struct model *model = ticket->service->model;
 	struct application application = {
 		.verb = verb,
 		.received_at = ticket->received_at,
@@ -187,17 +157,23 @@ void jobs_accept(struct ticket *ticket, Vix__Verb verb, const Vix__Job *request,
 	struct job *job = NULL;
 
 	ticket->report = application.options->report;
-	if (check(jobs, &application, &refusal)) {
+	if (check(model, &application, &refusal)) {
 		if (join_existing(ticket, application.options->key))
 			return;
-		if (jobs_have_room(jobs, &refusal))
-			job = make_job(jobs, &application, &refusal);
+		if (check_room(model, &refusal))
+			job = make_job(ticket->service, &application, &refusal);
 	}
 	if (!job) {
-		metrics_count_rejection(&jobs->metrics);
+		metrics_count_rejection(model->metrics);
 		ticket_refuse_with(ticket, &refusal.error);
 		return;
 	}
 	submitter_follow(ticket, job);
-	arrival_begin(jobs, job, application.unresolved);
+	arrival_begin(ticket->service, job);
+}
+
+bool jobs_can_issue_id(const struct service *service)
+{
+	/* While writes fail the wait has no bound, so jobs are refused instead. */
+	return !ids_are_awaited(service->model->ids) || store_trouble(service->model->store);
 }

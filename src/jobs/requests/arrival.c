@@ -1,199 +1,161 @@
 #include "jobs/requests/arrival.h"
 
+#include "base/cleanup.h"
+#include "jobs/dispatch/dispatch.h"
 #include "jobs/lifecycle/dependencies.h"
 #include "jobs/lifecycle/placement.h"
+#include "jobs/lifecycle/setup.h"
+#include "jobs/model/metrics.h"
+#include "jobs/model/table.h"
+#include "jobs/model/work.h"
+#include "jobs/requests/checks.h"
 #include "jobs/requests/ticket.h"
-#include "jobs/scheduler.h"
 
-static void admit(struct jobs *jobs, struct job *job)
+enum {
+	DEPENDENCIES_IN_A_STEP = 2048
+};
+
+static void accept_job(struct service *service, struct job *job)
 {
 	/* Only tickets watch a new job: nothing may wait for it or depend on it yet. */
 	const struct watcher *first = LIST_FIRST(&job->watchers);
 	const bool reported = first && CONTAINER_OF(first, struct ticket, watcher)->report;
 
-	jobs->unsettled--;
-	job_schedule(jobs, job);
+	job_schedule(service->lifecycle, job);
 	/* A report says whether the job has to wait. */
-	if (reported && !jobs->closed)
-		dispatch_all(jobs);
+	if (reported && !service->model->closed)
+		dispatch_all(service->dispatch);
 	watchers_tell(&(struct job_news){.event = JOB_ACCEPTED, .job = job});
 }
 
-static void refuse(struct jobs *jobs, struct job *job, struct refusal *refusal)
+static void refuse(struct service *service, struct job *job, struct refusal *refusal)
 {
-	jobs->unsettled--;
-	metrics_count_rejection(&jobs->metrics);
+	metrics_count_rejection(service->model->metrics);
 	watchers_tell(
 		&(struct job_news){.event = JOB_REFUSED, .job = job, .refusal = &refusal->error});
-	job_free(jobs, job);
-	scheduler_wake(jobs);
+	job_free(service->lifecycle, job);
+	model_wake(service->model);
 }
 
+static uint32_t dependency_count(const struct job *job)
+{
+	return job->extra ? job->extra->dependency_count : 0;
+}
+
+/* Many dependencies go to the store in steps. The job comes last, and they are void without it. */
 struct arrival {
 	struct store_task task;
-	struct jobs *jobs;
+	struct service *service;
 	struct job *job;
 	struct stored_job stored;
-	size_t count;
-	struct needed {
-		uint64_t id;
-		struct dependency *dependency;
-		Vix__State state; /* of its record */
-	} needed[];
+	uint32_t remaining; /* of its dependencies, after this step */
+	uint32_t count;
+	uint64_t needed[];
 };
 
-static size_t arrival_size(size_t count)
+static size_t arrival_size(const struct job *job)
 {
-	return sizeof(struct arrival) + count * sizeof(struct needed);
+	return sizeof(struct arrival) +
+	       MIN(dependency_count(job), (uint32_t)DEPENDENCIES_IN_A_STEP) * sizeof(uint64_t);
 }
 
-static void arrival_free(struct arrival *arrival)
-{
-	assorted_give(&arrival->jobs->spares, arrival, arrival_size(arrival->count));
-}
-
-DEFINE_CLEANUP(struct arrival *, arrival_free)
-
-static bool is_unresolved(const struct dependency *dependency)
-{
-	return dependency->unresolved;
-}
-
-/* Lists the dependencies that are wanted. Without memory it refuses the job, and returns NULL. */
-static struct arrival *arrival_new(struct jobs *jobs, struct job *job,
-				   bool (*wanted)(const struct dependency *))
-{
-	struct dependency *first = job->extra ? LIST_FIRST(&job->extra->dependencies) : NULL;
-	struct refusal refusal;
-	size_t count = 0;
-
-	for (const struct dependency *each = first; each; each = LIST_NEXT(each, link))
-		count += wanted(each);
-
-	struct arrival *arrival = assorted_take(&jobs->spares, arrival_size(count));
-
-	if (!arrival) {
-		refusal_no_memory(&refusal);
-		refuse(jobs, job, &refusal);
-		return NULL;
-	}
-	*arrival = (struct arrival){.jobs = jobs, .job = job, .stored = work_as_stored(jobs, job)};
-	for (struct dependency *each = first; each; each = LIST_NEXT(each, link))
-		if (wanted(each))
-			arrival->needed[arrival->count++] =
-				(struct needed){each->needed, each, STATE(UNSPECIFIED)};
-	return arrival;
-}
-
-static bool write_job(struct store_task *task, struct database *database, struct problem *problem)
+static bool write_step(struct store_task *task, struct database *database, struct problem *problem)
 {
 	const struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
 
-	if (!database_add_job(database, &arrival->stored, problem))
-		return false;
 	for (size_t i = 0; i < arrival->count; i++)
-		if (!database_add_dependency(database, arrival->stored.id, arrival->needed[i].id,
+		if (!database_add_dependency(database, arrival->stored.id, arrival->needed[i],
 					     problem))
 			return false;
-	return true;
+	return arrival->remaining > 0 || database_add_job(database, &arrival->stored, problem);
 }
 
-static void job_written(struct store_task *task, const struct store_failure *failure)
+static void take_step(struct arrival *arrival)
 {
-	CLEANUP(arrival_free_scoped)
+	const struct job *job = arrival->job;
+
+	arrival->count = 0;
+	for (; arrival->remaining > 0 && arrival->count < DEPENDENCIES_IN_A_STEP;
+	     arrival->remaining--) {
+		const struct dependency *each =
+			&job->extra->dependencies[dependency_count(job) - arrival->remaining];
+
+		if (dependency_is_open(each))
+			arrival->needed[arrival->count++] = dependency_needed_id(each);
+	}
+	store_submit(arrival->service->model->store, &arrival->task);
+}
+
+static void step_written(struct store_task *task, const struct store_failure *failure)
+{
 	struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
+	struct service *service = arrival->service;
+	struct job *job = arrival->job;
 	struct refusal refusal;
 
-	if (!failure) {
-		admit(arrival->jobs, arrival->job);
-		/* So that waking a worker does not delay the id. */
-		scheduler_wake_last(arrival->jobs);
+	if (!failure && arrival->remaining > 0) {
+		take_step(arrival);
 		return;
 	}
-	refusal_storage(&refusal, failure);
-	refuse(arrival->jobs, arrival->job, &refusal);
+	assorted_give(&service->model->table->spares, arrival, arrival_size(job));
+	if (failure) {
+		refusal_storage(&refusal, failure);
+		refuse(service, job, &refusal);
+		return;
+	}
+	accept_job(service, job);
+	/* So that waking a thread of the pool does not delay the id. */
+	model_wake_last(service->model);
 }
 
-static void store_and_admit(struct jobs *jobs, struct job *job)
+static bool store_job(struct service *service, struct job *job, struct refusal *refusal)
 {
-	if (!job_is_durable(job)) {
-		admit(jobs, job);
-		return;
-	}
-
-	struct arrival *arrival = arrival_new(jobs, job, dependency_is_open);
+	struct arrival *arrival = assorted_take(&service->model->table->spares, arrival_size(job));
 
 	if (!arrival)
-		return;
-	arrival->task =
-		(struct store_task){.mode = STORE_WRITE, .run = write_job, .done = job_written};
-	store_submit(jobs->store, &arrival->task);
-}
-
-static bool note_state(void *data, const struct stored_job *job UNUSED,
-		       const struct stored_ending *ending)
-{
-	((struct needed *)data)->state = ending ? ending->state : STATE(UNSPECIFIED);
+		return refusal_no_memory(refusal);
+	*arrival = (struct arrival){
+		.task = {.mode = STORE_WRITE, .run = write_step, .done = step_written},
+		.service = service,
+		.job = job,
+		.stored = work_as_stored(service->model, job),
+		.remaining = dependency_count(job),
+	};
+	take_step(arrival);
 	return true;
 }
 
-static bool read_needed(struct store_task *task, struct database *database, struct problem *problem)
+static bool check_on_record(const struct model *model, const struct job *job,
+			    struct refusal *refusal)
 {
-	struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
-
-	for (size_t i = 0; i < arrival->count; i++)
-		if (!database_visit_job(database, arrival->needed[i].id, WITH_DESCRIPTION,
-					note_state, &arrival->needed[i], problem))
-			return false;
-	return true;
-}
-
-static bool resolve_needed(struct arrival *arrival, struct refusal *refusal)
-{
-	struct jobs *jobs = arrival->jobs;
-
-	if (jobs->closed)
+	if (model->closed)
 		return refusal_set(refusal, ERROR_CODE(REJECTED), "vixd is exiting");
-	for (size_t i = 0; i < arrival->count; i++) {
-		const struct needed *needed = &arrival->needed[i];
-
-		if (dependency_watch(jobs, needed->dependency)) /* a `retry` came between */
-			continue;
-		if (!needed->state)
-			return ids_refuse_missing(&jobs->ids, needed->id, refusal);
-		dependency_resolve(needed->dependency, needed->state);
-	}
+	for (uint32_t i = 0; i < dependency_count(job); i++)
+		if (dependency_is_missing(&job->extra->dependencies[i]))
+			return refusal_missing(refusal, model,
+					       dependency_needed_id(&job->extra->dependencies[i]));
 	return true;
 }
 
-static void needed_read(struct store_task *task, const struct store_failure *failure)
+void arrival_resume(void *data, struct job *job, const struct store_failure *failure)
 {
-	CLEANUP(arrival_free_scoped)
-	struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
+	struct service *service = data;
 	struct refusal refusal;
 
-	if (failure ? refusal_storage(&refusal, failure) : resolve_needed(arrival, &refusal))
-		store_and_admit(arrival->jobs, arrival->job);
-	else
-		refuse(arrival->jobs, arrival->job, &refusal);
+	if (failure ? !refusal_storage(&refusal, failure)
+		    : !check_on_record(service->model, job, &refusal) ||
+			      (job_is_durable(job) && !store_job(service, job, &refusal)))
+		refuse(service, job, &refusal);
+	else if (!job_is_durable(job))
+		accept_job(service, job);
 }
 
-static void look_up_needed(struct jobs *jobs, struct job *job)
+void arrival_begin(struct service *service, struct job *job)
 {
-	struct arrival *arrival = arrival_new(jobs, job, is_unresolved);
-
-	if (!arrival)
+	if (!job->extra || job->extra->unknown_count == 0) {
+		arrival_resume(service, job, NULL);
 		return;
-	arrival->task =
-		(struct store_task){.mode = STORE_READ, .run = read_needed, .done = needed_read};
-	store_submit(jobs->store, &arrival->task);
-}
-
-void arrival_begin(struct jobs *jobs, struct job *job, bool unresolved)
-{
-	jobs->unsettled++;
-	if (unresolved)
-		look_up_needed(jobs, job);
-	else
-		store_and_admit(jobs, job);
+	}
+	job->extra->awaits_lookup = true;
+	dependencies_look_up(service->lifecycle);
 }

@@ -6,8 +6,13 @@
 #define JOBS_REQUESTS_ARRIVAL_H
 
 #include "jobs/model/job.h"
+#include "jobs/requests/service.h"
+#include "store/store.h"
 
-/* Takes the job. `unresolved` says that some of its dependencies are. */
-void arrival_begin(struct jobs *jobs, struct job *job, bool unresolved);
+/* Takes the job. */
+void arrival_begin(struct service *service, struct job *job);
+
+/* Goes on once the store has been asked about its dependencies. */
+void arrival_resume(void *service, struct job *job, const struct store_failure *failure);
 
 #endif

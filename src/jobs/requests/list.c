@@ -3,9 +3,13 @@
  * page, and the three are merged. Memory is read first, so a job that finishes meanwhile is seen
  * twice, and never missed.
  */
+#include "base/cleanup.h"
+#include "jobs/model/queues.h"
+#include "jobs/model/table.h"
+#include "jobs/model/work.h"
+#include "jobs/requests/checks.h"
+#include "jobs/requests/live_status.h"
 #include "jobs/requests/requests.h"
-#include "jobs/requests/status.h"
-#include "jobs/scheduler.h"
 #include "proto/bytes.h"
 
 enum {
@@ -65,26 +69,27 @@ static bool matches(const struct listing *listing, Vix__State state, uint16_t qu
 	return bytes_equal(status_label_of(description, &arena), label);
 }
 
-static void read_index(struct listing *listing, struct jobs *jobs)
+static void read_index(struct listing *listing, struct model *model)
 {
-	const uint64_t *counts = listing->queue ? listing->queue->in_state : jobs->metrics.in_state;
+	const uint64_t *counts = listing->queue ? listing->queue->in_state : model->table->in_state;
 	const unsigned wanted = listing->filter.states & UNFINISHED_STATES;
 	const unsigned states = wanted | (wanted & STATE_BIT(QUEUED) ? STATE_BIT(RUNNING) : 0);
-	size_t position = index_position(&jobs->index, listing->filter.above_id + 1);
+	size_t position = index_position(&model->table->index, listing->filter.above_id + 1);
 	uint64_t unseen = 0; /* so that a few running jobs are found without reading a backlog */
 	const struct job *job;
 
 	for (size_t state = 0; state < STATE_COUNT; state++)
 		unseen += states & (1U << state) ? counts[state] : 0;
 	begin_source(listing);
-	while (unseen > 0 && (job = index_next(&jobs->index, &position))) {
+	while (unseen > 0 && (job = index_next(&model->table->index, &position))) {
 		if (!(states & (1U << job->state)) ||
-		    (listing->queue && listing->queue->number != job->queue))
+		    (listing->queue && listing->queue->number != job_queue(model, job)->number))
 			continue;
 		unseen--;
-		if (matches(listing, job_visible_state(job), job->queue,
-			    work_pieces(jobs, job).description) &&
-		    !take(listing, status_of_job(jobs, job, LAST_ATTEMPT, &listing->arena)))
+		if (matches(listing, job_visible_state(job), job_queue(model, job)->number,
+			    work_pieces(model, job).description) &&
+		    !take(listing, status_of_job(listing->ticket->service, job, LAST_ATTEMPT,
+						 &listing->arena)))
 			return;
 	}
 }
@@ -97,9 +102,9 @@ static int compare_calls(const void *one, const void *other)
 	return ((*first)->id > (*second)->id) - ((*first)->id < (*second)->id);
 }
 
-static void read_history(struct listing *listing, const struct jobs *jobs)
+static void read_history(struct listing *listing, const struct model *model)
 {
-	const struct history *history = &jobs->history;
+	const struct history *history = model->history;
 	const struct past_call **calls =
 		arena_allocate(&listing->arena, history->length * sizeof(struct past_call *));
 	size_t count = 0;
@@ -117,7 +122,7 @@ static void read_history(struct listing *listing, const struct jobs *jobs)
 		qsort(calls, count, sizeof(struct past_call *), compare_calls);
 	begin_source(listing);
 	for (size_t i = 0; i < count; i++)
-		if (!take(listing, status_of_past_call(jobs, calls[i], &listing->arena)))
+		if (!take(listing, status_of_past_call(model, calls[i], &listing->arena)))
 			return;
 }
 
@@ -222,7 +227,7 @@ static bool check(struct listing *listing, const Vix__List *request, struct refu
 	listing->limit = request->limit ? MIN(request->limit, MAX_PAGE_LENGTH) : MAX_PAGE_LENGTH;
 	if (request->queue.len == 0)
 		return true;
-	listing->queue = queues_find(&listing->ticket->jobs->queues, request->queue, refusal);
+	listing->queue = check_queue(listing->ticket->service->model, request->queue, refusal);
 	filter->queue = listing->queue ? listing->queue->name : NULL;
 	return listing->queue != NULL;
 }
@@ -255,11 +260,11 @@ void jobs_list(struct ticket *ticket, const Vix__List *request)
 	listing->filter.label = bytes_of(arena_copy(arena, request->label.data, request->label.len),
 					 request->label.len);
 	if (!arena->exhausted)
-		read_index(listing, ticket->jobs);
+		read_index(listing, ticket->service->model);
 	if (arena->exhausted || !(listing->filter.states & FINAL_STATES)) {
 		answer(&listing->task, NULL);
 		return;
 	}
-	read_history(listing, ticket->jobs);
-	store_submit(ticket->jobs->store, &listing->task);
+	read_history(listing, ticket->service->model);
+	store_submit(ticket->service->model->store, &listing->task);
 }

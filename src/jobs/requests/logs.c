@@ -7,11 +7,11 @@
 
 #include <inttypes.h>
 
-#include "jobs/model/progress.h"
+#include "base/cleanup.h"
+#include "jobs/requests/live_status.h"
 #include "jobs/requests/lookup.h"
 #include "jobs/requests/requests.h"
 #include "jobs/run/run.h"
-#include "jobs/scheduler.h"
 #include "output/output.h"
 #include "proto/bytes.h"
 
@@ -43,7 +43,7 @@ static void drop_pieces(struct reading *reading)
 		struct output_piece *piece = &reading->pieces[i];
 
 		free(TAKE(piece->data));
-		piece->size = piece->missing = piece->next_offset = 0;
+		piece->missing = piece->next_offset = piece->size = 0;
 		piece->end = true;
 	}
 }
@@ -101,7 +101,7 @@ static void answer(struct reading *reading)
 	detail.status = reading->status;
 	if (job && output.end)
 		detail.status =
-			status_of_job(reading->ticket->jobs, job, LAST_ATTEMPT, &reading->arena);
+			status_of_job(reading->ticket->service, job, LAST_ATTEMPT, &reading->arena);
 	if (reading->arena.exhausted) {
 		ticket_refuse_memory(reading_end(reading));
 		return;
@@ -109,7 +109,7 @@ static void answer(struct reading *reading)
 	reply.id = reading->request.id;
 	reply.state = job ? job_visible_state(job) : reading->status->state;
 	reply.detail = &detail;
-	reading->ticket->send(reading->ticket, &reply);
+	ticket_send(reading->ticket, &reply);
 	reading_free(reading);
 }
 
@@ -120,11 +120,11 @@ static void release(struct ticket *ticket)
 
 static void sleep_until_news(struct reading *reading)
 {
-	const struct run *run = reading->watcher.job->run;
+	struct run *run = reading->watcher.job->run;
 
-	ticket_park(reading->ticket, release);
-	if (run && run->stage == RUN_ACTIVE)
-		keeper_watch_output(run->keeper);
+	ticket_park(reading->ticket, release, &reading->request.id, 1);
+	if (run && run->stage == RUN_STARTED)
+		run->executor->watch_output(run);
 }
 
 static bool read_pieces(struct store_task *task, struct database *database UNUSED,
@@ -136,7 +136,7 @@ static bool read_pieces(struct store_task *task, struct database *database UNUSE
 		[OUTPUT_STDOUT] = &request->stdout_offset,
 		[OUTPUT_STDERR] = &request->stderr_offset,
 	};
-	struct output_name name = {reading->ticket->jobs->state_directory, request->id,
+	struct output_name name = {reading->ticket->service->model->state_directory, request->id,
 				   request->attempt, OUTPUT_STDOUT};
 
 	for (; name.stream < OUTPUT_STREAM_COUNT; name.stream++) {
@@ -160,19 +160,19 @@ static bool has_pieces(const struct reading *reading)
 	return false;
 }
 
-static void join_line(struct jobs *jobs, struct reading *reading)
+static void join_line(struct service *service, struct reading *reading)
 {
-	if (jobs->reads.count == MOST_READS) {
-		STAILQ_INSERT_TAIL(&jobs->reads.line, reading, in_line);
+	if (service->log_reads->count == MOST_READS) {
+		STAILQ_INSERT_TAIL(&service->log_reads->line, reading, in_line);
 		return;
 	}
-	jobs->reads.count++;
-	store_submit(jobs->store, &reading->task);
+	service->log_reads->count++;
+	store_submit(service->model->store, &reading->task);
 }
 
-static void serve_line(struct jobs *jobs)
+static void serve_line(struct service *service)
 {
-	struct reads *reads = &jobs->reads;
+	struct log_reads *reads = service->log_reads;
 	struct reading *reading;
 
 	while (reads->count < MOST_READS && (reading = STAILQ_FIRST(&reads->line))) {
@@ -180,17 +180,17 @@ static void serve_line(struct jobs *jobs)
 		if (reading->ticket->abandoned)
 			release(reading->ticket);
 		else
-			join_line(jobs, reading);
+			join_line(service, reading);
 	}
 }
 
 static void pieces_read(struct store_task *task, const struct store_failure *failure)
 {
 	struct reading *reading = CONTAINER_OF(task, struct reading, task);
-	struct jobs *jobs = reading->ticket->jobs;
+	struct service *service = reading->ticket->service;
 
-	jobs->reads.count--;
-	serve_line(jobs);
+	service->log_reads->count--;
+	serve_line(service);
 	reading->under_way = false;
 	if (failure)
 		ticket_refuse_storage(reading_end(reading), failure);
@@ -232,7 +232,7 @@ static void advance(struct reading *reading)
 		request->attempt = MAX(last, 1);
 	reading->over = !job || request->attempt < last || (request->attempt == last && !job->run);
 	reading->changed = false;
-	reading->ticket->release = NULL;
+	ticket_unpark(reading->ticket);
 	drop_pieces(reading);
 	if (request->attempt > last) {
 		advance_unbegun(reading);
@@ -241,7 +241,7 @@ static void advance(struct reading *reading)
 	reading->under_way = true;
 	reading->task =
 		(struct store_task){.mode = STORE_READ, .run = read_pieces, .done = pieces_read};
-	join_line(reading->ticket->jobs, reading);
+	join_line(reading->ticket->service, reading);
 }
 
 static void keep_status(struct reading *reading, const Vix__Status *status)
@@ -279,7 +279,7 @@ static struct reading *reading_new(struct ticket *ticket, const Vix__Logs *reque
 	return reading;
 }
 
-void output_answer(struct ticket *ticket, const Vix__Status *status)
+void logs_answer(struct ticket *ticket, const Vix__Status *status)
 {
 	Vix__Logs request = VIX__LOGS__INIT;
 
@@ -333,7 +333,7 @@ static void read_unfinished(struct ticket *ticket, struct job *job)
 {
 	struct reading *reading = ticket->wait;
 	SCRATCH(arena);
-	const Vix__Status *status = status_of_job(ticket->jobs, job, LAST_ATTEMPT, &arena);
+	const Vix__Status *status = status_of_job(ticket->service, job, LAST_ATTEMPT, &arena);
 
 	if (!status) {
 		ticket_refuse_memory(reading_end(reading));

@@ -4,12 +4,12 @@
 #include "jobs/requests/ticket.h"
 
 /* Each read holds up to two pieces, so only a few are given to the store at a time. */
-struct reads {
+struct log_reads {
 	size_t count;
 	STAILQ_HEAD(, reading) line;
 };
 
 /* Answers with a finished command's status, which is copied, and the start of its output. */
-void output_answer(struct ticket *ticket, const Vix__Status *status);
+void logs_answer(struct ticket *ticket, const Vix__Status *status);
 
 #endif

@@ -1,7 +1,10 @@
 #include "jobs/requests/lookup.h"
 
+#include "base/cleanup.h"
+#include "jobs/model/ids.h"
+#include "jobs/model/table.h"
+#include "jobs/requests/live_status.h"
 #include "jobs/requests/requests.h"
-#include "jobs/scheduler.h"
 #include "proto/bytes.h"
 
 struct lookup {
@@ -64,7 +67,7 @@ static void record_read(struct store_task *task, const struct store_failure *fai
 {
 	CLEANUP(free_scoped) struct lookup *lookup = CONTAINER_OF(task, struct lookup, task);
 	struct ticket *ticket = lookup->ticket;
-	struct job *job = job_find(ticket->jobs, lookup->id);
+	struct job *job = job_find(ticket->service->model, lookup->id);
 
 	if (failure)
 		ticket_refuse_storage(to_refuse(ticket, lookup->request), failure);
@@ -83,7 +86,7 @@ static void answer_from_history(struct ticket *ticket, const struct past_call *c
 				const struct lookup_request *request)
 {
 	SCRATCH(arena);
-	Vix__Status *status = status_of_past_call(ticket->jobs, call, &arena);
+	Vix__Status *status = status_of_past_call(ticket->service->model, call, &arena);
 
 	if (status)
 		request->found(ticket, status, bytes_of(NULL, 0));
@@ -93,21 +96,21 @@ static void answer_from_history(struct ticket *ticket, const struct past_call *c
 
 void lookup_job(struct ticket *ticket, uint64_t id, const struct lookup_request *request)
 {
-	struct jobs *jobs = ticket->jobs;
-	struct job *job = job_find(jobs, id);
-	const struct past_call *call = job ? NULL : history_find(&jobs->history, id);
+	struct model *model = ticket->service->model;
+	struct job *job = job_find(model, id);
+	const struct past_call *call = job ? NULL : history_find(model->history, id);
 	struct lookup *lookup;
 
 	if (job) {
 		request->unfinished(ticket, job);
 	} else if (call) {
 		answer_from_history(ticket, call, request);
-	} else if (!ids_were_issued(&jobs->ids, id)) {
+	} else if (!ids_were_issued(model->ids, id)) {
 		ticket_refuse_missing(to_refuse(ticket, request), id);
 	} else if ((lookup = lookup_new(ticket, id, request))) {
 		lookup->task.run = read_record;
 		lookup->task.done = record_read;
-		store_submit(jobs->store, &lookup->task);
+		store_submit(model->store, &lookup->task);
 	}
 }
 
@@ -116,7 +119,7 @@ void lookup_job(struct ticket *ticket, uint64_t id, const struct lookup_request 
 static void show_unfinished(struct ticket *ticket, struct job *job)
 {
 	SCRATCH(arena);
-	Vix__Status *status = status_of_job(ticket->jobs, job, ALL_ATTEMPTS, &arena);
+	Vix__Status *status = status_of_job(ticket->service, job, ALL_ATTEMPTS, &arena);
 
 	if (status)
 		ticket_answer_status(ticket, status, bytes_of(NULL, 0));
@@ -130,18 +133,18 @@ static const struct lookup_request show = {
 	.unfinished = show_unfinished,
 };
 
-static uint64_t newest_in_memory(struct jobs *jobs)
+static uint64_t newest_in_memory(struct model *model)
 {
-	size_t position = index_position(&jobs->index, UINT64_MAX);
+	size_t position = index_position(&model->table->index, UINT64_MAX);
 	uint64_t newest = 0;
 
 	while (newest == 0 && position-- > 0) {
-		const struct job *job = jobs->index.entries[position].job;
+		const struct job *job = model->table->index.entries[position].job;
 
 		newest = job && !job_is_new(job) ? job->id : 0;
 	}
-	for (size_t age = 0; age < jobs->history.length; age++) {
-		const struct past_call *call = history_at(&jobs->history, age);
+	for (size_t age = 0; age < model->history->length; age++) {
+		const struct past_call *call = history_at(model->history, age);
 
 		newest = MAX(newest, call ? call->id : 0);
 	}
@@ -186,9 +189,9 @@ void jobs_show(struct ticket *ticket, const Vix__Show *request)
 
 	if (request->id) {
 		lookup_job(ticket, request->id, &show);
-	} else if ((lookup = lookup_new(ticket, newest_in_memory(ticket->jobs), &show))) {
+	} else if ((lookup = lookup_new(ticket, newest_in_memory(ticket->service->model), &show))) {
 		lookup->task.run = read_newest;
 		lookup->task.done = newest_read;
-		store_submit(ticket->jobs->store, &lookup->task);
+		store_submit(ticket->service->model->store, &lookup->task);
 	}
 }

@@ -2,7 +2,7 @@
 #ifndef JOBS_REQUESTS_LOOKUP_H
 #define JOBS_REQUESTS_LOOKUP_H
 
-#include "jobs/requests/status.h"
+#include "jobs/model/status.h"
 #include "jobs/requests/ticket.h"
 
 struct lookup_request {

@@ -51,6 +51,13 @@ bool refusal_no_memory(struct refusal *refusal)
 			   "vixd is out of memory; try again once some jobs have finished");
 }
 
+bool refusal_limit(struct refusal *refusal, const struct problem *problem)
+{
+	if (problem->number == ENOMEM)
+		return refusal_no_memory(refusal);
+	return refusal_set(refusal, ERROR_CODE(LIMIT), "%s", problem->text);
+}
+
 bool refusal_storage(struct refusal *refusal, const struct store_failure *failure)
 {
 	if (failure->uncertain)

@@ -27,6 +27,10 @@ bool refusal_set_list(struct refusal *refusal, Vix__ErrorCode code, const char *
 bool refusal_about(struct refusal *refusal, Vix__ErrorCode code, uint64_t id, const char *text);
 
 bool refusal_no_memory(struct refusal *refusal);
+
+/* For a problem that is either a limit or a lack of memory. */
+bool refusal_limit(struct refusal *refusal, const struct problem *problem);
+
 bool refusal_storage(struct refusal *refusal, const struct store_failure *failure);
 
 #endif

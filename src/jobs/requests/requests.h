@@ -2,7 +2,6 @@
 #ifndef JOBS_REQUESTS_REQUESTS_H
 #define JOBS_REQUESTS_REQUESTS_H
 
-#include "jobs/jobs.h"
 #include "jobs/requests/ticket.h"
 
 /* The descriptors, PASSED_DESCRIPTORS of them or NULL, are borrowed too. */
@@ -10,7 +9,7 @@ void jobs_accept(struct ticket *ticket, Vix__Verb verb, const Vix__Job *request,
 		 const int *descriptors);
 
 /* False for the moment in which more ids are being reserved: hold new jobs back until then. */
-bool jobs_can_issue_id(const struct jobs *jobs);
+bool jobs_can_issue_id(const struct service *service);
 
 void jobs_wait(struct ticket *ticket, const Vix__Wait *request);
 void jobs_result(struct ticket *ticket, const Vix__Result *request);
@@ -25,13 +24,5 @@ void jobs_change_queue(struct ticket *ticket, const Vix__ChangeQueue *request);
 void jobs_list_queues(struct ticket *ticket);
 void jobs_list_handlers(struct ticket *ticket);
 void jobs_metrics(struct ticket *ticket);
-void jobs_stop(struct ticket *ticket, const Vix__Stop *request, bool exit);
-void jobs_start(struct ticket *ticket);
-
-uint64_t jobs_store_identity(const struct jobs *jobs);
-
-/* A running job's slot is lent while it has a loan. Lending gives the attempt, or zero for none. */
-uint32_t jobs_lend_slot(struct jobs *jobs, uint64_t id);
-void jobs_reclaim_slot(struct jobs *jobs, uint64_t id, uint32_t attempt);
 
 #endif

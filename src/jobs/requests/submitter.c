@@ -1,6 +1,6 @@
 #include "jobs/requests/submitter.h"
 
-#include "jobs/requests/cancel.h"
+#include "jobs/lifecycle/cancel.h"
 #include "jobs/requests/logs.h"
 #include "jobs/run/run.h"
 
@@ -14,7 +14,7 @@ static void answer_acceptance(struct ticket *ticket, const struct job *job)
 		vix__detail__init(&detail);
 		detail.more = ticket->report;
 		detail.existing = ticket->existing;
-		reply.state = job->run && !job->run->has_slot ? STATE(QUEUED) : job->state;
+		reply.state = job->state;
 		reply.detail = &detail;
 	}
 	if (!ticket->report)
@@ -25,19 +25,20 @@ static void answer_acceptance(struct ticket *ticket, const struct job *job)
 static void answer_outcome(struct ticket *ticket, const struct job_news *news)
 {
 	const struct job *job = news->job;
+	const struct executor *executor = job_executor(ticket->service->runs, job);
 	Vix__Reply reply = VIX__REPLY__INIT;
 
-	ticket->release = NULL;
-	if (job_is_call(job) && job->state == STATE(COMPLETED)) {
+	ticket_unpark(ticket);
+	if (executor->returns_bytes && job->state == STATE(COMPLETED)) {
 		reply.id = job->id;
 		reply.state = job->state;
 		reply.payload = news->result;
 		ticket->send(ticket, &reply);
-	} else if (job_is_call(job) || job_is_durable(job) || job_has_descriptors(job)) {
+	} else if (executor->returns_bytes || job_is_durable(job) || job_has_descriptors(job)) {
 		ticket_answer_status(ticket, news->status, news->result);
 	} else {
 		ticket->finished_id = job->id;
-		output_answer(ticket, news->status);
+		logs_answer(ticket, news->status);
 	}
 }
 
@@ -47,7 +48,8 @@ static void stop_watching(struct ticket *ticket)
 
 	watcher_detach(&ticket->watcher);
 	if (!job_is_durable(job))
-		job_cancel(ticket->jobs, job, CAUSE_CLIENT_GONE, false);
+		job_cancel(ticket->service->lifecycle, job,
+			   (struct cancellation){.cause = CAUSE_CLIENT_GONE});
 	ticket_refuse_stopped(ticket);
 }
 
@@ -59,7 +61,7 @@ static void hear_acceptance(struct ticket *ticket, const struct job *job)
 		return;
 	}
 	answer_acceptance(ticket, job);
-	ticket_park(ticket, stop_watching);
+	ticket_park(ticket, stop_watching, &job->id, 1);
 	if (ticket->abandoned)
 		stop_watching(ticket);
 }
@@ -80,7 +82,7 @@ void submitter_follow(struct ticket *ticket, struct job *job)
 {
 	watcher_attach(&ticket->watcher, job, hear_of_job);
 	if (!job_is_durable(job))
-		ticket_park(ticket, stop_watching);
+		ticket_park(ticket, stop_watching, &job->id, 1);
 	if (!job_is_new(job))
 		hear_acceptance(ticket, job);
 }

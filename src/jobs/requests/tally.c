@@ -1,6 +1,10 @@
 #include "jobs/requests/tally.h"
 
-#include "jobs/scheduler.h"
+#include <inttypes.h>
+
+#include "jobs/model/history.h"
+#include "jobs/model/table.h"
+#include "jobs/requests/checks.h"
 
 static int compare_entries(const void *one, const void *other)
 {
@@ -29,7 +33,15 @@ bool tally_init(struct tally *tally, struct ticket *ticket, const uint64_t *ids,
 	for (size_t i = 0; i < count; i++)
 		if (i == 0 || tally->entries[i].id != tally->entries[tally->entry_count - 1].id)
 			tally->entries[tally->entry_count++] = tally->entries[i];
+	tally_next_step(tally);
 	return true;
+}
+
+bool tally_next_step(struct tally *tally)
+{
+	tally->step_start = tally->step_end;
+	tally->step_end = MIN(tally->step_start + TALLY_STEP, tally->entry_count);
+	return tally->step_start < tally->step_end;
 }
 
 static bool note_presence(void *data, const struct stored_job *job UNUSED,
@@ -48,11 +60,11 @@ bool tally_look_up(struct tally_entry *entry, struct database *database, struct 
 
 enum presence tally_presence(const struct tally *tally, const struct tally_entry *entry)
 {
-	struct jobs *jobs = tally->ticket->jobs;
+	const struct model *model = tally->ticket->service->model;
 
-	if (job_find(jobs, entry->id))
+	if (job_find(model, entry->id))
 		return UNFINISHED;
-	if (entry->stored == FINISHED || history_find(&jobs->history, entry->id))
+	if (entry->stored == FINISHED || history_find(model->history, entry->id))
 		return FINISHED;
 	return ABSENT;
 }
@@ -62,7 +74,7 @@ void tally_refuse(struct tally *tally, const struct tally_entry *entry, const ch
 	struct refusal refusal;
 
 	if (tally_presence(tally, entry) == ABSENT)
-		ids_refuse_missing(&tally->ticket->jobs->ids, entry->id, &refusal);
+		refusal_missing(&refusal, tally->ticket->service->model, entry->id);
 	else
 		refusal_about(&refusal, ERROR_CODE(WRONG_STATE), entry->id, text);
 
@@ -80,11 +92,17 @@ void tally_answer(struct tally *tally, const struct store_failure *failure)
 	Vix__Detail detail = VIX__DETAIL__INIT;
 
 	detail.tally = &tally->message;
-	if (failure)
-		ticket_refuse_storage(tally->ticket, failure);
-	else if (tally->arena.exhausted)
+	if (failure && tally->message.count > 0)
 		ticket_refuse(tally->ticket, ERROR_CODE(OUTCOME_UNKNOWN),
-			      "vixd ran out of memory part way; see what became of the jobs");
+			      "%s; %" PRIu64 " jobs were changed before that, so see what is left",
+			      failure->problem.text, tally->message.count);
+	else if (failure)
+		ticket_refuse_storage(tally->ticket, failure);
+	else if (tally->cut_short || tally->arena.exhausted)
+		ticket_refuse(tally->ticket, ERROR_CODE(OUTCOME_UNKNOWN),
+			      "vixd %s part way; see what became of the jobs",
+			      tally->ticket->service->model->closed ? "exited"
+								    : "ran out of memory");
 	else
 		ticket_answer(tally->ticket, &detail);
 	arena_release(&tally->arena);

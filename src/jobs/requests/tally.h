@@ -8,6 +8,10 @@
 #include "jobs/requests/ticket.h"
 #include "proto/arena.h"
 
+enum {
+	TALLY_STEP = 256 /* jobs that one store task deals with, so that others get their turn */
+};
+
 enum presence {
 	ABSENT,
 	UNFINISHED,
@@ -17,7 +21,8 @@ enum presence {
 struct tally_entry {
 	uint64_t id;
 	enum presence stored;
-	bool done; /* the request has had its effect on it */
+	bool done;	       /* the request has had its effect on it */
+	const char *objection; /* for the request's own use */
 };
 
 struct tally {
@@ -27,10 +32,16 @@ struct tally {
 	Vix__Tally message;
 	struct tally_entry *entries; /* by rising id, each once */
 	size_t entry_count;
+	size_t step_start; /* the entries of the present step */
+	size_t step_end;
+	bool cut_short; /* by an exit, or for want of memory */
 };
 
 /* On failure the ticket has been refused, and there is nothing to release. */
 bool tally_init(struct tally *tally, struct ticket *ticket, const uint64_t *ids, size_t count);
+
+/* False if the present step was the last. */
+bool tally_next_step(struct tally *tally);
 
 /* Finds out what the store holds of an entry. */
 bool tally_look_up(struct tally_entry *entry, struct database *database, struct problem *problem);

@@ -1,11 +1,31 @@
 #include "jobs/requests/ticket.h"
 
-#include "jobs/scheduler.h"
+#include "jobs/model/table.h"
+#include "jobs/requests/checks.h"
+#include "jobs/run/run.h"
 
-void ticket_park(struct ticket *ticket, void (*release)(struct ticket *ticket))
+static void lend_slot(struct ticket *ticket, const uint64_t *ids, size_t id_count)
+{
+	const struct job *job = job_find(ticket->service->model, ticket->job_id);
+
+	loan_close(&ticket->loan);
+	if (job && job->run && job->run->stage == RUN_STARTED)
+		loan_open(&ticket->loan, job->run, ids, id_count);
+}
+
+void ticket_park(struct ticket *ticket, void (*release)(struct ticket *ticket), const uint64_t *ids,
+		 size_t id_count)
 {
 	ticket->release = release;
+	if (ticket->job_id)
+		lend_slot(ticket, ids, id_count);
 	ticket->parked(ticket);
+}
+
+void ticket_unpark(struct ticket *ticket)
+{
+	ticket->release = NULL;
+	loan_close(&ticket->loan);
 }
 
 void ticket_abandon(struct ticket *ticket)
@@ -23,12 +43,18 @@ bool ticket_check_id_count(struct ticket *ticket, size_t count)
 	return count <= MAX_IDS;
 }
 
+void ticket_send(struct ticket *ticket, Vix__Reply *reply)
+{
+	ticket_unpark(ticket);
+	ticket->send(ticket, reply);
+}
+
 void ticket_answer(struct ticket *ticket, Vix__Detail *detail)
 {
 	Vix__Reply reply = VIX__REPLY__INIT;
 
 	reply.detail = detail;
-	ticket->send(ticket, &reply);
+	ticket_send(ticket, &reply);
 }
 
 void ticket_answer_status(struct ticket *ticket, Vix__Status *status, ProtobufCBinaryData result)
@@ -41,7 +67,7 @@ void ticket_answer_status(struct ticket *ticket, Vix__Status *status, ProtobufCB
 	reply.state = status->state;
 	reply.payload = result;
 	reply.detail = &detail;
-	ticket->send(ticket, &reply);
+	ticket_send(ticket, &reply);
 }
 
 void ticket_refuse_with(struct ticket *ticket, Vix__Error *error)
@@ -74,7 +100,7 @@ void ticket_refuse_missing(struct ticket *ticket, uint64_t id)
 {
 	struct refusal refusal;
 
-	ids_refuse_missing(&ticket->jobs->ids, id, &refusal);
+	refusal_missing(&refusal, ticket->service->model, id);
 	ticket_refuse_with(ticket, &refusal.error);
 }
 

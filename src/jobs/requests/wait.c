@@ -3,9 +3,15 @@
 
 #include <inttypes.h>
 
+#include "jobs/dispatch/dispatch.h"
+#include "jobs/model/ids.h"
+#include "jobs/model/obstacle.h"
+#include "jobs/model/phase.h"
+#include "jobs/model/table.h"
 #include "jobs/requests/lookup.h"
 #include "jobs/requests/requests.h"
-#include "jobs/scheduler.h"
+#include "jobs/requests/retry.h"
+#include "jobs/run/run.h"
 #include "proto/bytes.h"
 
 struct wait {
@@ -15,10 +21,10 @@ struct wait {
 	struct vix_timer timer;
 	bool with_result;
 	size_t count;
+	uint64_t *ids; /* they follow the watches */
 	struct watch {
 		struct watcher watcher;
 		struct wait *wait;
-		uint64_t id;
 	} watches[];
 };
 
@@ -27,6 +33,7 @@ static struct ticket *wait_end(struct wait *wait)
 {
 	struct ticket *ticket = wait->ticket;
 
+	ticket_unpark(ticket);
 	for (size_t i = 0; i < wait->count; i++)
 		watcher_detach(&wait->watches[i].watcher);
 	if (wait->count == 0)
@@ -51,7 +58,8 @@ static void time_out(struct vix_timer *timer)
 
 static struct wait *wait_new(struct ticket *ticket, size_t count, int64_t timeout)
 {
-	struct wait *wait = calloc(1, sizeof(*wait) + count * sizeof(*wait->watches));
+	struct wait *wait =
+		calloc(1, sizeof(*wait) + count * (sizeof(*wait->watches) + sizeof(uint64_t)));
 
 	if (!wait) {
 		ticket_refuse_memory(ticket);
@@ -60,16 +68,17 @@ static struct wait *wait_new(struct ticket *ticket, size_t count, int64_t timeou
 	wait->ticket = ticket;
 	wait->timeout = timeout;
 	wait->count = count;
+	wait->ids = (uint64_t *)(void *)&wait->watches[count];
 	ticket->wait = wait;
 	return wait;
 }
 
 static void park(struct wait *wait)
 {
-	ticket_park(wait->ticket, release);
+	ticket_park(wait->ticket, release, wait->ids, wait->count);
 	if (wait->timeout > 0)
-		vix_timer_start(wait->ticket->jobs->context, &wait->timer, wait->timeout, time_out,
-				NULL);
+		vix_timer_start(wait->ticket->service->model->context, &wait->timer, wait->timeout,
+				time_out, NULL);
 }
 
 static void hear_of_job(struct watcher *watcher, const struct job_news *news)
@@ -84,17 +93,17 @@ static void hear_of_job(struct watcher *watcher, const struct job_news *news)
 /* Each of its jobs is unfinished. */
 static void watch_all(struct wait *wait)
 {
-	struct jobs *jobs = wait->ticket->jobs;
+	struct model *model = wait->ticket->service->model;
 
 	for (size_t i = 0; i < wait->count; i++) {
 		struct watch *watch = &wait->watches[i];
-		struct job *job = job_find(jobs, watch->id);
+		struct job *job = job_find(model, wait->ids[i]);
 
 		watch->wait = wait;
 		watch->watcher.wants_status = true;
 		watcher_attach(&watch->watcher, job, hear_of_job);
 		if (job->verdict)
-			store_hurry(jobs->store);
+			store_hurry(model->store);
 	}
 	park(wait);
 }
@@ -120,8 +129,8 @@ static void look_at_jobs(struct ticket *ticket, struct job *revived UNUSED)
 	struct wait *wait = ticket->wait;
 
 	for (size_t i = 0; i < wait->count; i++) {
-		if (!job_find(ticket->jobs, wait->watches[i].id)) {
-			lookup_job(ticket, wait->watches[i].id, &lookup);
+		if (!job_find(ticket->service->model, wait->ids[i])) {
+			lookup_job(ticket, wait->ids[i], &lookup);
 			return;
 		}
 	}
@@ -131,7 +140,7 @@ static void look_at_jobs(struct ticket *ticket, struct job *revived UNUSED)
 static void wait_for_any(struct ticket *ticket, const Vix__Wait *request)
 {
 	for (size_t i = 0; i < request->n_ids; i++) {
-		if (!ids_were_issued(&ticket->jobs->ids, request->ids[i])) {
+		if (!ids_were_issued(ticket->service->model->ids, request->ids[i])) {
 			ticket_refuse_missing(ticket, request->ids[i]);
 			return;
 		}
@@ -142,7 +151,7 @@ static void wait_for_any(struct ticket *ticket, const Vix__Wait *request)
 	if (!wait)
 		return;
 	for (size_t i = 0; i < wait->count; i++)
-		wait->watches[i].id = request->ids[i];
+		wait->ids[i] = request->ids[i];
 	look_at_jobs(ticket, NULL);
 }
 
@@ -152,9 +161,9 @@ static void wait_for_idleness(struct ticket *ticket, int64_t timeout)
 
 	if (!wait)
 		return;
-	LIST_INSERT_HEAD(&ticket->jobs->idle_waits, wait, link);
+	LIST_INSERT_HEAD(ticket->service->idle_waits, wait, link);
 	park(wait);
-	scheduler_wake(ticket->jobs);
+	model_wake(ticket->service->model);
 }
 
 void jobs_wait(struct ticket *ticket, const Vix__Wait *request)
@@ -168,40 +177,41 @@ void jobs_wait(struct ticket *ticket, const Vix__Wait *request)
 		wait_for_any(ticket, request);
 }
 
-void waits_check_idle(struct jobs *jobs)
+void waits_check_idle(struct service *service)
 {
-	const struct dispatch *dispatch = &jobs->dispatch;
+	const struct holdings *holdings = &service->runs->holdings;
 	/* What an exiting daemon leaves queued will start under the next. */
-	const unsigned lanes = jobs->drain.exiting ? ALL_LANES : drain_open_lanes(&jobs->drain);
+	const unsigned lasting =
+		OBSTACLE_BIT(PAUSE) | (service->model->phase->exiting ? 0 : OBSTACLE_BIT(STOP));
 	struct wait *next;
 
-	if (LIST_EMPTY(&jobs->idle_waits) || dispatch->run_count > dispatch->lending_count ||
-	    dispatch_has_backlog(jobs, lanes))
+	if (LIST_EMPTY(service->idle_waits) || holdings->count > holdings->lender_count ||
+	    dispatch_has_backlog(service->dispatch, lasting))
 		return;
-	if (jobs->unsettled > 0) {
-		store_hurry(jobs->store);
+	if (!service_is_settled(service)) {
+		store_hurry(service->model->store);
 		return;
 	}
-	for (struct wait *wait = LIST_FIRST(&jobs->idle_waits); wait; wait = next) {
+	for (struct wait *wait = LIST_FIRST(service->idle_waits); wait; wait = next) {
 		next = LIST_NEXT(wait, link);
 		/* A job that waits for idleness cannot wait for itself. */
-		if (dispatch->run_count == 0 || wait->ticket->from_job)
+		if (holdings->count == 0 || wait->ticket->job_id)
 			ticket_answer(wait_end(wait), NULL);
 	}
 }
 
 /* ---- `result` ---- */
 
-static bool has_result(struct ticket *ticket, uint64_t id, bool is_call, Vix__Verb verb)
+static bool has_result(struct ticket *ticket, uint64_t id, bool returns_bytes, Vix__Verb verb)
 {
-	if (!is_call)
+	if (!returns_bytes)
 		ticket_refuse(ticket, ERROR_CODE(WRONG_STATE),
 			      "job %" PRIu64 " is a command; 'vixctl logs' gives its output", id);
 	else if (verb != VERB(HANDLE))
 		ticket_refuse(ticket, ERROR_CODE(NOT_ON_RECORD),
 			      "the result of job %" PRIu64 " is not kept; only 'handle' keeps one",
 			      id);
-	return is_call && verb == VERB(HANDLE);
+	return returns_bytes && verb == VERB(HANDLE);
 }
 
 static void answer_result(struct ticket *ticket, Vix__Status *status, ProtobufCBinaryData result)
@@ -212,14 +222,16 @@ static void answer_result(struct ticket *ticket, Vix__Status *status, ProtobufCB
 
 static void wait_for_result(struct ticket *ticket, struct job *job)
 {
-	struct wait *wait = has_result(ticket, job->id, job_is_call(job), job->verb)
-				    ? wait_new(ticket, 1, 0)
-				    : NULL;
+	struct wait *wait =
+		has_result(ticket, job->id, job_executor(ticket->service->runs, job)->returns_bytes,
+			   job->verb)
+			? wait_new(ticket, 1, 0)
+			: NULL;
 
 	if (!wait)
 		return;
 	wait->with_result = true;
-	wait->watches[0].id = job->id;
+	wait->ids[0] = job->id;
 	watch_all(wait);
 }
 

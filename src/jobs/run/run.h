@@ -1,76 +1,134 @@
 /*
- * One attempt of a job, from leaving its queue until its outcome is on disk.
+ * One attempt of a job. It starts once two things are true, which come in either order:
  *
- * Where a second start would do harm, the start is recorded first. Until the command or handler has
- * begun, the job can be taken back; the run then lingers without it, until its callback has come.
+ *  - It has been admitted, and holds a receipt. Its job is `running` from then on.
+ *  - Its start is on disk, if a second start would do harm. That may be done ahead, while the job
+ *    is still queued (dispatch/ahead.h).
+ *
+ * Until its command or handler has begun, the job can be taken back. A run that still expects a
+ * callback is then detached, and freed by that callback. A run that has ended lasts until its
+ * outcome is on disk.
  */
 #ifndef JOBS_RUN_RUN_H
 #define JOBS_RUN_RUN_H
 
-#include "handlers/call.h"
+#include "base/spares.h"
 #include "jobs/model/queue.h"
-#include "keeper/daemon/keepers.h"
+#include "jobs/run/executor.h"
+#include "jobs/run/receipt.h"
+#include "jobs/run/shortage.h"
 #include "store/store.h"
+
+/* Starts are recorded ahead for about so much of a lane's work. */
+#define AHEAD_TIME (10 * MILLISECOND)
 
 enum run_stage {
 	RUN_RECORDING,
-	RUN_RECORDED, /* ahead of a slot */
-	RUN_ACTIVE,
+	RUN_READY, /* but for its admission */
+	RUN_STARTED,
 	RUN_OVER,
 };
 
 struct run {
-	struct jobs *jobs;
-	struct job *job;
-	LIST_ENTRY(run) link; /* among those of its kind, until it is over */
+	struct runs *runs;
+	struct job *job; /* NULL once it has been taken back */
+	const struct executor *executor;
+	LIST_ENTRY(run) link; /* until it is over */
 	enum run_stage stage;
-	bool has_slot;
-	uint32_t loans; /* of its slot */
-	int64_t cost;	/* in the pool's window */
-	bool in_plugin; /* it counts among the plugin calls */
+	uint8_t kind;
+	bool adopted;
+	bool outcome_unstored; /* at its release; the executor leaves it for the next daemon */
+	struct receipt receipt;
+
 	Vix__Attempt attempt;
 	char *error; /* these two back the attempt's texts */
 	char *note;
+	ProtobufCBinaryData result; /* the executor's, until the release */
 
+	int64_t begin_by; /* monotonic, while it counts as recorded ahead; otherwise zero */
+	LIST_ENTRY(run) among_ahead;
 	struct store_task record;
 	uint64_t id;
 	ProtobufCBinaryData progress; /* what is recorded */
-
-	struct assignment *keeper;
-	struct vix_call call;
 };
 
-extern const struct keeper_events run_keeper_events;
+struct runs {
+	struct model *model;
+	const struct executor *const *executors;
+	const char *socket_path; /* for commands, which may be clients */
+	/* An attempt is over. The job keeps the run, and needs a verdict. */
+	void (*ended)(void *data, struct job *job);
+	void *data;
 
-bool run_needs_record(const struct jobs *jobs, const struct job *job);
+	LIST_HEAD(, run) all; /* that are not over */
+	LIST_HEAD(, run) ahead;
+	size_t detached_count;
+	struct holdings holdings;
+	struct shortage shortage;
+	struct spares spares[KIND_COUNT];
+	bool spinning; /* the last job to start runs within the daemon */
+
+	/* The executors' own. */
+	struct keepers *keepers;
+	struct marks *marks;
+};
+
+static inline const struct executor *job_executor(const struct runs *runs, const struct job *job)
+{
+	return runs->executors[job->kind];
+}
+
+/* The members down to `data` have been set. runs_close must follow, after a failure too. */
+bool runs_open(struct runs *runs, struct problem *problem);
+
+/* After the last run_adopt. */
+void runs_finish_recovery(struct runs *runs);
+
+/* No event follows. The runs that are left must be freed with `outcome_unstored`. */
+void runs_close(struct runs *runs);
+void runs_release_spares(struct runs *runs);
+
+/* Whether the job's start must be on disk before it begins. */
+bool run_needs_record(const struct runs *runs, const struct job *job);
 
 /*
- * Starts a queued job whose input is in memory, ahead of a slot if need be. False without memory.
+ * Both are for a queued job whose input is in memory, and give false without memory. The first
+ * admits it, into the slot of a lender if that is not NULL.
  */
-bool run_begin(struct jobs *jobs, struct job *job);
+bool run_admit(struct runs *runs, struct job *job, struct run *lender, int64_t now);
+bool run_record_ahead(struct runs *runs, struct job *job, int64_t now, int64_t begin_by);
 
-/* Goes on with a run whose start is recorded, now that it has a slot. */
-void run_launch(struct run *run);
+void run_leave_ahead(struct run *run);
 
 /* Takes up an attempt that was running when the last daemon ended. False if there is no memory. */
-bool run_recover(struct jobs *jobs, struct job *job, const Vix__Attempt *attempt);
-
-/* Ends a call that was taken up so, and must follow before the loop runs. */
-void run_cut_off(struct run *run);
+bool run_adopt(struct runs *runs, struct job *job, const Vix__Attempt *attempt);
 
 bool run_has_begun(const struct run *run);
 
 /* If the run has not begun it never will, and its job has the verdict `queued`. */
 bool run_take_back(struct run *run);
 
-/* The same for each run in a queue, or in any if that is NULL. `taken` may be NULL too. */
-void runs_take_back(struct jobs *jobs, const struct queue *queue,
-		    void (*taken)(void *data, struct job *job), void *data);
+/* The same for each run in a queue, or in any if that is NULL. */
+void runs_take_back(struct runs *runs, const struct queue *queue);
 
-/* Asks a run that has begun to end, as cancelled or interrupted. */
-void run_ask_to_end(struct run *run, Vix__State state, bool force);
-
-/* Frees its keeper for other work, if it has one. Accepts NULL. */
+/* Accepts NULL. */
 void run_free(struct run *run);
+
+/* The number of the attempt that is running or ran last; zero before the first. */
+uint32_t job_attempt_number(const struct job *job);
+
+/* ---- For executors ---- */
+
+/* `attempt` holds the outcome. The run may be freed in here. */
+void run_end(struct run *run);
+
+/* It provably never began, and its job is queued again. Both free the run. */
+void run_requeue(struct run *run);
+void run_put_off(struct run *run, const char *shortage);
+
+void run_free_detached(struct run *run);
+
+/* Tells the job's watchers that the attempt has begun, or has written output. */
+void run_tell_change(const struct run *run);
 
 #endif

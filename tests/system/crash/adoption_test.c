@@ -173,16 +173,14 @@ TEST(a_killed_keepers_job_runs_again_if_it_is_repeatable, .rounds = 2)
 	run("vixctl wait %d", id);
 }
 
-TEST(a_job_whose_keeper_is_killed_again_backs_off_and_uses_no_retry)
+TEST(a_job_that_kills_its_keeper_runs_no_more_often_than_its_retries_allow)
 {
-	int id;
-
 	daemon_start("");
-	kill_keeper_of(start_holding(&id, "--retries 1 --backoff 1h -- hold a"));
-	kill_keeper_of(await_arrival("a", 2));
-	await_state(id, "waiting");
-	ck_assert_int_eq(gate_arrivals("a"), 2);
-	expect_contains(run("vixctl show %d", id), "it is due in 1h");
+	int id = run_number("vixctl handle --retries 1 --backoff 1ms "
+			    "--shell 'echo ran >>runs; kill -KILL $PPID; exec hold a'");
+
+	expect_refusal(122, "keeper", "vixctl wait %d", id);
+	ck_assert_str_eq(file_read("runs"), "ran\nran\n");
 }
 
 static void power_off(pid_t command)

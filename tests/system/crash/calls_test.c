@@ -123,3 +123,53 @@ TEST(waits_beside_a_call_that_aborts_are_not_blamed, .rounds = ARRAY_LENGTH(repe
 	await_state(before, "running");
 	await_state(after, "running");
 }
+
+/* On two threads: many instant calls, then two that never return, then many more. */
+static void start_stuck_behind_instant_calls(void)
+{
+	daemon_start(WITH_PLUGIN " --threads 2");
+	run("vixctl pause; (seq 3000; echo stop; echo stop; seq 2000) | "
+	    "vixctl map --no-wait --call stop-on-demand; vixctl resume");
+	AWAIT(count_lines(file_read("stopped")) == 2);
+}
+
+static int count_in_state(const char *state)
+{
+	return run_number("vixctl list --json --state %s | wc -l", state);
+}
+
+TEST(a_crash_interrupts_only_the_calls_that_had_begun)
+{
+	start_stuck_behind_instant_calls();
+	run("vixctl wait 1-3000");
+	daemon_crash_and_restart();
+	run("vixctl wait --idle");
+	expect_refusal(122, "after the call had begun", "vixctl wait 3001");
+	ck_assert_int_eq(count_in_state("interrupted"), 2);
+	ck_assert_uint_eq(daemon_metrics()->completed_tasks, 2000);
+}
+
+TEST(after_a_power_loss_only_a_few_calls_are_in_doubt_and_are_said_to_be)
+{
+	start_stuck_behind_instant_calls();
+	run("vixctl wait 1-3000");
+	daemon_kill();
+	run("printf 0000 | dd of=state/calls conv=notrunc status=none"); /* another boot's id */
+	daemon_start_again();
+	run("vixctl wait --idle");
+	expect_refusal(122, "may have started", "vixctl wait 3001");
+	ck_assert_int_le(count_in_state("interrupted"), 2 + 64);
+}
+
+TEST(a_call_that_is_held_back_for_a_suspect_says_so)
+{
+	daemon_start(WITH_PLUGIN " --threads 2");
+	run("vixctl post --retries 1 --call stubborn");
+	AWAIT(file_exists("ignoring"));
+	daemon_kill();
+	run("rm ignoring");
+	daemon_start_again();
+	AWAIT(file_exists("ignoring"));
+	expect_contains(run("vixctl show $(vixctl post --call nothing)"), "may have crashed vixd");
+	daemon_kill();
+}

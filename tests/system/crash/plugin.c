@@ -1,5 +1,6 @@
 /* Handlers that follow the ledger, that wait to be cut off, and that take the daemon down. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -45,6 +46,18 @@ static enum vix_error ignore_token(struct vix_call *call UNUSED, struct vix_toke
 	return VIX_OK;
 }
 
+static enum vix_error stop_on_demand(struct vix_call *call, struct vix_token *token UNUSED)
+{
+	size_t size;
+
+	if (*(const char *)vix_call_payload(call, &size) != 's')
+		return VIX_OK;
+	dprintf(open("stopped", O_WRONLY | O_CREAT | O_APPEND, 0600), "\n");
+	while (pause() < 0)
+		continue;
+	return VIX_OK;
+}
+
 struct long_wait {
 	struct vix_op op;
 	struct vix_call *call;
@@ -76,6 +89,7 @@ static const struct vix_handler handlers[] = {
 	{"wait-once", "waits for an hour", VIX_HANDLER_ASYNC, wait_long, VIX_HANDLER_PURE_WAIT},
 	{"wait-again", "waits for an hour", VIX_HANDLER_ASYNC, wait_long, REPEATABLE_WAIT},
 	{"stubborn", "never returns", VIX_HANDLER_POOL, ignore_token, 0},
+	{"stop-on-demand", "never returns if told so", VIX_HANDLER_POOL, stop_on_demand, 0},
 	{"crash-once", "aborts", VIX_HANDLER_POOL, crash, 0},
 	{"crash-again", "aborts", VIX_HANDLER_POOL, crash, VIX_HANDLER_IDEMPOTENT},
 	{"crash-on-loop", "aborts", VIX_HANDLER_ASYNC, crash, VIX_HANDLER_IDEMPOTENT},

@@ -172,6 +172,17 @@ TEST(there_are_only_so_many_queues)
 	run("vixctl submit --queue last -- true");
 }
 
+TEST(the_daemon_starts_when_the_file_adds_a_queue_to_the_most_that_clients_may_make)
+{
+	const int connection = start_capped("", 256);
+
+	for (int i = 0; i < MAX_QUEUES - 2; i++)
+		ask(connection, MAKE_QUEUE(bytes_of_text(text("q%d", i)), 1));
+	daemon_stop();
+	daemon_start_configured("[queue more]\n");
+	run("vixctl submit --queue more -- true; vixctl submit --queue q7 -- true");
+}
+
 TEST(past_max_queued_every_verb_is_refused_until_a_job_has_finished)
 {
 	const int connection = start_capped("--max-queued 3 --slots 1", 256);

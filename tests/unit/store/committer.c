@@ -51,9 +51,9 @@ TEST(writes_that_have_gathered_share_one_sync)
 	start();
 	faults->sync.seen = 0;
 	give(STORE_WRITE, 1);
-	give(STORE_INSIST_LAZILY, 2);
+	give(STORE_KEEP_TRYING_LAZILY, 2);
 	give(STORE_WRITE, 3)->task.run = NULL;
-	give(STORE_INSIST, 4);
+	give(STORE_KEEP_TRYING, 4);
 	work();
 	ck_assert_str_eq(outcomes, "1 2 3 4");
 	ck_assert_str_eq(unfinished_ids(), "1 2 4");
@@ -64,7 +64,7 @@ TEST(writes_that_have_gathered_share_one_sync)
 TEST(a_read_sees_the_writes_before_it_and_none_after)
 {
 	start();
-	give(STORE_INSIST_LAZILY, 1);
+	give(STORE_KEEP_TRYING_LAZILY, 1);
 
 	const struct test_task *read = give(STORE_READ, 2);
 
@@ -80,7 +80,7 @@ TEST(a_write_that_fails_by_its_own_fault_fails_alone)
 	give(STORE_WRITE, 1);
 	give(STORE_WRITE, 1);
 	give(STORE_WRITE, 2);
-	give(STORE_INSIST, 2);
+	give(STORE_KEEP_TRYING, 2);
 	give(STORE_WRITE, 3);
 	work();
 	ck_assert_str_eq(outcomes, "1 1! 2 2! 3");
@@ -92,12 +92,12 @@ TEST(on_a_full_disk_writes_fail_with_the_cause_or_are_kept_and_reads_go_on)
 {
 	start();
 	fclose(fopen(path_of("faults.ENOSPC").text, "w"));
-	give(STORE_INSIST, 1);
+	give(STORE_KEEP_TRYING, 1);
 
 	const struct test_task *refused = give(STORE_WRITE, 2);
 	const struct test_task *read = give(STORE_READ, 3);
 
-	give(STORE_INSIST_LAZILY, 4);
+	give(STORE_KEEP_TRYING_LAZILY, 4);
 	give(STORE_WRITE, 5)->task.run = NULL;
 	work();
 	rest_and_work();
@@ -135,12 +135,12 @@ TEST(once_abandoned_a_held_write_gets_one_more_try, .rounds = 2)
 {
 	start();
 	fault_always(&faults->write, ENOSPC);
-	give(STORE_INSIST, 1);
+	give(STORE_KEEP_TRYING, 1);
 	work();
 	if (_i)
 		fault_clear(&faults->write);
 	committer.abandoned = true;
-	give(STORE_INSIST, 2);
+	give(STORE_KEEP_TRYING, 2);
 	work();
 	ck_assert_str_eq(outcomes, _i ? "1 2" : "1! 2!");
 }
@@ -149,7 +149,7 @@ TEST(with_no_memory_at_all_tasks_still_end)
 {
 	start();
 	give(STORE_WRITE, 1);
-	give(STORE_INSIST, 2);
+	give(STORE_KEEP_TRYING, 2);
 	give(STORE_READ, 3);
 	fault_always(&faults->allocation, ENOMEM);
 	work();
@@ -244,7 +244,7 @@ TEST(under_random_faults_each_write_is_on_disk_exactly_if_it_was_reported_so, .r
 
 	start();
 	for (uint64_t id = 0; id < ARRAY_LENGTH(tasks); id++) {
-		tasks[id] = give(test_random(&seed, STORE_INSIST_LAZILY + 1), id);
+		tasks[id] = give(test_random(&seed, STORE_KEEP_TRYING_LAZILY + 1), id);
 		if (test_random(&seed, 3) > 0)
 			continue;
 		now += (int64_t)test_random(&seed, 40 * MILLISECOND);
@@ -262,6 +262,7 @@ TEST(under_random_faults_each_write_is_on_disk_exactly_if_it_was_reported_so, .r
 		enum store_mode mode = tasks[id]->task.mode;
 
 		MUST(present[id] == (mode != STORE_READ && !tasks[id]->failed));
-		MUST(present[id] || (mode != STORE_INSIST && mode != STORE_INSIST_LAZILY));
+		MUST(present[id] ||
+		     (mode != STORE_KEEP_TRYING && mode != STORE_KEEP_TRYING_LAZILY));
 	}
 }

@@ -170,7 +170,7 @@ static void add_many_records(uint64_t count)
 	struct stored_ending usual = ending_at(5);
 
 	usual.label = bytes_of("usual");
-	usual.log_bytes = 1;
+	usual.output_bytes = 1;
 	begin();
 	for (uint64_t id = 1; id <= count; id++)
 		add_record(id, id == count / 2 ? odd : usual);

@@ -88,7 +88,7 @@ static void do_finish(struct entry *entry, uint64_t id)
 		.queue = queues[pick(ARRAY_LENGTH(queues))],
 		.label = bytes_of(labels[pick(ARRAY_LENGTH(labels))]),
 		.result = pick_bytes(),
-		.log_bytes = pick(3) * 100,
+		.output_bytes = pick(3) * 100,
 		.kept = pick(2),
 	};
 	for (; entry->ending.result.len == 0 && count < wanted && id + count <= IDS; count++)
@@ -138,7 +138,9 @@ static void do_forget(struct entry *entry UNUSED, uint64_t id)
 			model.entries[other] = (struct entry){ABSENT};
 			expected++;
 		}
-	MUST(database_forget(database, all ? 0 : id, &count, &problem));
+	for (uint64_t other = 1; other <= IDS; other++)
+		if (all || other == id)
+			MUST(database_remove_record(database, other, &count, &problem));
 	ck_assert_uint_eq(count, expected);
 }
 
@@ -182,7 +184,7 @@ static void do_prune(struct entry *entry UNUSED, uint64_t id UNUSED)
 	int64_t next;
 	struct entry *records[IDS];
 	uint64_t history = 0;
-	uint64_t log_bytes = 0;
+	uint64_t output_bytes = 0;
 
 	for (size_t index = 0, count = newest_first(records); index < count; index++) {
 		struct stored_ending *ending = &records[index]->ending;
@@ -193,10 +195,10 @@ static void do_prune(struct entry *entry UNUSED, uint64_t id UNUSED)
 			expected = expiry;
 		if (past && !is_needed(records[index]->job.id)) {
 			*records[index] = (struct entry){ABSENT};
-		} else if (ending->log_bytes &&
-			   (log_bytes += ending->log_bytes) > retention.max_log_total) {
-			ending->log_bytes = 0;
-			ending->logs_removed = true;
+		} else if (ending->output_bytes &&
+			   (output_bytes += ending->output_bytes) > retention.max_log_total) {
+			ending->output_bytes = 0;
+			ending->output_removed = true;
 		}
 	}
 	MUST(database_prune(database, &retention, now, &next, &problem));
@@ -220,8 +222,8 @@ static bool is_same_ending(const struct stored_ending *one, const struct stored_
 {
 	return one->state == other->state && one->finished_at == other->finished_at &&
 	       strcmp(one->queue, other->queue) == 0 && same_bytes(one->label, other->label) &&
-	       one->log_bytes == other->log_bytes && one->kept == other->kept &&
-	       one->logs_removed == other->logs_removed;
+	       one->output_bytes == other->output_bytes && one->kept == other->kept &&
+	       one->output_removed == other->output_removed;
 }
 
 static bool is_piece(ProtobufCBinaryData seen, ProtobufCBinaryData stored, bool wanted)
@@ -313,11 +315,14 @@ static int mark_of(uint64_t id)
 static void check_dependencies(void)
 {
 	uint64_t chosen = 1 + pick(IDS);
-	dependency_table live = {0}, of_one = {0}, on_one = {0};
+	dependency_table live = {0}, of_one = {0};
+	const struct entry *entry = &model.entries[chosen];
+	struct needed_outcome outcome;
+	bool unmet = entry->place == UNFINISHED;
 
 	MUST(database_visit_dependencies(database, 0, note_dependency, &live, &problem));
 	MUST(database_visit_dependencies(database, chosen, note_dependency, &of_one, &problem));
-	MUST(database_visit_dependents(database, chosen, note_dependency, &on_one, &problem));
+	MUST(database_get_needed(database, chosen, &outcome, &problem));
 	for (uint64_t id = 1; id <= IDS; id++)
 		for (uint64_t needed = 1; needed <= IDS; needed++) {
 			bool stored = model.entries[id].needs[needed];
@@ -326,8 +331,11 @@ static void check_dependencies(void)
 
 			MUST(live[id][needed] == (stored && unfinished ? mark_of(needed) : 0));
 			MUST(of_one[id][needed] == (stored && id == chosen ? mark_of(needed) : 0));
-			MUST(on_one[id][needed] == (stored && needed == chosen ? mark_of(id) : 0));
+			unmet |= stored && needed == chosen;
 		}
+	MUST(outcome.on_record == (entry->place == FINISHED));
+	MUST(outcome.completed ==
+	     (outcome.on_record ? entry->ending.state == VIX__STATE__STATE_COMPLETED : !unmet));
 }
 
 static void run_transaction(void)
@@ -352,7 +360,8 @@ static void check_that_nothing_lingers(void)
 {
 	for (uint64_t id = 1; id <= IDS; id++)
 		do_drop(&model.entries[id], id);
-	MUST(database_forget(database, 0, &(uint64_t){0}, &problem));
+	for (uint64_t id = 1; id <= IDS; id++)
+		MUST(database_remove_record(database, id, &(uint64_t){0}, &problem));
 	ck_assert_int_eq(
 		ask("SELECT count(*) FROM (SELECT id FROM jobs UNION ALL SELECT id FROM records"
 		    " UNION ALL SELECT id FROM payloads UNION ALL SELECT id FROM results"

@@ -95,7 +95,7 @@ TEST(the_id_ceiling_outlasts_every_job)
 	MUST(database_set_number(database, NUMBER_ID_CEILING, 1000, &problem));
 	MUST(database_set_number(database, NUMBER_IN_USE, 1, &problem));
 	add_record(1, ending_at(1));
-	MUST(database_forget(database, 0, &(uint64_t){0}, &problem));
+	MUST(database_remove_record(database, 1, &(uint64_t){0}, &problem));
 	restart();
 	MUST(database_get_number(database, NUMBER_ID_CEILING, &ceiling, &problem));
 	ck_assert_uint_eq(ceiling, 1000);

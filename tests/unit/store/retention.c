@@ -28,7 +28,7 @@ static void add_record_with_log(uint64_t id)
 {
 	struct stored_ending ending = ending_at((int64_t)id);
 
-	ending.log_bytes = 100;
+	ending.output_bytes = 100;
 	add_record(id, ending);
 	make_log(id);
 }
@@ -73,7 +73,7 @@ TEST(logs_that_a_crash_left_behind_go_after_the_next_start)
 {
 	open_database();
 	add_record_with_log(1);
-	MUST(database_forget(database, 1, &(uint64_t){0}, &problem));
+	MUST(database_remove_record(database, 1, &(uint64_t){0}, &problem));
 	crash();
 	make_log(1);
 	open_database();
@@ -130,11 +130,10 @@ TEST(a_write_about_the_wrong_job_fails_by_its_own_fault_and_changes_nothing)
 	ck_assert_int_eq(ask("SELECT count(*) FROM shelves"), 0);
 }
 
-static bool count_downstream(void *data, uint64_t id, uint64_t needed UNUSED,
-			     Vix__State state UNUSED)
+static bool count_upstream(void *data, uint64_t id UNUSED, uint64_t needed, Vix__State state UNUSED)
 {
 	++*(int *)data;
-	MUST(database_visit_dependents(database, id, count_downstream, data, &problem));
+	MUST(database_visit_dependencies(database, needed, count_upstream, data, &problem));
 	return true;
 }
 
@@ -144,7 +143,7 @@ TEST(a_visitor_may_start_the_same_kind_of_visit)
 
 	open_database();
 	for (uint64_t id = 2; id <= 7; id++)
-		MUST(database_add_dependency(database, id, id / 2, &problem));
-	MUST(database_visit_dependents(database, 1, count_downstream, &count, &problem));
+		MUST(database_add_dependency(database, id / 2, id, &problem));
+	MUST(database_visit_dependencies(database, 1, count_upstream, &count, &problem));
 	ck_assert_int_eq(count, 6);
 }

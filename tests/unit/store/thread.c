@@ -61,7 +61,7 @@ TEST(nothing_is_done_before_its_sync_and_what_gathers_meanwhile_shares_the_next)
 	give(STORE_WRITE, 1);
 	run_one_turn();
 	faults_await_stall(faults);
-	give(STORE_INSIST_LAZILY, 2);
+	give(STORE_KEEP_TRYING_LAZILY, 2);
 	run_one_turn();
 
 	struct test_task *last = give(STORE_WRITE, 3);
@@ -79,7 +79,7 @@ TEST(a_lazy_write_is_committed_though_nothing_follows, .rounds = 2)
 {
 	start();
 	for (uint64_t id = 1; id <= 3; id++) {
-		struct test_task *task = give(STORE_INSIST_LAZILY, id);
+		struct test_task *task = give(STORE_KEEP_TRYING_LAZILY, id);
 
 		if (_i)
 			store_hurry(store);
@@ -119,7 +119,7 @@ TEST(abandoning_ends_the_writes_that_are_retried)
 	start();
 	fault_always(&faults->write, EIO);
 
-	struct test_task *kept = give(STORE_INSIST, 1);
+	struct test_task *kept = give(STORE_KEEP_TRYING, 1);
 
 	run_until_done(give(STORE_WRITE, 2));
 	store_abandon(store);
@@ -133,7 +133,7 @@ static void give_next(struct test_task *task)
 	if (task->id == 2000)
 		vix_context_stop(context);
 	else
-		give(task->id % 100 ? STORE_WRITE : STORE_INSIST_LAZILY, task->id + 1)->then =
+		give(task->id % 100 ? STORE_WRITE : STORE_KEEP_TRYING_LAZILY, task->id + 1)->then =
 			give_next;
 }
 
@@ -151,7 +151,7 @@ TEST(freeing_runs_what_is_left_and_what_that_gives)
 	start();
 	give(STORE_WRITE, 1997);
 	run_one_turn();
-	give(STORE_INSIST_LAZILY, 1998)->then = give_next;
+	give(STORE_KEEP_TRYING_LAZILY, 1998)->then = give_next;
 	store_free(store);
 	ck_assert_str_eq(outcomes, "1997 1998 1999 2000");
 	vix_context_destroy(context);

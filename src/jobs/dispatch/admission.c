@@ -1,0 +1,143 @@
+#include "jobs/dispatch/admission.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "jobs/lifecycle/dependencies.h"
+#include "jobs/lifecycle/placement.h"
+#include "jobs/model/handlers.h"
+#include "jobs/model/phase.h"
+#include "jobs/model/queues.h"
+#include "jobs/model/status.h"
+#include "jobs/run/run.h"
+
+/* A plugin's call that is suspected of a crash runs with no other plugin's call beside it. */
+static bool meets_trial(const struct runs *runs, const struct job *job)
+{
+	return runs->holdings.plugin_calls > 0 && (runs->holdings.trial || job->suspect) &&
+	       job_runs_plugin(runs->model, job);
+}
+
+/* A call whose start is still to be recorded needs a thread, so that few are ever in doubt. */
+static bool fits_window(const struct runs *runs, const struct job *job, bool unrecorded)
+{
+	const struct holdings *holdings = &runs->holdings;
+	const struct window *window = &holdings->windows[job_is_durable(job)];
+
+	return window->length < holdings->threads ||
+	       (!unrecorded && window->length < WINDOW_LENGTH &&
+		window->time + job_pool_time(runs->model, job) <=
+			(int64_t)holdings->threads * WINDOW_TIME);
+}
+
+static enum obstacle check_queued(const struct runs *runs, const struct job *job,
+				  const struct run *lender)
+{
+	const struct model *model = runs->model;
+	const struct executor *executor = job_executor(runs, job);
+	const struct queue *queue = job_queue(model, job);
+	const bool unrecorded = !job->run && run_needs_record(runs, job);
+
+	if (queue->paused)
+		return OBSTACLE_PAUSE;
+	if (!phase_starts(model->phase, executor->pure_wait))
+		return OBSTACLE_STOP;
+	if (unrecorded && store_trouble(model->store))
+		return OBSTACLE_STORE;
+	if (runs->shortage.affected & (1U << job->kind | (unrecorded ? SHORTAGE_OF_RECORDS : 0U)))
+		return OBSTACLE_SHORTAGE;
+	if (meets_trial(runs, job))
+		return OBSTACLE_TRIAL;
+	if (!queue_has_room(queue, lender ? queue->slots_busy : queue->slots_taken))
+		return OBSTACLE_SLOT;
+	if (job->paged_out)
+		return OBSTACLE_INPUT;
+	if (executor->uses_pool && !fits_window(runs, job, unrecorded))
+		return OBSTACLE_THREADS;
+	return OBSTACLE_NONE;
+}
+
+static enum obstacle check_admitted(const struct run *run)
+{
+	if (run->stage == RUN_RECORDING)
+		return store_trouble(run->runs->model->store) ? OBSTACLE_STORE : OBSTACLE_NONE;
+	return run->executor->uses_pool ? OBSTACLE_THREADS : OBSTACLE_NONE;
+}
+
+enum obstacle admission_check(const struct runs *runs, const struct job *job,
+			      const struct run *lender)
+{
+	if (job->state == STATE(QUEUED))
+		return check_queued(runs, job, lender);
+	return job->run ? check_admitted(job->run) : job_own_obstacle(runs->model, job);
+}
+
+/* ---- In words ---- */
+
+static const char *explain_dependencies(const struct job_extra *extra, struct arena *arena)
+{
+	const struct dependency *first = extra->dependencies;
+
+	while (dependency_is_met(first))
+		first++;
+	if (extra->unmet_count == 1)
+		return status_say(arena, "it needs job %" PRIu64, dependency_needed_id(first));
+	return status_say(arena, "it needs job %" PRIu64 " and %" PRIu32 " more",
+			  dependency_needed_id(first), extra->unmet_count - 1);
+}
+
+static const char *explain_time(const struct job_extra *extra, struct arena *arena)
+{
+	const struct unit_text left = duration_format(MAX(extra->due_at - clock_wall(), 0));
+
+	if (extra->retries_used > 0)
+		return status_say(arena, "retry %" PRIu32 " of %" PRIu32 " is due in %s",
+				  extra->retries_used, extra->retries, left.text);
+	return status_say(arena, "it is due in %s", left.text);
+}
+
+/* A queued job that could start itself may yet stand behind one that cannot. */
+static enum obstacle find_obstacle(const struct runs *runs, const struct job *job)
+{
+	const enum obstacle own = admission_check(runs, job, NULL);
+
+	if (!job_is_in_lane(job) || (own && own != OBSTACLE_INPUT))
+		return own;
+	return admission_check(runs, lane_next(job_lane(runs->model, job), NULL), NULL) ?: own;
+}
+
+const char *admission_explain(const struct runs *runs, const struct job *job, struct arena *arena)
+{
+	const char *queue = job_queue(runs->model, job)->name;
+
+	switch (find_obstacle(runs, job)) {
+	case OBSTACLE_HANDLER:
+		return "its handler is not loaded; configure its plugin and restart vixd";
+	case OBSTACLE_DEPENDENCY:
+		return explain_dependencies(job->extra, arena);
+	case OBSTACLE_TIME:
+		return explain_time(job->extra, arena);
+	case OBSTACLE_PAUSE:
+		return status_say(arena, "the queue %s is paused", queue);
+	case OBSTACLE_STOP:
+		return "vixd was told to stop; the job runs after its next start";
+	case OBSTACLE_STORE:
+		return status_say(arena, "its start cannot be recorded yet: %s",
+				  store_trouble(runs->model->store));
+	case OBSTACLE_SHORTAGE:
+		return "the machine is short of processes, descriptors or memory";
+	case OBSTACLE_TRIAL:
+		return job->suspect ? "it may have crashed vixd, so it waits to run without other "
+				      "calls to plugins"
+				    : "a call that may have crashed vixd has to run alone first";
+	case OBSTACLE_SLOT:
+		return status_say(arena, "the queue %s has no free slot", queue);
+	case OBSTACLE_INPUT:
+		return "its input is still to be read from the disk";
+	case OBSTACLE_THREADS:
+		return "the pool's threads are busy";
+	case OBSTACLE_NONE:
+		break;
+	}
+	return "it is about to start";
+}

@@ -1,0 +1,21 @@
+/* Whether a job may start now, or else why not. The dispatcher and `show` both ask here. */
+#ifndef JOBS_DISPATCH_ADMISSION_H
+#define JOBS_DISPATCH_ADMISSION_H
+
+#include "jobs/model/job.h"
+#include "jobs/model/obstacle.h"
+#include "proto/arena.h"
+
+struct runs;
+
+/*
+ * For a job that has not begun; it changes nothing. With a lender, the job would run in that one's
+ * slot. What depends on more than a job's lane key must be rare or brief, as it holds up the lane.
+ */
+enum obstacle admission_check(const struct runs *runs, const struct job *job,
+			      const struct run *lender);
+
+/* The same as a sentence. NULL if the arena ran out. */
+const char *admission_explain(const struct runs *runs, const struct job *job, struct arena *arena);
+
+#endif

@@ -1,0 +1,36 @@
+#include "jobs/lifecycle/cancel.h"
+
+#include "jobs/lifecycle/write.h"
+#include "jobs/model/table.h"
+#include "jobs/run/run.h"
+
+static bool store_request(struct lifecycle *lifecycle, const struct job *job)
+{
+	SCRATCH(arena);
+	const Vix__Progress *progress = progress_of(job, &job->run->attempt, &arena);
+	struct write *write =
+		progress ? write_new(lifecycle, job, WRITE_PROGRESS, progress, 0) : NULL;
+
+	if (write)
+		store_submit(lifecycle->model->store, &write->task);
+	return write != NULL;
+}
+
+bool job_cancel(struct lifecycle *lifecycle, struct job *job, struct cancellation how)
+{
+	if (state_is_final(job->verdict))
+		return true;
+	if (job->run)
+		run_take_back(job->run);
+	if (!job_is_new(job) && (job->verdict || !job->run)) {
+		(how.in_bulk ? job_conclude_in_bulk : job_conclude)(lifecycle->model, job,
+								    STATE(CANCELLED), how.cause);
+		return true;
+	}
+	job->cancel_requested = true;
+	job->cause = how.cause;
+	if (!job->run)
+		return true;
+	job->run->executor->end(job->run, STATE(CANCELLED), how.force);
+	return !job_is_durable(job) || store_request(lifecycle, job);
+}

@@ -1,0 +1,64 @@
+#include "jobs/lifecycle/setup.h"
+
+#include "jobs/lifecycle/dependencies.h"
+#include "jobs/model/keys.h"
+#include "jobs/model/queues.h"
+#include "jobs/model/table.h"
+#include "jobs/model/work.h"
+#include "jobs/run/run.h"
+
+static bool needs_extra(const Vix__Options *options)
+{
+	return options->timeout || options->deadline || options->delay || options->at ||
+	       options->every || options->retries || options->key.len > 0 || options->n_after > 0;
+}
+
+static bool apply_options(struct lifecycle *lifecycle, struct job *job, const Vix__Options *options)
+{
+	struct job_extra *extra = job_extra(job);
+
+	if (!extra)
+		return false;
+	extra->timeout = options->timeout;
+	extra->deadline = options->deadline;
+	extra->every = options->every;
+	extra->backoff = options->backoff;
+	extra->retries = options->retries;
+	extra->at = options->at;
+	if (options->at)
+		extra->due_at = options->at;
+	else if (options->delay || options->every)
+		extra->due_at = clock_add(job->submitted_at, options->delay);
+	if (options->key.len > 0 &&
+	    !(extra->key = keys_add(&lifecycle->model->table->keys, options->key, job)))
+		return false;
+	return dependencies_add(lifecycle, job, options->after, options->n_after);
+}
+
+bool job_set_up(struct lifecycle *lifecycle, struct job *job, struct queue *queue,
+		const Vix__Options *options, struct problem *problem)
+{
+	job->rank = (unsigned)(HIGHEST_PRIORITY - (options ? options->priority : 0)) & 7;
+	if (!queues_assign(lifecycle->model->queues, queue, job, problem))
+		return false;
+	return !options || !needs_extra(options) || apply_options(lifecycle, job, options) ||
+	       problem_no_memory(problem);
+}
+
+void job_free(struct lifecycle *lifecycle, struct job *job)
+{
+	run_free(job->run);
+	if (job->extra)
+		dependencies_release(lifecycle, job);
+	work_replace(lifecycle->model, job, NULL);
+	table_remove(lifecycle->model->table, job);
+}
+
+void job_discard(struct lifecycle *lifecycle, struct job *job)
+{
+	while (!LIST_EMPTY(&job->watchers))
+		watcher_detach(LIST_FIRST(&job->watchers));
+	if (job->run)
+		job->run->outcome_unstored = true;
+	job_free(lifecycle, job);
+}

@@ -1,0 +1,26 @@
+/* What keeps a job from starting. dispatch/admission.c finds it, and puts it into words. */
+#ifndef JOBS_MODEL_OBSTACLE_H
+#define JOBS_MODEL_OBSTACLE_H
+
+enum obstacle {
+	OBSTACLE_NONE,
+
+	/* The job's own. It is `waiting`, and stands in no lane. */
+	OBSTACLE_HANDLER, /* is not loaded */
+	OBSTACLE_DEPENDENCY,
+	OBSTACLE_TIME,
+
+	/* Those of its whole lane. It is `queued`, unless it is periodic and meets a stop. */
+	OBSTACLE_PAUSE,
+	OBSTACLE_STOP,
+	OBSTACLE_STORE, /* its start cannot be recorded */
+	OBSTACLE_SHORTAGE,
+	OBSTACLE_TRIAL, /* a suspect call runs alone, or waits to */
+	OBSTACLE_SLOT,
+	OBSTACLE_INPUT, /* is still on disk */
+	OBSTACLE_THREADS,
+};
+
+#define OBSTACLE_BIT(name) (1U << OBSTACLE_##name)
+
+#endif

@@ -1,0 +1,251 @@
+#include "jobs/model/queue_setup.h"
+
+#include "base/cleanup.h"
+#include "jobs/model/table.h"
+#include "log/log.h"
+#include "proto/bytes.h"
+
+/* ---- What clients chose ---- */
+
+static bool overrules(int64_t configured_slots, int64_t overridden_slots)
+{
+	return configured_slots >= 0 && configured_slots != overridden_slots;
+}
+
+void queue_choose_slots(struct queue *queue, const struct stored_queue *stored)
+{
+	const bool lapsed = overrules(queue->configured_slots, stored->configured_slots);
+
+	queue->chosen_slots = lapsed ? -1 : stored->slots;
+	queue->overridden_slots = stored->configured_slots;
+	queue->retired &= queue->chosen_slots < 0;
+}
+
+struct merge {
+	struct stored_queue *stored;
+	bool of_slots;
+};
+
+static bool merge_stored(void *data, const struct stored_queue *old)
+{
+	const struct merge *merge = data;
+
+	if (strcmp(old->name, merge->stored->name) != 0)
+		return true;
+	if (merge->of_slots) {
+		merge->stored->paused = old->paused;
+	} else {
+		merge->stored->slots = old->slots;
+		merge->stored->configured_slots = old->configured_slots;
+	}
+	return false;
+}
+
+bool queue_store_change(struct database *database, struct stored_queue *stored, bool of_slots,
+			struct problem *problem)
+{
+	return database_visit_queues(database, merge_stored, &(struct merge){stored, of_slots},
+				     problem) &&
+	       database_set_queue(database, stored, problem);
+}
+
+struct recovery {
+	struct queues *queues;
+	struct problem *problem;
+	bool failed;
+};
+
+static bool recover_queue(void *data, const struct stored_queue *stored)
+{
+	struct recovery *recovery = data;
+	struct queue *queue =
+		queues_obtain(recovery->queues, bytes_of_text(stored->name), recovery->problem);
+
+	recovery->failed = !queue;
+	if (!queue)
+		return false;
+	queue_choose_slots(queue, stored);
+	queue->paused = stored->paused;
+	return true;
+}
+
+bool queues_recover(struct queues *queues, struct database *database, struct problem *problem)
+{
+	struct recovery recovery = {queues, problem, false};
+
+	return database_visit_queues(database, recover_queue, &recovery, problem) &&
+	       !recovery.failed;
+}
+
+bool queues_store_lapses(const struct queues *queues, struct database *database,
+			 struct problem *problem)
+{
+	for (size_t i = 0; i < queues->count; i++)
+		if (!database_configure_queue(database, queues->all[i]->name,
+					      queues->all[i]->configured_slots, problem))
+			return false;
+	return true;
+}
+
+struct queue *queues_restore(struct queues *queues, ProtobufCBinaryData name,
+			     struct problem *problem)
+{
+	struct queue *queue = queues_obtain(queues, name, problem);
+
+	/* Paused, since its jobs may have been meant for a launcher. */
+	if (queue && queue->retired) {
+		log_warning("the queue %s has jobs but is no longer configured, so it is paused; "
+			    "configure it, or run 'vixctl resume %s'",
+			    queue->name, queue->name);
+		queue->retired = false;
+		queue->paused = true;
+	}
+	return queue;
+}
+
+/* ---- The configuration ---- */
+
+static char **copy_words(char *const *words)
+{
+	size_t count = 0;
+	size_t size = 0;
+
+	for (; words[count]; count++)
+		size += strlen(words[count]) + 1;
+
+	char **copy = malloc((count + 1) * sizeof(*copy) + size);
+
+	if (!copy)
+		return NULL;
+
+	char *text = (char *)&copy[count + 1];
+
+	for (size_t i = 0; i < count; i++) {
+		copy[i] = text;
+		text = stpcpy(text, words[i]) + 1;
+	}
+	copy[count] = NULL;
+	return copy;
+}
+
+/* What a configuration says of each queue that it names. Afterwards it is the task to store that.
+ */
+struct plan {
+	struct store_task task;
+	size_t count;
+	struct planned_queue {
+		struct queue *queue;
+		int64_t slots;
+		char **launcher;
+	} queues[];
+};
+
+static void plan_free(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->count; i++)
+		free(plan->queues[i].launcher);
+	free(plan);
+}
+
+DEFINE_CLEANUP(struct plan *, plan_free)
+
+static struct planned_queue *plan_find(struct plan *plan, const struct queue *queue)
+{
+	for (size_t i = 0; i < plan->count; i++)
+		if (plan->queues[i].queue == queue)
+			return &plan->queues[i];
+	return NULL;
+}
+
+static bool plan_add(struct plan *plan, struct queues *queues,
+		     const struct queue_settings *settings, struct problem *problem)
+{
+	struct queue *queue = queues_obtain(queues, bytes_of_text(settings->name), problem);
+	struct planned_queue *planned = plan_find(plan, queue);
+
+	if (!queue)
+		return false;
+	if (!planned) {
+		planned = &plan->queues[plan->count++];
+		*planned = (struct planned_queue){.queue = queue, .slots = -1};
+	}
+	if (settings->slots >= 0)
+		planned->slots = settings->slots;
+	if (!settings->launcher)
+		return true;
+	free(planned->launcher);
+	planned->launcher = copy_words(settings->launcher);
+	return planned->launcher || problem_no_memory(problem);
+}
+
+static bool is_in_use(const struct queue *queue)
+{
+	return queue->in_state[STATE(WAITING)] || queue->in_state[STATE(QUEUED)] ||
+	       queue->in_state[STATE(RUNNING)];
+}
+
+/* A queue that has left the configuration goes on as it was while it may have jobs. */
+static void apply(struct queue *queue, struct planned_queue *planned, bool jobs_are_arriving)
+{
+	if (!planned) {
+		if (queue->configured && queue->chosen_slots < 0 && !jobs_are_arriving)
+			queue->retired = !is_in_use(queue);
+		return;
+	}
+	if (overrules(planned->slots, queue->overridden_slots))
+		queue->chosen_slots = -1;
+	queue->configured_slots = planned->slots;
+	queue->configured = true;
+	queue->retired = false;
+	free(queue->launcher);
+	queue->launcher = TAKE(planned->launcher);
+}
+
+static bool store_lapses(struct store_task *task, struct database *database,
+			 struct problem *problem)
+{
+	const struct plan *plan = CONTAINER_OF(task, struct plan, task);
+
+	for (size_t i = 0; i < plan->count; i++)
+		if (!database_configure_queue(database, plan->queues[i].queue->name,
+					      plan->queues[i].slots, problem))
+			return false;
+	return true;
+}
+
+static void lapses_stored(struct store_task *task, const struct store_failure *failure UNUSED)
+{
+	plan_free(CONTAINER_OF(task, struct plan, task));
+}
+
+bool queues_configure(struct model *model, const struct job_settings *settings,
+		      struct problem *problem)
+{
+	const struct queue_settings built_in[] = {
+		{.name = COMMAND_QUEUE, .slots = settings->slots},
+		{.name = CALL_QUEUE},
+	};
+	const size_t most = ARRAY_LENGTH(built_in) + settings->queue_count;
+	struct queues *queues = model->queues;
+	CLEANUP(plan_free_scoped)
+	struct plan *plan = calloc(1, sizeof(*plan) + most * sizeof(*plan->queues));
+
+	if (!plan)
+		return problem_no_memory(problem);
+	for (size_t i = 0; i < ARRAY_LENGTH(built_in); i++)
+		if (!plan_add(plan, queues, &built_in[i], problem))
+			return false;
+	for (size_t i = 0; i < settings->queue_count; i++)
+		if (!plan_add(plan, queues, &settings->queues[i], problem))
+			return false;
+	for (size_t i = 0; i < queues->count; i++)
+		apply(queues->all[i], plan_find(plan, queues->all[i]), model->table->unsettled > 0);
+	plan->task = (struct store_task){
+		.mode = STORE_KEEP_TRYING,
+		.run = store_lapses,
+		.done = lapses_stored,
+	};
+	if (model->store)
+		store_submit(model->store, &TAKE(plan)->task);
+	return true;
+}

@@ -1,0 +1,82 @@
+#include "jobs/requests/checks.h"
+
+#include <stdio.h>
+
+#include "jobs/model/ids.h"
+#include "jobs/model/phase.h"
+#include "jobs/model/queues.h"
+#include "jobs/model/settings.h"
+#include "jobs/model/table.h"
+#include "proto/bytes.h"
+
+#define MAX_HELD_BYTES (UINT64_C(1) << 30)
+
+bool check_phase(const struct model *model, bool allow_after_stop, struct refusal *refusal)
+{
+	const struct phase *phase = model->phase;
+
+	if (phase_is_running(phase) || (allow_after_stop && phase_is_draining(phase)))
+		return true;
+	return refusal_set(refusal, ERROR_CODE(REJECTED), "rejected: %s",
+			   phase->exiting ? "vixd is shutting down; try again once it is back"
+					  : "vixd has been stopped; run 'vixctl start'");
+}
+
+bool check_room(const struct model *model, struct refusal *refusal)
+{
+	const struct job_table *table = model->table;
+
+	if (table->index.job_count >= model->settings->max_queued)
+		return refusal_set(refusal, ERROR_CODE(QUEUE_FULL),
+				   "%zu jobs are unfinished, which is the limit; wait for some, or "
+				   "raise max-queued",
+				   table->index.job_count);
+	if (table->held_bytes >= MAX_HELD_BYTES)
+		return refusal_set(refusal, ERROR_CODE(QUEUE_FULL),
+				   "unfinished jobs hold 1 GiB of memory, which is the limit; wait "
+				   "for some");
+	return true;
+}
+
+static void refuse_queue(const struct queues *queues, ProtobufCBinaryData name,
+			 struct refusal *refusal)
+{
+	char names[512] = "";
+	size_t used = 0;
+
+	for (size_t i = 0; i < queues->count && used < sizeof(names); i++)
+		if (!queues->all[i]->retired)
+			used += (size_t)snprintf(names + used, sizeof(names) - used, "%s%s",
+						 used ? ", " : "", queues->all[i]->name);
+	name.len = MIN(name.len, (size_t)MAX_NAME_SIZE);
+	refusal_invalid(refusal,
+			"there is no queue '%.*s' (the queues are %s%s); make it with "
+			"'vixctl queue NAME --slots N'",
+			BYTES_FORMAT(name), names, used < sizeof(names) ? "" : "...");
+}
+
+struct queue *check_queue(const struct model *model, ProtobufCBinaryData name,
+			  struct refusal *refusal)
+{
+	struct queue *queue = queues_find(model->queues, name);
+
+	if (queue && !queue->retired)
+		return queue;
+	refuse_queue(model->queues, name, refusal);
+	return NULL;
+}
+
+bool refusal_unissued(struct refusal *refusal, uint64_t id)
+{
+	return refusal_about(
+		refusal, ERROR_CODE(NEVER_ISSUED), id,
+		"does not exist: that id was never issued; 'vixctl list' shows the jobs");
+}
+
+bool refusal_missing(struct refusal *refusal, const struct model *model, uint64_t id)
+{
+	if (!ids_were_issued(model->ids, id))
+		return refusal_unissued(refusal, id);
+	return refusal_about(refusal, ERROR_CODE(NOT_ON_RECORD), id,
+			     "is no longer on record; 'vixctl list --all' shows those that are");
+}

@@ -1,0 +1,64 @@
+#include "jobs/requests/live_status.h"
+
+#include "jobs/dispatch/admission.h"
+#include "jobs/model/queues.h"
+#include "jobs/model/work.h"
+#include "jobs/run/run.h"
+#include "proto/bytes.h"
+
+Vix__State job_visible_state(const struct job *job)
+{
+	if (job->state == STATE(RUNNING) && (!job->run || !run_has_begun(job->run)))
+		return STATE(QUEUED);
+	return job->state;
+}
+
+static const char *explain(const struct service *service, const struct job *job,
+			   struct arena *arena)
+{
+	const char *trouble = store_trouble(service->model->store);
+
+	if (job->verdict)
+		return trouble ? status_say(arena, "its end cannot be recorded yet: %s", trouble)
+			       : NULL;
+	if (job_visible_state(job) == STATE(RUNNING))
+		return job->cancel_requested ? "it is being cancelled" : NULL;
+	return admission_explain(service->runs, job, arena);
+}
+
+/* An outcome that is not on disk yet is not shown. */
+static Vix__Attempt *running_attempt(const struct run *run, struct arena *arena)
+{
+	Vix__Attempt *attempt = arena_message(arena, &vix__attempt__descriptor);
+	const char *remark = run->stage == RUN_STARTED && run->executor->remark
+				     ? run->executor->remark(run)
+				     : NULL;
+
+	if (attempt) {
+		attempt->number = run->attempt.number;
+		attempt->state = STATE(RUNNING);
+		attempt->started_at = run->attempt.started_at;
+		attempt->note = bytes_of_text(remark ? status_say(arena, "%s", remark) : NULL);
+	}
+	return attempt;
+}
+
+Vix__Status *status_of_job(const struct service *service, const struct job *job,
+			   enum status_extent extent, struct arena *arena)
+{
+	const struct stored_job stored = work_as_stored(service->model, job);
+	const Vix__State state = job_visible_state(job);
+	const Vix__Attempt *attempt =
+		state == STATE(RUNNING) ? running_attempt(job->run, arena) : NULL;
+	const char *reason = explain(service, job, arena);
+	Vix__Status *status = status_new(&stored, progress_of(job, attempt, arena), extent, arena);
+
+	if (!status)
+		return NULL;
+	status->state = state;
+	status->queue = bytes_of_text(job_queue(service->model, job)->name);
+	status->reason = bytes_of_text(reason);
+	if (job->extra && job->extra->early)
+		status->due_at = job->extra->due_at;
+	return status;
+}

@@ -1,0 +1,198 @@
+/* The requests that show queues, pause or resume them, or choose their slots. */
+#include "jobs/requests/queues.h"
+
+#include "base/cleanup.h"
+#include "jobs/lifecycle/ending.h"
+#include "jobs/model/queue_setup.h"
+#include "jobs/requests/checks.h"
+#include "jobs/requests/requests.h"
+#include "jobs/run/run.h"
+#include "proto/bytes.h"
+
+static Vix__Queue *describe(const struct queue *queue, struct arena *arena)
+{
+	Vix__Queue *message = arena_message(arena, &vix__queue__descriptor);
+	size_t words = 0;
+
+	while (queue->launcher && queue->launcher[words])
+		words++;
+	if (!message ||
+	    !(message->launcher = arena_zeroed(arena, words, sizeof(ProtobufCBinaryData))))
+		return NULL;
+	for (; message->n_launcher < words; message->n_launcher++)
+		message->launcher[message->n_launcher] =
+			bytes_of_text(queue->launcher[message->n_launcher]);
+	message->name = bytes_of_text(queue->name);
+	message->slots = queue_slots(queue);
+	message->paused = queue->paused;
+	message->waiting = queue->in_state[STATE(WAITING)];
+	message->queued = queue->in_state[STATE(QUEUED)];
+	message->running = queue->in_state[STATE(RUNNING)];
+	return message;
+}
+
+static void count_unbegun_as_queued(const struct service *service, Vix__Queue *const *messages)
+{
+	const struct run *run;
+
+	LIST_FOREACH(run, &service->runs->all, link) {
+		Vix__Queue *message = messages[job_queue(service->model, run->job)->number];
+		const bool unbegun = run->receipt.granted && !run_has_begun(run);
+
+		message->running -= unbegun;
+		message->queued += unbegun;
+	}
+}
+
+Vix__Queue **queues_describe(const struct service *service, struct arena *arena, size_t *count)
+{
+	const struct queues *queues = service->model->queues;
+	Vix__Queue **messages = arena_zeroed(arena, queues->count, sizeof(Vix__Queue *));
+
+	for (size_t i = 0; messages && i < queues->count; i++)
+		if (!(messages[i] = describe(queues->all[i], arena)))
+			return NULL;
+	if (!messages)
+		return NULL;
+	count_unbegun_as_queued(service, messages);
+	*count = 0;
+	for (size_t i = 0; i < queues->count; i++)
+		if (!queues->all[i]->retired)
+			messages[(*count)++] = messages[i];
+	return messages;
+}
+
+void jobs_list_queues(struct ticket *ticket)
+{
+	Vix__Detail detail = VIX__DETAIL__INIT;
+	SCRATCH(arena);
+
+	detail.queues = queues_describe(ticket->service, &arena, &detail.n_queues);
+	if (detail.queues)
+		ticket_answer(ticket, &detail);
+	else
+		ticket_refuse_memory(ticket);
+}
+
+/* A change takes effect once it is on disk. */
+struct change {
+	struct store_task task;
+	struct ticket *ticket;
+	bool of_slots;
+	size_t count;
+	struct changed_queue {
+		struct queue *queue;
+		struct stored_queue stored;
+	} queues[];
+};
+
+static bool write_change(struct store_task *task, struct database *database,
+			 struct problem *problem)
+{
+	struct change *change = CONTAINER_OF(task, struct change, task);
+
+	for (size_t i = 0; i < change->count; i++)
+		if (!queue_store_change(database, &change->queues[i].stored, change->of_slots,
+					problem))
+			return false;
+	return true;
+}
+
+static void change_written(struct store_task *task, const struct store_failure *failure)
+{
+	CLEANUP(free_scoped) struct change *change = CONTAINER_OF(task, struct change, task);
+	struct service *service = change->ticket->service;
+
+	if (change->of_slots)
+		change->queues[0].queue->arriving = false;
+	if (failure) {
+		ticket_refuse_storage(change->ticket, failure);
+		return;
+	}
+	for (size_t i = 0; i < change->count; i++) {
+		struct queue *queue = change->queues[i].queue;
+
+		if (change->of_slots)
+			queue_choose_slots(queue, &change->queues[i].stored);
+		queue->paused = change->queues[i].stored.paused;
+		queue->retired = false;
+		if (queue->paused)
+			runs_take_back(service->runs, queue);
+	}
+	endings_flush(service->lifecycle);
+	model_wake(service->model);
+	jobs_list_queues(change->ticket);
+}
+
+static bool has_room_for(const struct queues *queues, ProtobufCBinaryData name)
+{
+	const struct queue *queue = queues_find(queues, name);
+	size_t count = 0;
+
+	for (size_t i = 0; i < queues->count; i++)
+		count += !queues->all[i]->retired || queues->all[i]->arriving;
+	return (queue && (!queue->retired || queue->arriving)) || count < MAX_QUEUES;
+}
+
+static bool check_change(struct model *model, const Vix__ChangeQueue *request, struct queue **named,
+			 struct refusal *refusal)
+{
+	struct problem problem;
+
+	if (request->change_case == VIX__CHANGE_QUEUE__CHANGE_PAUSED)
+		return request->name.len == 0 ||
+		       (*named = check_queue(model, request->name, refusal));
+	if (request->change_case != VIX__CHANGE_QUEUE__CHANGE_SLOTS)
+		return refusal_invalid(refusal, "nothing is to change; give 'slots' or 'paused'");
+	if (request->slots > MAX_SLOTS)
+		return refusal_set(refusal, ERROR_CODE(LIMIT),
+				   "a queue has at most %d slots; give 0 for no limit", MAX_SLOTS);
+	if (!queue_name_check(request->name.data, request->name.len, &problem))
+		return refusal_invalid(refusal, "%s", problem.text);
+	if (!has_room_for(model->queues, request->name))
+		return refusal_set(refusal, ERROR_CODE(LIMIT),
+				   "there are %d queues, which is the limit; use one of them",
+				   MAX_QUEUES);
+	*named = queues_obtain(model->queues, request->name, &problem);
+	return *named || refusal_limit(refusal, &problem);
+}
+
+void jobs_change_queue(struct ticket *ticket, const Vix__ChangeQueue *request)
+{
+	struct model *model = ticket->service->model;
+	const struct queues *queues = model->queues;
+	const bool of_slots = request->change_case == VIX__CHANGE_QUEUE__CHANGE_SLOTS;
+	struct queue *named = NULL;
+	struct refusal refusal;
+
+	if (!check_change(model, request, &named, &refusal)) {
+		ticket_refuse_with(ticket, &refusal.error);
+		return;
+	}
+
+	struct change *change = malloc(sizeof(*change) + queues->count * sizeof(*change->queues));
+
+	if (!change) {
+		ticket_refuse_memory(ticket);
+		return;
+	}
+	*change = (struct change){
+		.task = {.mode = STORE_WRITE, .run = write_change, .done = change_written},
+		.ticket = ticket,
+		.of_slots = of_slots,
+	};
+	for (size_t i = 0; i < queues->count; i++) {
+		struct queue *queue = queues->all[i];
+
+		if (named ? queue == named : !queue->retired)
+			change->queues[change->count++] = (struct changed_queue){
+				queue,
+				{queue->name, of_slots ? request->slots : queue->chosen_slots,
+				 queue->configured_slots,
+				 of_slots ? queue->paused : request->paused},
+			};
+	}
+	if (of_slots)
+		named->arriving = true;
+	store_submit(model->store, &change->task);
+}

@@ -1,0 +1,18 @@
+#ifndef JOBS_REQUESTS_RETRY_H
+#define JOBS_REQUESTS_RETRY_H
+
+#include "jobs/requests/service.h"
+
+/* It starts zeroed. */
+struct retries {
+	size_t under_way;
+	uint64_t last_list; /* see revival.h; recovery sets it to the highest in the store */
+};
+
+/* After recovery: finishes those that an earlier daemon began. False if there is no memory. */
+bool retries_resume(struct service *service);
+
+/* Whether no job is on its way into memory or out of it. */
+bool service_is_settled(const struct service *service);
+
+#endif

@@ -1,0 +1,80 @@
+/*
+ * What admitted attempts hold. Each has a receipt for it, which is given back in one place.
+ *
+ * A slot. While a job waits for other jobs it lends its slot: one of them may run in it, and the
+ * two then count as one. dispatch/lending.c chooses that borrower.
+ *
+ * A share of the pool's window. That takes a call for each thread, and beyond this only about two
+ * milliseconds of work a thread. So quick calls travel in batches, while slow ones stay in their
+ * queues, where priority, `pause` and `clear` reach them.
+ */
+#ifndef JOBS_RUN_RECEIPT_H
+#define JOBS_RUN_RECEIPT_H
+
+#include "jobs/model/job.h"
+#include "jobs/model/model.h"
+
+#define WINDOW_TIME (2 * MILLISECOND)
+
+enum {
+	WINDOW_LENGTH = 1024
+};
+
+struct run;
+
+/* One request in which a running job waits for other jobs. It starts zeroed. */
+struct loan {
+	struct run *lender; /* NULL unless it is open */
+	TAILQ_ENTRY(loan) link;
+	const uint64_t *ids; /* borrowed */
+	size_t id_count;     /* zero if it waits for all jobs */
+};
+
+struct receipt {
+	bool granted;
+	bool plugin_call;  /* it counts among them */
+	int64_t pool_time; /* in the window; zero if it is not there */
+
+	struct run *lender; /* in whose slot it runs, or NULL */
+	struct run *borrower;
+	TAILQ_HEAD(, loan) loans;
+	LIST_ENTRY(run) among_lenders; /* while it has loans */
+};
+
+struct window {
+	size_t length;
+	int64_t time;
+};
+
+struct holdings {
+	size_t count; /* of receipts */
+	LIST_HEAD(, run) lenders;
+	size_t lender_count;
+
+	size_t threads;
+	struct window windows[2]; /* `submit` jobs have their own, which no slow disk holds up */
+	size_t plugin_calls;
+	bool trial; /* the one plugin call is a suspect */
+};
+
+/* How long the pool is expected to take for a call. */
+int64_t job_pool_time(const struct model *model, const struct job *job);
+
+/* The lender may be NULL. */
+void receipt_grant(struct run *run, struct run *lender);
+
+/* Harmless if none was granted. It closes the run's loans. */
+void receipt_give_back(struct run *run);
+
+/* The run no longer counts among the plugin calls, which ends its trial if it had one. */
+void receipt_leave_plugin(struct run *run);
+
+/* Moves a run into the slot of a lender of its queue that has no borrower. */
+void receipt_borrow(struct run *run, struct run *lender);
+
+void loan_open(struct loan *loan, struct run *lender, const uint64_t *ids, size_t id_count);
+
+/* Harmless if it is not open. */
+void loan_close(struct loan *loan);
+
+#endif
