@@ -1,11 +1,12 @@
 /*
- * Where logs lie. A job that has written something has a directory, such as logs/1/234/1234567, so
+ * Where output lies. A job that has written some has a directory, such as logs/1/234/1234567, so
  * no directory above it holds over a thousand entries for a billion jobs. In it, for one stream:
  *
  *	2.stdout	the head: what attempt 2 wrote, from its first byte on
  *	2.stdout.tail	the latest bytes once the head takes no more, after their offset
  *	2.stdout.length	if not even the tail could be stored, a symbolic link whose text is the
  *			number of bytes written: a link needs no room on a full disk
+ *	2.stdout.removed  if someone removed the head while it was open, such a link with its size
  *
  * The head only grows, and the tail is replaced whole, so that readers need no lock.
  */
@@ -20,6 +21,7 @@
 #define OUTPUT_TAIL ".tail"
 #define OUTPUT_NEXT_TAIL ".next"
 #define OUTPUT_LENGTH ".length"
+#define OUTPUT_REMOVED ".removed"
 
 enum {
 	OUTPUT_DIRECTORY_DEPTH = 4, /* below the state directory */

@@ -25,6 +25,7 @@ struct extent {
 /* A stream as it was at one moment. The head and the tail may overlap. */
 struct snapshot {
 	struct extent head, tail;
+	uint64_t removed; /* the size of a head that was removed while it was written */
 	uint64_t length;
 };
 
@@ -60,24 +61,28 @@ static bool open_extent(struct extent *extent, const char *path, uint64_t header
 	return true;
 }
 
-static uint64_t read_length(const struct output_name *name)
+/* The number in a link's text, or zero if there is no such link. */
+static uint64_t read_count(const struct output_name *name, const char *suffix)
 {
 	char text[32] = "";
 
-	if (readlink(output_file(name, OUTPUT_LENGTH).text, text, sizeof(text) - 1) < 0)
+	if (readlink(output_file(name, suffix).text, text, sizeof(text) - 1) < 0)
 		return 0;
 	return strtoull(text, NULL, 10);
 }
 
-/* Against the order of writing, so that a part which is still growing never looks like a gap. */
+/* In the reverse of the order of writing, so that a growing part never looks like a gap. */
 static bool snapshot_open(struct snapshot *snapshot, const struct output_name *name)
 {
-	uint64_t length = read_length(name);
+	uint64_t length = read_count(name, OUTPUT_LENGTH);
 
 	if (!open_extent(&snapshot->tail, output_file(name, OUTPUT_TAIL).text,
 			 OUTPUT_TAIL_HEADER_SIZE) ||
 	    !open_extent(&snapshot->head, output_file(name, OUTPUT_HEAD).text, 0))
 		return false;
+	if (snapshot->head.file < 0)
+		snapshot->removed = read_count(name, OUTPUT_REMOVED);
+	length = MAX(length, snapshot->removed);
 	snapshot->length = MAX(length, MAX(snapshot->head.end, snapshot->tail.end));
 	return true;
 }
@@ -100,16 +105,16 @@ static bool cannot_read(const struct output_name *name, struct problem *problem)
 bool output_read(const struct output_name *name, uint64_t offset, size_t limit,
 		 struct output_piece *piece, struct problem *problem)
 {
-	CLEANUP(snapshot_close) struct snapshot log = EMPTY_SNAPSHOT;
+	CLEANUP(snapshot_close) struct snapshot snapshot = EMPTY_SNAPSHOT;
 	CLEANUP(free_scoped) uint8_t *data = NULL;
 
 	*piece = (struct output_piece){.next_offset = offset};
-	if (!snapshot_open(&log, name))
+	if (!snapshot_open(&snapshot, name))
 		return cannot_read(name, problem);
 
-	const struct extent *extent = offset < log.head.end ? &log.head : &log.tail;
+	const struct extent *extent = offset < snapshot.head.end ? &snapshot.head : &snapshot.tail;
 	bool stored = offset < extent->end;
-	uint64_t start = MAX(offset, stored ? extent->start : log.length);
+	uint64_t start = MAX(offset, stored ? extent->start : snapshot.length);
 	size_t size = stored ? (size_t)MIN(limit, extent->end - start) : 0;
 
 	if (size > 0 && !(data = malloc(size)))
@@ -121,7 +126,7 @@ bool output_read(const struct output_name *name, uint64_t offset, size_t limit,
 		.data = TAKE(data),
 		.size = size,
 		.next_offset = start + size,
-		.end = start + size >= log.length,
+		.end = start + size >= snapshot.length,
 	};
 	return true;
 }
@@ -149,39 +154,74 @@ static bool search_back(const struct extent *extent, uint64_t *offset, uint64_t 
 bool output_find_tail(const struct output_name *name, uint64_t lines, uint64_t *offset,
 		      struct problem *problem)
 {
-	CLEANUP(snapshot_close) struct snapshot log = EMPTY_SNAPSHOT;
+	CLEANUP(snapshot_close) struct snapshot snapshot = EMPTY_SNAPSHOT;
 
-	if (!snapshot_open(&log, name))
+	if (!snapshot_open(&snapshot, name))
 		return cannot_read(name, problem);
-	*offset = log.length;
-	if (lines == 0 || log.length == 0)
+	*offset = snapshot.length;
+	if (lines == 0 || snapshot.length == 0)
 		return true;
 
 	/* A newline at the very end begins no line. */
-	*offset = MIN(log.length - 1, MAX(log.head.end, log.tail.end));
-	if (!search_back(&log.tail, offset, &lines))
+	*offset = MIN(snapshot.length - 1, MAX(snapshot.head.end, snapshot.tail.end));
+	if (!search_back(&snapshot.tail, offset, &lines))
 		return cannot_read(name, problem);
 	if (lines > 0)
-		*offset = MIN(*offset, log.head.end);
-	return search_back(&log.head, offset, &lines) || cannot_read(name, problem);
+		*offset = MIN(*offset, snapshot.head.end);
+	return search_back(&snapshot.head, offset, &lines) || cannot_read(name, problem);
+}
+
+/* Of both streams of an attempt. */
+struct totals {
+	uint64_t stored, removed, length;
+	bool partial; /* a file could not be read */
+};
+
+static struct totals add_up(const char *state_directory, uint64_t id, uint32_t attempt)
+{
+	struct output_name name = {state_directory, id, attempt, OUTPUT_STDOUT};
+	struct totals totals = {0};
+
+	for (; name.stream < OUTPUT_STREAM_COUNT; name.stream++) {
+		CLEANUP(snapshot_close) struct snapshot snapshot = EMPTY_SNAPSHOT;
+
+		if (!snapshot_open(&snapshot, &name)) {
+			totals.partial = true;
+			continue;
+		}
+		totals.stored += output_stored_size(snapshot.head.end, snapshot.tail.start,
+						    snapshot.tail.end);
+		totals.removed += snapshot.removed;
+		totals.length += snapshot.length;
+	}
+	return totals;
 }
 
 void output_measure(const char *state_directory, uint64_t id, uint32_t attempt, uint64_t *stored,
 		    uint64_t *missing)
 {
-	*stored = *missing = 0;
-	for (enum output_stream stream = 0; stream < OUTPUT_STREAM_COUNT; stream++) {
-		CLEANUP(snapshot_close) struct snapshot log = EMPTY_SNAPSHOT;
+	const struct totals totals = add_up(state_directory, id, attempt);
 
-		if (!snapshot_open(&log,
-				   &(struct output_name){state_directory, id, attempt, stream}))
-			continue;
+	*stored = totals.stored;
+	*missing = totals.length - totals.stored;
+}
 
-		uint64_t size = output_stored_size(log.head.end, log.tail.start, log.tail.end);
+static uint64_t shortfall(uint64_t expected, uint64_t found)
+{
+	return expected > found ? expected - found : 0;
+}
 
-		*stored += size;
-		*missing += log.length - size;
-	}
+/* The lengths matter when the record counts bytes as missing, and no file tells of them any more.
+ */
+uint64_t output_count_lost(const char *state_directory, uint64_t id, uint32_t attempt,
+			   uint64_t recorded_stored, uint64_t recorded_missing)
+{
+	const struct totals found = add_up(state_directory, id, attempt);
+
+	if (found.partial)
+		return found.removed;
+	return found.removed + MAX(shortfall(recorded_stored, found.stored),
+				   shortfall(recorded_stored + recorded_missing, found.length));
 }
 
 void output_remove(const char *state_directory, uint64_t id, uint32_t attempt)
@@ -196,7 +236,7 @@ void output_remove(const char *state_directory, uint64_t id, uint32_t attempt)
 			unlinkat(dirfd(directory), entry->d_name, 0);
 	closedir(directory);
 
-	/* Directories go once they are empty, all but logs itself. */
+	/* Directories go once they are empty, all but the top one. */
 	for (int levels = 0; levels < OUTPUT_DIRECTORY_DEPTH - 1; levels++)
 		if (rmdir(output_ancestor(state_directory, id, levels).text) < 0)
 			break;

@@ -1,5 +1,5 @@
 /*
- * The log files: stdout and stderr of each attempt, written by a keeper and read by the daemon.
+ * Job output: stdout and stderr of each attempt, written by a keeper and read by the daemon.
  * A stream that stays empty has no file. Every function blocks.
  */
 #ifndef OUTPUT_OUTPUT_H
@@ -43,10 +43,17 @@ bool output_find_tail(const struct output_name *name, uint64_t lines, uint64_t *
 void output_measure(const char *state_directory, uint64_t id, uint32_t attempt, uint64_t *stored,
 		    uint64_t *missing);
 
+/*
+ * How many bytes of an attempt's output have gone from the disk, as far as can be told from its
+ * files and from the counts in its record. Those are zero while it runs.
+ */
+uint64_t output_count_lost(const char *state_directory, uint64_t id, uint32_t attempt,
+			   uint64_t recorded_stored, uint64_t recorded_missing);
+
 /* Removes both streams of one attempt, or with attempt zero of all the job's attempts. */
 void output_remove(const char *state_directory, uint64_t id, uint32_t attempt);
 
-/* Goes through the jobs that have logs, in any order. Logs may be removed meanwhile. */
+/* Goes through the jobs that have output, in any order. It may be removed meanwhile. */
 struct output_walk;
 
 /* NULL if there is no memory. */

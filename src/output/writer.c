@@ -48,6 +48,31 @@ static int create_file(const struct output_name *name, const char *suffix)
 	return file;
 }
 
+static void record_count(struct output_writer *writer, const char *suffix, uint64_t count)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%" PRIu64, count);
+	if (!make_directory(&writer->name, 0) ||
+	    (symlink(text, output_file(&writer->name, suffix).text) < 0 && errno != EEXIST))
+		writer->error = errno;
+}
+
+static void notice_removal(struct output_writer *writer)
+{
+	struct stat status;
+
+	if (writer->head < 0 || fstat(writer->head, &status) < 0 || status.st_nlink > 0)
+		return;
+	close_scoped(&writer->head);
+	if (writer->head_size == 0)
+		return;
+	writer->removed = writer->head_size;
+	writer->head_size = writer->limit = 0;
+	writer->error = ENOENT;
+	record_count(writer, OUTPUT_REMOVED, writer->removed);
+}
+
 /* Returns how many of the bytes the head took. */
 static size_t extend_head(struct output_writer *writer, const uint8_t *data, size_t size)
 {
@@ -119,6 +144,7 @@ void output_writer_append(struct output_writer *writer, const void *data, size_t
 {
 	size_t taken = 0;
 
+	notice_removal(writer);
 	catch_up(writer);
 	if (writer->head_size == writer->length) {
 		taken = extend_head(writer, data, size);
@@ -148,11 +174,14 @@ static bool write_tail(const struct output_writer *writer)
 
 uint64_t output_writer_visible(const struct output_writer *writer)
 {
-	return MAX(writer->head_size, writer->tail_end);
+	return MAX(writer->head_size + writer->removed, writer->tail_end);
 }
 
 void output_writer_flush(struct output_writer *writer)
 {
+	if (writer->removed) /* the note may have been removed in its turn */
+		record_count(writer, OUTPUT_REMOVED, writer->removed);
+	notice_removal(writer);
 	catch_up(writer);
 	if (!writer->ring || output_writer_visible(writer) == writer->length)
 		return;
@@ -165,21 +194,11 @@ void output_writer_flush(struct output_writer *writer)
 	}
 }
 
-static void record_length(struct output_writer *writer)
-{
-	char text[32];
-
-	snprintf(text, sizeof(text), "%" PRIu64, writer->length);
-	if (!make_directory(&writer->name, 0) ||
-	    symlink(text, output_file(&writer->name, OUTPUT_LENGTH).text) < 0)
-		writer->error = errno;
-}
-
 void output_writer_close(struct output_writer *writer)
 {
 	output_writer_flush(writer);
 	if (output_writer_visible(writer) < writer->length)
-		record_length(writer);
+		record_count(writer, OUTPUT_LENGTH, writer->length);
 	close_scoped(&writer->head);
 	free(TAKE(writer->ring));
 }

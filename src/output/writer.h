@@ -5,6 +5,9 @@
  * Writing never fails. What the head does not take, past the limit or on a full disk, goes to a
  * ring in memory, which output_writer_flush stores. If the disk has room again before the ring has
  * wrapped, nothing is lost; otherwise the head ends there for good.
+ *
+ * If someone removes the head, the writer closes it, which frees its space, and leaves readers a
+ * note of its size. Only the tail is stored from then on.
  */
 #ifndef OUTPUT_WRITER_H
 #define OUTPUT_WRITER_H
@@ -19,6 +22,7 @@ struct output_writer {
 
 	int head;
 	uint64_t head_size;
+	uint64_t removed; /* the size of the head when it was found to be removed, or 0 */
 	uint64_t tail_start, tail_end; /* of the tail on disk */
 
 	uint8_t *ring; /* holds offset N at N % OUTPUT_TAIL_SIZE */

@@ -20,13 +20,13 @@ enum file_place {
 };
 
 /* What a new process would find under the name of this open file. It costs one stat. */
-enum file_place vfs_locate(sqlite3_file *file);
+enum file_place vfs_locate(sqlite3_file *base);
 
 /* Goes on with the file that now has the name, which must hold the same bytes. Not for the lock. */
-int vfs_reopen(sqlite3_file *file);
+int vfs_reopen(sqlite3_file *base);
 
 /* From now on, each write is announced before it is made. */
 typedef void write_observer(void *data, int64_t offset, int size);
-void vfs_observe_writes(sqlite3_file *file, write_observer *observer, void *data);
+void vfs_observe_writes(sqlite3_file *base, write_observer *observer, void *data);
 
 #endif

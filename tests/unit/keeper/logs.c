@@ -1,4 +1,4 @@
-/* The log files, from the writer to the reader. */
+/* Job output, from the writer to the reader. */
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -159,6 +159,48 @@ TEST(a_disk_that_stays_full_still_tells_how_much_is_missing)
 	output_measure(state_directory, 1, 1, &stored, &missing);
 	ck_assert(reading.stored == 100000 && reading.missing == 2900000);
 	ck_assert(stored == 100000 && missing == 2900000);
+}
+
+static uint64_t lost_by(const struct output_writer *writer)
+{
+	const uint64_t stored = output_writer_stored(writer);
+
+	return output_count_lost(state_directory, 1, 1, stored, writer->length - stored);
+}
+
+TEST(output_that_is_removed_while_it_is_written_is_counted_and_the_rest_is_kept, .rounds = 2)
+{
+	const size_t rest = _i ? 500 : 0;
+	struct reading reading = {0};
+	struct output_writer writer;
+
+	output_writer_init(&writer, NAME(1, 1), UINT64_MAX);
+	append_pattern(&writer, 3000);
+	output_remove(state_directory, 1, 0);
+	if (rest) {
+		append_pattern(&writer, rest);
+		ck_assert_uint_eq(output_count_lost(state_directory, 1, 1, 0, 0), 3000);
+		output_remove(state_directory, 1, 0);
+	}
+	output_writer_close(&writer);
+	read_on(&reading, 1 << 20);
+	ck_assert(reading.missing == 3000 && reading.stored == rest);
+	ck_assert_uint_eq(output_writer_stored(&writer), rest);
+	ck_assert_uint_eq(lost_by(&writer), 3000);
+	output_remove(state_directory, 1, 0);
+	ck_assert_uint_eq(lost_by(&writer), 3000 + rest);
+}
+
+TEST(output_that_is_cut_short_afterwards_is_lost_but_what_passed_the_limit_is_not)
+{
+	struct output_writer writer;
+
+	output_writer_init(&writer, NAME(1, 1), 1000);
+	append_pattern(&writer, 3000000);
+	output_writer_close(&writer);
+	ck_assert_uint_eq(lost_by(&writer), 0);
+	ck_assert_int_eq(truncate(output_file(NAME(1, 1), OUTPUT_HEAD).text, 400), 0);
+	ck_assert_uint_eq(lost_by(&writer), 600);
 }
 
 /* The limit puts the border between head and tail at each place in turn. */
