@@ -103,7 +103,8 @@ int report_result(const struct vixc_reply *reply)
 static bool relay_stream(int descriptor, const struct vixc_stream *stream, struct problem *problem)
 {
 	if (stream->missing > 0)
-		say("%s of standard %s is missing here: it passed max-log or met a full disk",
+		say("%s of standard %s is missing here: it passed max-log, met a full disk or was "
+		    "removed",
 		    size_format(stream->missing).text,
 		    descriptor == STDOUT_FILENO ? "output" : "error");
 	return output_write(descriptor, stream->bytes.data, stream->bytes.size, problem);

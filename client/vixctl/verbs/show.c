@@ -141,7 +141,9 @@ static void print_remarks(const struct vixc_attempt *attempt, bool error_is_show
 	if (attempt->unconfirmed && !*attempt->note)
 		print_field(name, "some process may have survived");
 	if (attempt->missing_bytes > 0)
-		print_field(name, "%s of output is missing: it passed max-log or met a full disk",
+		print_field(name,
+			    "%s of output is missing: it passed max-log, met a full disk or was "
+			    "removed",
 			    size_format(attempt->missing_bytes).text);
 }
 
