@@ -6,8 +6,10 @@
 #include "jobs/requests/logs.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/cleanup.h"
+#include "base/units.h"
 #include "jobs/requests/live_status.h"
 #include "jobs/requests/lookup.h"
 #include "jobs/requests/requests.h"
@@ -26,6 +28,8 @@ struct reading {
 	struct ticket *ticket;
 	Vix__Logs request; /* the store thread's during a read, as are the pieces */
 	struct output_piece pieces[OUTPUT_STREAM_COUNT];
+	uint64_t recorded_stored, recorded_missing; /* of the attempt, once it is over */
+	uint64_t lost; /* bytes that have gone from the disk; counted after the last piece */
 
 	struct watcher watcher;
 	bool under_way;
@@ -83,6 +87,31 @@ static Vix__Piece describe(const struct output_piece *piece)
 	return message;
 }
 
+static bool is_at_end(const struct reading *reading)
+{
+	return reading->pieces[OUTPUT_STDOUT].end && reading->pieces[OUTPUT_STDERR].end &&
+	       (reading->over || !reading->request.follow);
+}
+
+static void refuse_lost(struct reading *reading)
+{
+	char text[160];
+
+	snprintf(text, sizeof(text),
+		 "is missing %s of its output, which is no longer under logs/ in the state "
+		 "directory; run it again to get that",
+		 size_format(reading->lost).text);
+	refuse(reading, ERROR_CODE(NOT_ON_RECORD), text);
+}
+
+static void keep_last_attempt(Vix__Status *status)
+{
+	if (status && status->n_attempts > 1) {
+		status->attempts += status->n_attempts - 1;
+		status->n_attempts = 1;
+	}
+}
+
 static void answer(struct reading *reading)
 {
 	const struct job *job = reading->watcher.job;
@@ -95,8 +124,8 @@ static void answer(struct reading *reading)
 	output.attempt = reading->request.attempt;
 	output.stdout_piece = &out;
 	output.stderr_piece = &error;
-	output.end = reading->pieces[OUTPUT_STDOUT].end && reading->pieces[OUTPUT_STDERR].end &&
-		     (reading->over || !reading->request.follow);
+	output.end = is_at_end(reading) && !reading->lost; /* the next request learns of a loss */
+	keep_last_attempt(reading->status);
 	detail.output = &output;
 	detail.status = reading->status;
 	if (job && output.end)
@@ -149,6 +178,10 @@ static bool read_pieces(struct store_task *task, struct database *database UNUSE
 			return false;
 	}
 	request->start_case = VIX__LOGS__START__NOT_SET;
+	if (is_at_end(reading))
+		reading->lost =
+			output_count_lost(name.state_directory, name.id, name.attempt,
+					  reading->recorded_stored, reading->recorded_missing);
 	return true;
 }
 
@@ -194,6 +227,8 @@ static void pieces_read(struct store_task *task, const struct store_failure *fai
 	reading->under_way = false;
 	if (failure)
 		ticket_refuse_storage(reading_end(reading), failure);
+	else if (reading->lost && !has_pieces(reading))
+		refuse_lost(reading);
 	else if (has_pieces(reading) || reading->over || !reading->request.follow)
 		answer(reading);
 	else if (reading->ticket->abandoned)
@@ -216,6 +251,26 @@ static void advance_unbegun(struct reading *reading)
 		       "has had no such attempt; 'vixctl show' lists them");
 }
 
+/* False if there is no memory. */
+static bool find_recorded_counts(struct reading *reading)
+{
+	const struct job *job = reading->watcher.job;
+	SCRATCH(arena);
+	const Vix__Status *status =
+		job ? status_of_job(reading->ticket->service, job, ALL_ATTEMPTS, &arena)
+		    : reading->status;
+
+	for (size_t i = 0; status && i < status->n_attempts; i++) {
+		const Vix__Attempt *attempt = status->attempts[i];
+
+		if (attempt->number == reading->request.attempt) {
+			reading->recorded_stored = attempt->stored_bytes;
+			reading->recorded_missing = attempt->missing_bytes;
+		}
+	}
+	return status != NULL;
+}
+
 static void advance(struct reading *reading)
 {
 	const struct job *job = reading->watcher.job;
@@ -236,6 +291,10 @@ static void advance(struct reading *reading)
 	drop_pieces(reading);
 	if (request->attempt > last) {
 		advance_unbegun(reading);
+		return;
+	}
+	if (reading->over && !find_recorded_counts(reading)) {
+		ticket_refuse_memory(reading_end(reading));
 		return;
 	}
 	reading->under_way = true;
@@ -351,6 +410,7 @@ static void forget_reading(struct ticket *ticket)
 void jobs_logs(struct ticket *ticket, const Vix__Logs *request)
 {
 	static const struct lookup_request lookup = {
+		.extent = ALL_ATTEMPTS,
 		.found = read_finished,
 		.unfinished = read_unfinished,
 		.refusing = forget_reading,

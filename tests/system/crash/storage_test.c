@@ -299,3 +299,33 @@ TEST(what_a_forgotten_job_held_is_in_no_file, .rounds = 2)
 		run("vixctl forget $(seq %d)", call);
 	expect_output("", "grep -rl secret state || true");
 }
+
+TEST(logs_gives_what_is_left_of_removed_output_and_fails, .rounds = 2)
+{
+	daemon_start("");
+	int id = run_number("vixctl handle --shell 'echo first; hold a; echo last'");
+
+	AWAIT(shell("vixctl logs %d", id).size > 0);
+	run("rm -r state/logs");
+	gate_open("a");
+	run("vixctl wait %d", id);
+
+	const struct outcome logs = shell("vixctl logs %s %d", _i ? "--follow" : "", id);
+
+	ck_assert_int_eq(logs.status, 125);
+	ck_assert_str_eq(logs.output, "last\n");
+	expect_contains(logs.errors, "is missing 6B of its output");
+}
+
+TEST(logs_fails_for_any_attempt_whose_output_was_removed_afterwards)
+{
+	daemon_start("");
+	int id = run_number("vixctl handle --retries 1 --backoff 0.01 --shell 'echo out; false'");
+
+	expect_status(1, "vixctl wait %d", id);
+	run("rm state/logs/0/0/%d/1.stdout", id);
+	expect_refusal(125, "is missing 4B of its output", "vixctl logs --attempt 1 %d", id);
+	expect_output("out", "vixctl logs %d", id);
+	run("rm -r state/logs");
+	expect_refusal(125, "is missing 4B of its output", "vixctl logs %d", id);
+}
