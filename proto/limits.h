@@ -23,7 +23,9 @@ enum {
 	MAX_UNSENT_SIZE = 512 << 20,	  /* of replies on one connection */
 	MAX_STALL_SECONDS = 10,		  /* of silence in a handshake or within a frame */
 
-	PASSED_DESCRIPTORS = 3,
+	STANDARD_DESCRIPTORS = 3,
+	MAX_OTHER_DESCRIPTORS = 64,
+	DESCRIPTORS_IN_A_WRITE = 8,
 };
 
 #endif

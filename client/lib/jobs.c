@@ -124,11 +124,16 @@ static bool encode_command(struct vixc_future *future, Vix__Command *command,
 	command->creation_mask_case = VIX__COMMAND__CREATION_MASK_UMASK;
 	command->attributes = attributes_encode(&attributes, arena);
 	command->descriptors = job->descriptors != NULL;
+	command->other_descriptors = (int *)job->other_descriptors;
+	command->n_other_descriptors = job->other_descriptor_count;
 	if (arena->exhausted)
 		return problem_no_memory(problem);
 	return encode_directory(arena, job->directory, &command->directory, problem) &&
 	       read_umask(&command->umask, problem) &&
-	       (!job->descriptors || (future->parcel = parcel_create(job->descriptors, problem)));
+	       command_check_descriptors(command, problem) &&
+	       (!job->descriptors ||
+		(future->parcel = parcel_create(job->descriptors, job->other_descriptors,
+						job->other_descriptor_count, problem)));
 }
 
 static bool check_kind(Vix__Request__KindCase verb, const struct vixc_job *job,
@@ -139,7 +144,8 @@ static bool check_kind(Vix__Request__KindCase verb, const struct vixc_job *job,
 	if (job->handler && (job->directory || job->environment || job->variables))
 		return problem_set(problem,
 				   "a call has no directory or environment; leave them out");
-	if (job->descriptors && (job->handler || verb != VIX__REQUEST__KIND_SUBMIT))
+	if ((job->descriptors || job->other_descriptor_count > 0) &&
+	    (job->handler || verb != VIX__REQUEST__KIND_SUBMIT))
 		return problem_set(problem, "only a submitted command can be given descriptors");
 	return true;
 }

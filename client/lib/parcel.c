@@ -7,14 +7,34 @@
 
 #include "base/cleanup.h"
 
-static int copy_descriptor(int descriptor, bool is_input)
+static bool add_standard(struct descriptor_set *set, int descriptor)
 {
-	if (descriptor < 0 || (is_input && isatty(descriptor)))
-		return open("/dev/null", O_RDWR | O_CLOEXEC);
-	return fcntl(descriptor, F_DUPFD_CLOEXEC, PASSED_DESCRIPTORS);
+	const bool is_input = set->count == STDIN_FILENO;
+
+	if (descriptor >= 0 && !(is_input && isatty(descriptor)))
+		return descriptor_set_add_copies(set, &descriptor, 1);
+
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	return null >= 0 && descriptor_set_add(set, &null, 1);
 }
 
-struct parcel *parcel_create(const int descriptors[PASSED_DESCRIPTORS], struct problem *problem)
+static bool fill(struct descriptor_set *set, const int *standard, const int *others,
+		 size_t other_count, struct problem *problem)
+{
+	/* First, or a copy could take the number of one that is closed and pass for it. */
+	for (size_t i = 0; i < other_count; i++)
+		if (fcntl(others[i], F_GETFD) < 0)
+			return problem_system(problem, "cannot pass descriptor %d", others[i]);
+	for (size_t i = 0; i < STANDARD_DESCRIPTORS; i++)
+		if (!add_standard(set, standard[i]))
+			return problem_system(problem, "cannot pass descriptor %d", standard[i]);
+	return descriptor_set_add_copies(set, others, other_count) ||
+	       problem_system(problem, "cannot pass the other descriptors");
+}
+
+struct parcel *parcel_create(const int standard[STANDARD_DESCRIPTORS], const int *others,
+			     size_t other_count, struct problem *problem)
 {
 	struct parcel *parcel = malloc(sizeof(*parcel));
 
@@ -22,15 +42,9 @@ struct parcel *parcel_create(const int descriptors[PASSED_DESCRIPTORS], struct p
 		problem_no_memory(problem);
 		return NULL;
 	}
-	*parcel = (struct parcel){.references = 1, .descriptors = {-1, -1, -1}};
-	for (int i = 0; i < PASSED_DESCRIPTORS; i++) {
-		parcel->descriptors[i] = copy_descriptor(descriptors[i], i == STDIN_FILENO);
-		if (parcel->descriptors[i] < 0) {
-			problem_system(problem, "cannot pass descriptor %d", descriptors[i]);
-			parcel_release(parcel);
-			return NULL;
-		}
-	}
+	*parcel = (struct parcel){.references = 1};
+	if (!fill(&parcel->descriptors, standard, others, other_count, problem))
+		parcel_release(TAKE(parcel));
 	return parcel;
 }
 
@@ -38,8 +52,7 @@ void parcel_release(struct parcel *parcel)
 {
 	if (!parcel || --parcel->references > 0)
 		return;
-	for (int i = 0; i < PASSED_DESCRIPTORS; i++)
-		close_scoped(&parcel->descriptors[i]);
+	descriptor_set_close(&parcel->descriptors);
 	free(parcel);
 }
 
@@ -62,6 +75,6 @@ static void share_if_pipe(int descriptor)
 
 void parcel_share_pipes(const struct parcel *parcel)
 {
-	for (int i = 0; i < PASSED_DESCRIPTORS; i++)
-		share_if_pipe(parcel->descriptors[i]);
+	for (size_t i = 0; i < parcel->descriptors.count; i++)
+		share_if_pipe(parcel->descriptors.numbers[i]);
 }

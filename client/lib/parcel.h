@@ -5,19 +5,19 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
-#include "base/problem.h"
-#include "proto/limits.h"
+#include "proto/descriptors.h"
 
 struct parcel {
 	STAILQ_ENTRY(parcel) link;
 	unsigned references;
 	uint64_t start; /* of that frame in the stream */
 	uint64_t end;
-	int descriptors[PASSED_DESCRIPTORS];
+	struct descriptor_set descriptors;
 };
 
-/* Holds copies of a command's standard descriptors, with /dev/null for those it cannot use. */
-struct parcel *parcel_create(const int descriptors[PASSED_DESCRIPTORS], struct problem *problem);
+/* Holds copies of a command's descriptors, with /dev/null for a standard one that it cannot use. */
+struct parcel *parcel_create(const int standard[STANDARD_DESCRIPTORS], const int *others,
+			     size_t other_count, struct problem *problem);
 
 /* Gives up one reference. The last closes the descriptors. */
 void parcel_release(struct parcel *parcel);

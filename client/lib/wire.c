@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "base/cleanup.h"
+#include "base/macros.h"
 #include "proto/address.h"
 
 enum {
@@ -86,46 +87,61 @@ bool wire_append(struct wire *wire, const ProtobufCMessage *message, struct parc
 	return true;
 }
 
-/*
- * The frame goes in a write of its own, so that the receiver can tell whose descriptors they are.
- */
+/* The next descriptors of a parcel: each byte of its frame that has gone has carried a full lot. */
 static ssize_t send_parcel(struct wire *wire, const struct parcel *parcel, size_t size)
 {
+	const size_t first =
+		(size_t)(frame_output_sent(&wire->output) - parcel->start) * DESCRIPTORS_IN_A_WRITE;
+	const size_t count = MIN(parcel->descriptors.count - first, DESCRIPTORS_IN_A_WRITE);
 	union {
 		struct cmsghdr header;
-		char space[CMSG_SPACE(sizeof(parcel->descriptors))];
+		char space[CMSG_SPACE(DESCRIPTORS_IN_A_WRITE * sizeof(int))];
 	} control = {.space = {0}};
 	struct iovec frame = {(void *)frame_output_data(&wire->output), size};
 	struct msghdr message = {
 		.msg_iov = &frame,
 		.msg_iovlen = 1,
 		.msg_control = &control,
-		.msg_controllen = sizeof(control),
+		.msg_controllen = CMSG_SPACE(count * sizeof(int)),
 	};
 
 	control.header.cmsg_level = SOL_SOCKET;
 	control.header.cmsg_type = SCM_RIGHTS;
-	control.header.cmsg_len = CMSG_LEN(sizeof(parcel->descriptors));
-	memcpy(CMSG_DATA(&control.header), parcel->descriptors, sizeof(parcel->descriptors));
+	control.header.cmsg_len = CMSG_LEN(count * sizeof(int));
+	memcpy(CMSG_DATA(&control.header), parcel->descriptors.numbers + first,
+	       count * sizeof(int));
 
 	ssize_t sent = sendmsg(wire->descriptor, &message, MSG_NOSIGNAL);
 
-	if (sent > 0)
+	if (sent > 0 && first + count == parcel->descriptors.count)
 		parcel_release(wire_take_parcel(wire));
 	return sent;
 }
 
-/* Writes up to the next parcel, or that parcel's frame. True if all of that was taken. */
+/*
+ * Where a write must end, so that the receiver can tell whose descriptors it carries: before a
+ * parcel's frame, after that frame, or after each byte of it if they take several writes.
+ */
+static uint64_t end_of_stretch(const struct wire *wire, const struct parcel *parcel,
+			       uint64_t offset)
+{
+	if (!parcel)
+		return wire_position(wire);
+	if (offset < parcel->start)
+		return parcel->start;
+	return parcel->descriptors.count > DESCRIPTORS_IN_A_WRITE ? offset + 1 : parcel->end;
+}
+
+/* True if all of the stretch was taken. */
 static bool send_stretch(struct wire *wire)
 {
 	const struct parcel *parcel = STAILQ_FIRST(&wire->parcels);
 	uint64_t offset = frame_output_sent(&wire->output);
-	bool at_parcel = parcel && parcel->start == offset;
-	uint64_t end = at_parcel ? parcel->end : parcel ? parcel->start : wire_position(wire);
-	size_t size = end - offset;
-	ssize_t sent = at_parcel ? send_parcel(wire, parcel, size)
-				 : send(wire->descriptor, frame_output_data(&wire->output), size,
-					MSG_NOSIGNAL);
+	size_t size = (size_t)(end_of_stretch(wire, parcel, offset) - offset);
+	ssize_t sent = parcel && parcel->start <= offset
+			       ? send_parcel(wire, parcel, size)
+			       : send(wire->descriptor, frame_output_data(&wire->output), size,
+				      MSG_NOSIGNAL);
 
 	if (sent < 0) {
 		wire->write_error = errno == EAGAIN ? 0 : errno;

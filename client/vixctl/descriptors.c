@@ -1,6 +1,7 @@
 #include "client/vixctl/descriptors.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -8,12 +9,37 @@
 #include "base/cleanup.h"
 #include "client/vixctl/output.h"
 
+DEFINE_CLEANUP(DIR *, closedir)
+
 static const char *const directories[] = {"/dev/fd/", "/proc/self/fd/", "/proc/thread-self/fd/"};
 
 /* All that vixctl opens itself is closed on exec. */
 static bool is_inherited(unsigned long number)
 {
 	return number > STDERR_FILENO && number <= INT_MAX && fcntl((int)number, F_GETFD) == 0;
+}
+
+bool descriptors_share(struct vixc_job *job, struct problem *problem)
+{
+	static const int standard[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
+	static int *others;
+	CLEANUP(closedir_scoped) DIR *directory = opendir("/proc/self/fd");
+	size_t count = 0;
+
+	if (!directory)
+		return problem_system(problem, "cannot list our descriptors in /proc/self/fd");
+	for (const struct dirent *entry; (entry = readdir(directory));) {
+		unsigned long number = strtoul(entry->d_name, NULL, 10);
+
+		if (is_inherited(number)) {
+			others = must(reallocarray(others, count + 1, sizeof(*others)));
+			others[count++] = (int)number;
+		}
+	}
+	job->descriptors = standard;
+	job->other_descriptors = others;
+	job->other_descriptor_count = count;
+	return true;
 }
 
 /* A path may follow an option's letter, as in -f/dev/fd/63, but not another path. */

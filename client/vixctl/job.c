@@ -149,7 +149,8 @@ bool job_build(struct vixc_job *job, char **words, struct problem *problem)
 	}
 	if (request->reads_input && !read_payload(&job->payload, problem))
 		return false;
-	return request->shares_descriptors || descriptors_check_unnamed(job, problem);
+	return request->shares_descriptors ? descriptors_share(job, problem)
+					   : descriptors_check_unnamed(job, problem);
 }
 
 int job_enqueue(struct vixc_client *client, char **words,

@@ -219,8 +219,7 @@ static bool take_request(struct connection *connection, const Vix__Request *mess
 
 	connection->awaits_exit |= route_is_shutdown(message);
 	if (request)
-		route_request(&request->ticket, message,
-			      wire_descriptors(&connection->wire, frame));
+		route_request(&request->ticket, message, wire_parcel(&connection->wire, frame));
 	else
 		send_error(connection, message->tag, &refusal);
 	return true;

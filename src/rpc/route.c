@@ -90,24 +90,23 @@ static void route_control(struct ticket *ticket, const Vix__Control *control)
 	}
 }
 
-static void route_submit(struct ticket *ticket, const Vix__Job *job,
-			 const struct vix_descriptors *descriptors)
+static void route_submit(struct ticket *ticket, const Vix__Job *job, const struct parcel *parcel)
 {
 	if (!job->command || !job->command->descriptors)
 		jobs_accept(ticket, VIX__VERB__VERB_SUBMIT, job, NULL);
-	else if (descriptors && descriptors->count == PASSED_DESCRIPTORS)
-		jobs_accept(ticket, VIX__VERB__VERB_SUBMIT, job, descriptors->numbers);
-	else if (descriptors && descriptors->truncated && descriptors->count < PASSED_DESCRIPTORS)
+	else if (parcel && parcel->descriptors.count == command_descriptor_count(job->command))
+		jobs_accept(ticket, VIX__VERB__VERB_SUBMIT, job, &parcel->descriptors);
+	else if (parcel && parcel->starved)
 		ticket_refuse(
 			ticket, ERROR_CODE(LIMIT),
 			"vixd has no descriptors to spare; try again once some jobs have finished");
 	else
 		ticket_refuse(ticket, ERROR_CODE(INVALID_ARGUMENT),
-			      "pass three descriptors with the first byte of the frame");
+			      "pass three descriptors, and the others that the command lists, with "
+			      "the start of the frame");
 }
 
-void route_request(struct ticket *ticket, const Vix__Request *request,
-		   const struct vix_descriptors *descriptors)
+void route_request(struct ticket *ticket, const Vix__Request *request, const struct parcel *parcel)
 {
 	struct problem lack;
 
@@ -117,7 +116,7 @@ void route_request(struct ticket *ticket, const Vix__Request *request,
 	case VIX__REQUEST__KIND_POST:
 		return jobs_accept(ticket, VIX__VERB__VERB_POST, request->post, NULL);
 	case VIX__REQUEST__KIND_SUBMIT:
-		return route_submit(ticket, request->submit, descriptors);
+		return route_submit(ticket, request->submit, parcel);
 	case VIX__REQUEST__KIND_HANDLE:
 		return jobs_accept(ticket, VIX__VERB__VERB_HANDLE, request->handle, NULL);
 	case VIX__REQUEST__KIND_CONTROL:

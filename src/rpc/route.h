@@ -3,10 +3,10 @@
 #define RPC_ROUTE_H
 
 #include "jobs/requests/ticket.h"
+#include "rpc/wire.h"
 
-/* Takes the ticket. The descriptors are those that came with the request, or NULL. */
-void route_request(struct ticket *ticket, const Vix__Request *request,
-		   const struct vix_descriptors *descriptors);
+/* Takes the ticket. The parcel is what came with the request, or NULL. */
+void route_request(struct ticket *ticket, const Vix__Request *request, const struct parcel *parcel);
 
 /* Roughly how much the store may have to read to answer it. */
 size_t route_reply_size(const Vix__Request *request);

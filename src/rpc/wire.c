@@ -1,6 +1,7 @@
 #include "rpc/wire.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/macros.h"
@@ -31,31 +32,51 @@ static void drop_parcels_before(struct wire *wire, uint64_t offset)
 	struct parcel *parcels = wire->parcels;
 
 	while (parcels[0].end > 0 && parcels[0].end <= offset) {
-		descriptors_close(&parcels[0].descriptors);
+		descriptor_set_close(&parcels[0].descriptors);
 		parcels[0] = parcels[1];
 		parcels[1] = (struct parcel){0};
 	}
 }
 
-/* A read ends with the bytes that carried descriptors, but may begin with earlier ones. */
-static void keep_received(struct wire *wire, size_t size)
+/*
+ * A read ends with the bytes that carried descriptors, but may begin with earlier ones. A single
+ * byte straight after a parcel brings more for the same frame, since that frame is incomplete.
+ */
+static struct parcel *parcel_for_read(struct wire *wire, uint64_t start, size_t size)
 {
-	const uint64_t start = frame_input_received(&wire->input);
-	struct parcel *parcel = &wire->parcels[wire->parcels[0].end > 0];
+	struct parcel *parcel = &wire->parcels[0];
 
-	if (wire->received.count == 0 && !wire->received.truncated)
-		return;
-	descriptors_close(&parcel->descriptors);
-	*parcel = (struct parcel){wire->received, start, start + size};
-	wire->received = (struct vix_descriptors){0};
+	if (parcel->end == 0 || parcel->end != start || size > 1) {
+		parcel += parcel->end > 0;
+		descriptor_set_close(&parcel->descriptors);
+		*parcel = (struct parcel){.start = start};
+	}
+	parcel->end = start + size;
+	return parcel;
 }
 
-const struct vix_descriptors *wire_descriptors(const struct wire *wire, const struct frame *frame)
+/* A peer that sends too many loses all, so that its request is refused. */
+static void keep_received(struct wire *wire, size_t size)
+{
+	struct vix_descriptors *received = &wire->received;
+
+	if (received->count == 0 && !received->truncated)
+		return;
+
+	struct parcel *parcel = parcel_for_read(wire, frame_input_received(&wire->input), size);
+
+	parcel->starved |= received->truncated && received->count < VIX_MAX_DESCRIPTORS;
+	if (!descriptor_set_add(&parcel->descriptors, received->numbers, received->count) ||
+	    received->truncated)
+		descriptor_set_close(&parcel->descriptors);
+	*received = (struct vix_descriptors){0};
+}
+
+const struct parcel *wire_parcel(const struct wire *wire, const struct frame *frame)
 {
 	const struct parcel *parcel = &wire->parcels[0];
 
-	return parcel->start <= frame->offset && frame->offset < parcel->end ? &parcel->descriptors
-									     : NULL;
+	return parcel->start <= frame->offset && frame->offset < parcel->end ? parcel : NULL;
 }
 
 /* ---- Input ---- */
@@ -225,7 +246,8 @@ static void release_if_unused(struct wire *wire)
 	if (vix_op_is_pending(&wire->read) || sender_is_busy(&wire->sender) ||
 	    vix_op_is_pending(&wire->hangup))
 		return;
-	descriptors_close(&wire->received);
+	while (wire->received.count > 0)
+		close(wire->received.numbers[--wire->received.count]);
 	frame_input_release(&wire->input);
 	sender_release(&wire->sender);
 	wire->events->released(wire);

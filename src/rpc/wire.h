@@ -25,7 +25,8 @@ struct wire_events {
 
 /* Descriptors, and the part of the stream that they came with. */
 struct parcel {
-	struct vix_descriptors descriptors;
+	struct descriptor_set descriptors;
+	bool starved; /* the daemon had no room for some */
 	uint64_t start;
 	uint64_t end; /* zero if there is no parcel */
 };
@@ -62,8 +63,8 @@ void wire_open(struct wire *wire, struct vix_context *context, struct vix_socket
 /* False if the message is too large. Without memory or past MAX_UNSENT_SIZE, the wire closes. */
 bool wire_send(struct wire *wire, const ProtobufCMessage *message);
 
-/* Those that came with the frame that is being handed on, or NULL. They stay the wire's. */
-const struct vix_descriptors *wire_descriptors(const struct wire *wire, const struct frame *frame);
+/* What came with the frame that is being handed on, or NULL. It stays the wire's. */
+const struct parcel *wire_parcel(const struct wire *wire, const struct frame *frame);
 
 void wire_resume(struct wire *wire);
 void wire_end_input(struct wire *wire);

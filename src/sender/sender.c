@@ -1,30 +1,19 @@
 #include "sender/sender.h"
 
-#include <fcntl.h>
+#include <errno.h>
+#include <string.h>
 
 #include "base/cleanup.h"
 #include "base/macros.h"
 
-void descriptors_close(struct vix_descriptors *descriptors)
-{
-	while (descriptors->count > 0)
-		close(descriptors->numbers[--descriptors->count]);
-	descriptors->truncated = false;
-}
+_Static_assert(DESCRIPTORS_IN_A_WRITE == VIX_MAX_DESCRIPTORS, "libvix sets the protocol's limit");
 
 bool sender_add_with(struct sender *sender, const ProtobufCMessage *message, const int *descriptors,
 		     size_t count)
 {
-	CLEANUP(descriptors_close) struct vix_descriptors copies = {0};
+	CLEANUP(descriptor_set_close) struct descriptor_set copies = {0};
 
-	for (; copies.count < count; copies.count++) {
-		int copy = fcntl(descriptors[copies.count], F_DUPFD_CLOEXEC, 0);
-
-		if (copy < 0)
-			return false;
-		copies.numbers[copies.count] = copy;
-	}
-	if (!sender_add(sender, message))
+	if (!descriptor_set_add_copies(&copies, descriptors, count) || !sender_add(sender, message))
 		return false;
 	if (count > 0) {
 		sender->gathering.descriptors = copies;
@@ -33,23 +22,18 @@ bool sender_add_with(struct sender *sender, const ProtobufCMessage *message, con
 	return true;
 }
 
-static const struct vix_descriptors *descriptors_of(const struct sender_batch *batch)
-{
-	return batch->descriptors.count > 0 ? &batch->descriptors : NULL;
-}
-
-static void consume(struct sender_batch *batch, size_t size)
+static void consume(struct sender *sender, struct sender_batch *batch, size_t size)
 {
 	frame_output_consume(&batch->frames, size);
 	if (size > 0)
-		descriptors_close(&batch->descriptors);
+		descriptor_set_drop(&batch->descriptors, sender->passed.count);
 }
 
 static void on_written(struct vix_op *op, enum vix_error error)
 {
 	struct sender *sender = CONTAINER_OF(op, struct sender, write);
 
-	consume(&sender->writing, frame_output_pending(&sender->writing.frames));
+	consume(sender, &sender->writing, frame_output_pending(&sender->writing.frames));
 	sender->written(sender, error);
 }
 
@@ -62,31 +46,61 @@ static enum vix_error write_in_background(struct sender *sender, struct vix_sock
 	sender->writing = sender->gathering;
 	sender->gathering = empty;
 	return vix_write(socket, &sender->write, frame_output_data(frames),
-			 frame_output_pending(frames), descriptors_of(&sender->writing), NULL,
-			 on_written);
+			 frame_output_pending(frames), &sender->passed, NULL, on_written);
+}
+
+/* With as many of the gathered descriptors as one write can carry. */
+static enum vix_error try_write(struct sender *sender, struct vix_socket *socket, size_t size,
+				size_t *written)
+{
+	struct sender_batch *batch = &sender->gathering;
+	struct vix_descriptors *passed = &sender->passed;
+
+	passed->count = MIN(batch->descriptors.count, DESCRIPTORS_IN_A_WRITE);
+	memcpy(passed->numbers, batch->descriptors.numbers, passed->count * sizeof(int));
+
+	const enum vix_error error =
+		vix_try_write(socket, frame_output_data(&batch->frames), size, passed, written);
+
+	consume(sender, batch, *written);
+	return error;
+}
+
+/* Descriptors too many for one write go ahead, a byte carrying each lot. Only idle peers get any.
+ */
+static enum vix_error send_surplus(struct sender *sender, struct vix_socket *socket)
+{
+	while (sender->gathering.descriptors.count > DESCRIPTORS_IN_A_WRITE) {
+		size_t written;
+		const enum vix_error error = try_write(sender, socket, 1, &written);
+
+		if (written == 0)
+			return error != VIX_OK ? error : vix_error_from_errno(ENOBUFS);
+	}
+	return VIX_OK;
 }
 
 enum vix_error sender_flush(struct sender *sender, struct vix_socket *socket)
 {
-	struct sender_batch *batch = &sender->gathering;
-	const size_t size = frame_output_pending(&batch->frames);
+	const struct frame_output *frames = &sender->gathering.frames;
 	size_t written;
 
-	if (size == 0 || sender_is_busy(sender))
+	if (frame_output_pending(frames) == 0 || sender_is_busy(sender))
 		return VIX_OK;
 
-	const enum vix_error error = vix_try_write(socket, frame_output_data(&batch->frames), size,
-						   descriptors_of(batch), &written);
+	enum vix_error error = send_surplus(sender, socket);
 
-	if (error != VIX_OK)
+	if (error == VIX_OK)
+		error = try_write(sender, socket, frame_output_pending(frames), &written);
+	if (error != VIX_OK || frame_output_pending(frames) == 0)
 		return error;
-	consume(batch, written);
-	return written == size ? VIX_OK : write_in_background(sender, socket);
+	sender->passed.count = sender->gathering.descriptors.count;
+	return write_in_background(sender, socket);
 }
 
 static void batch_release(struct sender_batch *batch)
 {
-	descriptors_close(&batch->descriptors);
+	descriptor_set_close(&batch->descriptors);
 	frame_output_release(&batch->frames);
 }
 

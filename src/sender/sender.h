@@ -7,12 +7,13 @@
 
 #include <vix/async.h>
 
+#include "proto/descriptors.h"
 #include "proto/frame.h"
 
-/* Frames, and the descriptors that go with their first byte. */
+/* Frames, and the descriptors that go with their first bytes. */
 struct sender_batch {
 	struct frame_output frames;
-	struct vix_descriptors descriptors;
+	struct descriptor_set descriptors;
 };
 
 /* Its owner embeds it, zeroed but for `written`. */
@@ -20,7 +21,8 @@ struct sender {
 	/* A background write has ended. Flush again, for what has gathered meanwhile. */
 	void (*written)(struct sender *sender, enum vix_error error);
 	struct sender_batch gathering;
-	struct sender_batch writing; /* lent to `write` */
+	struct sender_batch writing;   /* lent to `write` */
+	struct vix_descriptors passed; /* likewise: the descriptors of the last write */
 	struct vix_op write;
 };
 
@@ -53,8 +55,5 @@ static inline size_t sender_unsent(const struct sender *sender)
 	return frame_output_pending(&sender->gathering.frames) +
 	       frame_output_pending(&sender->writing.frames);
 }
-
-/* Closes each, and leaves the set empty. */
-void descriptors_close(struct vix_descriptors *descriptors);
 
 #endif

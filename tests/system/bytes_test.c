@@ -56,13 +56,14 @@ TEST(a_job_has_its_submitters_path_and_umask_and_knows_who_it_is)
 		"vixctl logs --follow %d", id);
 }
 
-TEST(a_job_inherits_no_signal_state_and_no_descriptor)
+TEST(a_job_inherits_no_signal_state_and_no_descriptor_of_the_daemon)
 {
 	daemon_start_under("env --ignore-signal=QUIT,TSTP --block-signal=WINCH", "7</dev/null");
 	expect_output("SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000",
 		      IN_BACKGROUND("-- grep -E 'Sig(Blk|Ign)' /proc/self/status"));
 	expect_output("0\n1\n2", IN_BACKGROUND("--shell 'ls /proc/$$/fd; true'"));
-	expect_output("0\n1\n2", "vixctl submit --shell 'ls /proc/$$/fd; true' 8</dev/null");
+	expect_output(run("sh -c 'ls /proc/$$/fd; true' 8</dev/null"),
+		      "vixctl submit --shell 'ls /proc/$$/fd; true' 8</dev/null");
 }
 
 TEST(a_background_command_reads_the_end_of_input_at_once)

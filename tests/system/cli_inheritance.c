@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "proto/bytes.h"
+#include "proto/limits.h"
 #include "tests/system/harness.h"
 
 #define AS_NOBODY "setpriv --reuid 65534 --regid 65534 --clear-groups "
@@ -102,6 +103,19 @@ TEST(a_command_that_brings_none_has_those_that_the_daemon_was_started_with)
 			 VIX__STATE__STATE_COMPLETED);
 }
 
+TEST(attributes_that_cannot_be_are_refused_by_the_daemon)
+{
+	Vix__Attributes attributes = VIX__ATTRIBUTES__INIT;
+
+	daemon_start("");
+	attributes.niceness = 20;
+
+	const Vix__Error *error = submit_with(&attributes, "true")->detail->error;
+
+	ck_assert_ptr_nonnull(error);
+	expect_contains(text("%.*s", BYTES_FORMAT(error->message)), "from -20 to 19");
+}
+
 TEST(a_limit_that_leaves_no_room_to_start_ends_the_job_and_spares_its_keeper)
 {
 	daemon_start("--slots 1");
@@ -126,8 +140,60 @@ TEST(another_users_job_can_open_our_pipes_by_name, .skip = unless_root)
 	start_daemon_as_nobody();
 	expect_output("x",
 		      "echo x | vixctl submit --shell 'cat /dev/stdin >/dev/stderr' 2>&1 | cat");
+	expect_output("hi", "vixctl submit cat <(echo hi)");
 	expect_output("600\n600", "umask 077; mkfifo fifo; vixctl submit true <>fifo >file;"
 				  "stat -c %%a fifo file");
+}
+
+TEST(a_submitted_command_has_our_descriptors_under_their_numbers_and_no_others)
+{
+	const char *opened = "3<three 4>four 5<&- 9>&1 200<three";
+
+	file_write("three", "3\n");
+	daemon_start_under("prlimit --nofile=150:", "--slots 1");
+	expect_output("a\tb", "vixctl submit paste <(echo a) <(echo b)");
+	expect_output("3\n3\n9",
+		      "vixctl submit bash -c 'cat <&3; cat <&200; echo 4 >&4; echo 9 >&9' %s",
+		      opened);
+	ck_assert_str_eq(file_read("four"), "4\n");
+	expect_output(run("ls /dev/fd/ %s", opened), "vixctl submit ls /dev/fd/ %s", opened);
+	expect_output(run("ls /dev/fd/"), "vixctl submit ls /dev/fd/");
+}
+
+/* Shell text that opens so many descriptors from 3 up, each on a file that holds its number. */
+static char *open_many(int count)
+{
+	return text("for n in {3..%d}; do echo $n >$n; eval \"exec $n<$n\"; done", count + 2);
+}
+
+TEST(any_count_of_descriptors_up_to_the_limit_arrives_in_order, .rounds = 4)
+{
+	const int count = (int[]){5, 6, 13, MAX_OTHER_DESCRIPTORS}[_i];
+
+	daemon_start("");
+	expect_output(run("seq 3 %d", count + 2), "%s; vixctl submit cat /dev/fd/{3..%d}",
+		      open_many(count), count + 2);
+}
+
+TEST(too_many_descriptors_are_refused)
+{
+	expect_refusal(125, "can get 64 descriptors besides the standard three, not 65; close some",
+		       "%s; vixctl submit true", open_many(MAX_OTHER_DESCRIPTORS + 1));
+}
+
+TEST(a_descriptor_that_the_daemon_cannot_number_fails_the_job)
+{
+	daemon_start_under("prlimit --nofile=200", "");
+	expect_refusal(126, "above the daemon's hard limit", "vixctl submit true 250</dev/null");
+}
+
+TEST(a_descriptor_is_closed_once_its_job_has_ended, .rounds = 2)
+{
+	daemon_start("");
+	if (_i == 1)
+		run("vixctl pause");
+	expect_output("end", "{ vixctl submit --deadline 'in 1s' true 7>&1 >/dev/null 2>&1 || :; } "
+			     "| cat; echo end");
 }
 
 TEST(a_job_that_gets_no_descriptors_may_not_name_ours)

@@ -118,6 +118,10 @@ struct vixc_job {
 	const int *descriptors;
 
 	const struct vixc_options *options;
+
+	/* With `descriptors`: at most 64 more, which the command gets under the same numbers. */
+	const int *other_descriptors;
+	size_t other_descriptor_count;
 };
 
 /* What became of it */

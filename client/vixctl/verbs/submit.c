@@ -73,7 +73,6 @@ static int run_job(struct events *events, const struct vixc_job *job)
 
 static int run(struct vixc_client *client, char **words)
 {
-	static const int ours[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
 	struct problem problem;
 	struct events events;
 	struct vixc_job job;
@@ -86,7 +85,6 @@ static int run(struct vixc_client *client, char **words)
 		return fail("a retry cannot read the same input again; add --stdin, or use handle");
 	if (!job_build(&job, words, &problem) || !events_open(&events, client, &problem))
 		return fail("%s", problem.text);
-	job.descriptors = job_request.shares_descriptors ? ours : NULL;
 	job_request.options.report = true;
 	events_catch(SIGINT);
 	events_catch(SIGTERM);

@@ -11,7 +11,6 @@ struct job_extra *job_extra(struct job *job)
 		*job->extra = (struct job_extra){
 			.job = job,
 			.queued_at = job->submitted_at,
-			.descriptors = {-1, -1, -1},
 		};
 	return job->extra;
 }
@@ -22,8 +21,9 @@ void job_extra_free(struct job_extra *extra)
 		return;
 	vix_timer_cancel(&extra->due_timer);
 	vix_timer_cancel(&extra->deadline_timer);
-	for (size_t i = 0; i < PASSED_DESCRIPTORS; i++)
-		close_scoped(&extra->descriptors[i]);
+	if (extra->descriptors)
+		descriptor_set_close(extra->descriptors);
+	free(extra->descriptors);
 	free(extra->progress.data);
 	free(extra);
 }

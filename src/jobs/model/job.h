@@ -19,6 +19,7 @@
 
 #include "base/clock.h"
 #include "jobs/model/watcher.h"
+#include "proto/descriptors.h"
 #include "proto/limits.h"
 
 #define STATE(name) VIX__STATE__STATE_##name
@@ -85,7 +86,7 @@ struct job_extra {
 	bool awaits_lookup;	    /* it is new, and goes on when none is unknown */
 
 	struct key *key;
-	int descriptors[PASSED_DESCRIPTORS]; /* owned; -1 if there are none */
+	struct descriptor_set *descriptors; /* owned, or NULL */
 };
 
 struct job {
@@ -143,7 +144,7 @@ static inline bool job_is_periodic(const struct job *job)
 
 static inline bool job_has_descriptors(const struct job *job)
 {
-	return job->extra && job->extra->descriptors[0] >= 0;
+	return job->extra && job->extra->descriptors;
 }
 
 /* Makes it on first use. NULL if there is no memory. */

@@ -1,5 +1,4 @@
 /* Checks a request for a job, and makes the job. */
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/io.h"
@@ -28,7 +27,7 @@ struct application {
 	int64_t received_at;
 	const Vix__Job *request;
 	const Vix__Options *options; /* never NULL */
-	const int *descriptors;
+	const struct descriptor_set *descriptors;
 	const struct handler *handler;
 	struct queue *queue;
 };
@@ -76,19 +75,21 @@ static bool check(const struct model *model, struct application *application,
 	       check_needed(model, application->options, refusal);
 }
 
-static bool keep_descriptors(struct job *job, const int *descriptors, struct refusal *refusal)
+static bool keep_descriptors(struct job *job, const struct descriptor_set *given,
+			     struct refusal *refusal)
 {
 	struct job_extra *extra = job_extra(job);
+	struct descriptor_set *kept = extra ? calloc(1, sizeof(*kept)) : NULL;
 
-	if (!extra)
+	if (!kept)
 		return refusal_no_memory(refusal);
-	for (size_t i = 0; i < PASSED_DESCRIPTORS; i++)
-		if ((extra->descriptors[i] = fcntl(descriptors[i], F_DUPFD_CLOEXEC, 0)) < 0 ||
-		    !io_leaves_descriptors(extra->descriptors[i], SPARE_DESCRIPTORS))
-			return refusal_set(refusal, ERROR_CODE(LIMIT),
-					   "vixd has no descriptors to spare; try again once "
-					   "some jobs have finished");
-	return true;
+	extra->descriptors = kept;
+	if (descriptor_set_add_copies(kept, given->numbers, given->count) &&
+	    io_leaves_descriptors(kept->numbers[kept->count - 1], SPARE_DESCRIPTORS))
+		return true;
+	return refusal_set(
+		refusal, ERROR_CODE(LIMIT),
+		"vixd has no descriptors to spare; try again once some jobs have finished");
 }
 
 static bool fill_in(struct service *service, struct job *job, const struct application *application,
@@ -142,7 +143,7 @@ static bool join_existing(struct ticket *ticket, ProtobufCBinaryData key)
 }
 
 void jobs_accept(struct ticket *ticket, Vix__Verb verb, const Vix__Job *request,
-		 const int *descriptors)
+		 const struct descriptor_set *descriptors)
 {
 	static const Vix__Options defaults = VIX__OPTIONS__INIT;
 	struct model *model = ticket->service->model;

@@ -3,10 +3,11 @@
 #define JOBS_REQUESTS_REQUESTS_H
 
 #include "jobs/requests/ticket.h"
+#include "proto/descriptors.h"
 
-/* The descriptors, PASSED_DESCRIPTORS of them or NULL, are borrowed too. */
+/* The descriptors, as many as the command says or NULL, are borrowed too. */
 void jobs_accept(struct ticket *ticket, Vix__Verb verb, const Vix__Job *request,
-		 const int *descriptors);
+		 const struct descriptor_set *descriptors);
 
 /* False for the moment in which more ids are being reserved: hold new jobs back until then. */
 bool jobs_can_issue_id(const struct service *service);

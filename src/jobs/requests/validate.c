@@ -2,7 +2,9 @@
 
 #include "base/units.h"
 #include "jobs/model/job.h"
+#include "proto/attributes.h"
 #include "proto/bytes.h"
+#include "proto/descriptors.h"
 
 #define SHORTEST_PERIOD MILLISECOND
 
@@ -17,6 +19,20 @@ static bool is_assignment(ProtobufCBinaryData entry)
 {
 	return entry.len > 0 && entry.data[0] != '=' && memchr(entry.data, '=', entry.len) &&
 	       !bytes_contain_nul(entry);
+}
+
+static bool check_inheritance(const Vix__Command *command, struct refusal *refusal)
+{
+	struct attributes attributes;
+	struct problem problem;
+
+	if (command->umask > 0777)
+		return refusal_invalid(refusal, "the umask must be at most 0777");
+	if ((command->attributes &&
+	     !attributes_decode(&attributes, command->attributes, &problem)) ||
+	    !command_check_descriptors(command, &problem))
+		return refusal_invalid(refusal, "%s", problem.text);
+	return true;
 }
 
 static bool check_command(const Vix__Command *command, struct refusal *refusal)
@@ -42,9 +58,8 @@ static bool check_command(const Vix__Command *command, struct refusal *refusal)
 		return refusal_invalid(refusal, "the directory must be an absolute path");
 	if (environment.len > 0 && environment.data[environment.len - 1] != '\0')
 		return refusal_invalid(refusal, "each entry of the environment must end in a NUL");
-	if (command->umask > 0777)
-		return refusal_invalid(refusal, "the umask must be at most 0777");
-	return check_size("the size of the command and its environment", size, MAX_COMMAND_SIZE,
+	return check_inheritance(command, refusal) &&
+	       check_size("the size of the command and its environment", size, MAX_COMMAND_SIZE,
 			  refusal);
 }
 

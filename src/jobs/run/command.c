@@ -95,7 +95,7 @@ static struct assignment *hand_to_keeper(struct run *run, struct problem *proble
 		.attempt = run->attempt.number,
 		.job = message,
 		.launcher = job_queue(model, job)->launcher,
-		.descriptors = job_has_descriptors(job) ? job->extra->descriptors : NULL,
+		.descriptors = job_has_descriptors(job) ? job->extra->descriptors->numbers : NULL,
 		.kill_grace = model->settings->kill_grace,
 		.max_log = model->settings->max_log,
 		.attached = !job_is_durable(job),

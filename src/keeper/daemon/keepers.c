@@ -17,7 +17,7 @@
 #include "base/io.h"
 #include "keeper/daemon/internal.h"
 #include "proto/bytes.h"
-#include "proto/limits.h"
+#include "proto/descriptors.h"
 
 #define IDLE_LIMIT (3 * SECOND)
 #define THREAD_PATIENCE (5 * SECOND)
@@ -222,7 +222,8 @@ static bool send_order(struct keeper *keeper, const struct keeper_order *order,
 static bool hand_over(struct keeper *keeper, const struct keeper_order *order)
 {
 	if (order->descriptors)
-		return send_order(keeper, order, order->descriptors, PASSED_DESCRIPTORS);
+		return send_order(keeper, order, order->descriptors,
+				  (uint32_t)command_descriptor_count(order->job->command));
 	if (order->job->payload.len == 0)
 		return send_order(keeper, order, NULL, 0);
 

@@ -32,7 +32,7 @@ struct keeper_order {
 	uint32_t attempt;
 	const Vix__Job *job;	/* with its environment, payload and timeout */
 	char *const *launcher;	/* put before the arguments; ended by NULL, or NULL */
-	const int *descriptors; /* standard input, output and error; NULL to store the output */
+	const int *descriptors; /* as many as the command says; NULL to store the output */
 	int64_t kill_grace;
 	uint64_t max_log; /* of each stream; its last 1 MiB is kept besides */
 	bool attached;	  /* the job is interrupted if the daemon goes away */
@@ -42,7 +42,7 @@ struct keeper_order {
 
 /*
  * For main, once, before any thread starts: raises the process's soft limit on descriptors to the
- * hard one. Jobs still get the limit as it was before.
+ * hard one. Keepers still get the limit as it was before.
  */
 void keepers_raise_descriptor_limit(void);
 

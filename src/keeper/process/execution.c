@@ -149,10 +149,11 @@ static bool choose_descriptors(struct execution *execution, struct launch *plan,
 			       size_t count)
 {
 	plan->descriptors[STDIN_FILENO] = count > 0 && !isatty(given[0]) ? given[0] : -1;
-	if (count < PASSED_DESCRIPTORS)
+	if (count < STANDARD_DESCRIPTORS)
 		return capture_open(&execution->capture, &plan->descriptors[STDOUT_FILENO]);
 	plan->descriptors[STDOUT_FILENO] = given[STDOUT_FILENO];
 	plan->descriptors[STDERR_FILENO] = given[STDERR_FILENO];
+	plan->other_descriptors = given + STANDARD_DESCRIPTORS;
 	return true;
 }
 

@@ -1,9 +1,12 @@
 #include "keeper/process/inheritance.h"
 
+#include <fcntl.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/macros.h"
+#include "proto/limits.h"
 
 enum {
 	IO_CLASS_SHIFT = 13,
@@ -21,6 +24,32 @@ static const struct rlimit *own_limits(void)
 		getrlimit(resource, &limits[resource]);
 	known = true;
 	return limits;
+}
+
+/* Moves whichever of the descriptors has that number out of the way. */
+static bool vacate(int number, int *descriptors, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (descriptors[i] == number)
+			return (descriptors[i] = fcntl(number, F_DUPFD_CLOEXEC, 0)) >= 0;
+	return true;
+}
+
+/* A number may lie above the keeper's soft limit, which is lifted meanwhile. */
+bool inherit_descriptors(const int *descriptors, const int *numbers, size_t count)
+{
+	if (count == 0)
+		return true;
+
+	const struct rlimit own = own_limits()[RLIMIT_NOFILE];
+	int sources[MAX_OTHER_DESCRIPTORS];
+
+	memcpy(sources, descriptors, count * sizeof(*sources));
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){own.rlim_max, own.rlim_max});
+	for (size_t i = 0; i < count; i++)
+		if (!vacate(numbers[i], sources + i, count - i) || dup2(sources[i], numbers[i]) < 0)
+			return false;
+	return setrlimit(RLIMIT_NOFILE, &own) == 0;
 }
 
 /* Only a privileged user may raise a hard limit. */

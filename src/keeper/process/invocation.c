@@ -13,6 +13,7 @@
 
 #include "base/macros.h"
 #include "proto/bytes.h"
+#include "proto/descriptors.h"
 
 #define PLAIN_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -273,11 +274,15 @@ bool invocation_build(struct invocation *invocation, const Keeper__Order *order,
 	struct builder builder = {.arena = arena};
 
 	errno = EINVAL;
-	if (!command || command->n_arguments == 0)
+	if (!command || command->n_arguments == 0 ||
+	    (command->n_other_descriptors > 0 &&
+	     order->descriptors != command_descriptor_count(command)))
 		return false;
 	invocation->directory = choose_directory(&builder, command);
 	invocation->arguments = build_arguments(&builder, order);
 	invocation->environment = build_environment(&builder, order, invocation->directory);
+	invocation->other_numbers = command->other_descriptors;
+	invocation->other_count = command->n_other_descriptors;
 	invocation->mask = command->creation_mask_case ? command->umask & 0777 : 022;
 	invocation->attributes =
 		command->attributes ? build_attributes(&builder, command->attributes) : NULL;

@@ -20,9 +20,12 @@ struct invocation {
 	const char *search_path;
 	mode_t mask;
 	const struct attributes *attributes; /* NULL for the keeper's own */
+	const int *other_numbers; /* of its descriptors besides the standard three; the order's */
+	size_t other_count;
 };
 
-/* All is in the arena. Fails with errno ENOMEM, or EINVAL for a command that is malformed. */
+/* It lies in the arena and the order. Fails with errno ENOMEM, or EINVAL for a command that is
+ * malformed. */
 bool invocation_build(struct invocation *invocation, const Keeper__Order *order,
 		      struct arena *arena);
 

@@ -160,6 +160,11 @@ static void become_command(const struct launch *plan, struct launch_report *fail
 	for (int i = 0; i < 3; i++)
 		if (plan->descriptors[i] >= 0)
 			dup2(plan->descriptors[i], i);
+	if (!inherit_descriptors(plan->other_descriptors, invocation->other_numbers,
+				 invocation->other_count)) {
+		note_failure(failure, LAUNCH_DESCRIPTORS, errno, "");
+		return;
+	}
 	umask(invocation->mask);
 	if (invocation->attributes)
 		inherit_attributes(invocation->attributes);
@@ -234,6 +239,11 @@ void launch_explain(const struct launch_report *report, struct problem *problem)
 		problem_set(problem, "the working directory %s does not exist", path.text);
 	else if (report->step == LAUNCH_DIRECTORY)
 		problem_system(problem, "cannot enter the working directory %s", path.text);
+	else if (report->step == LAUNCH_DESCRIPTORS && report->error == EBADF)
+		problem_set(problem, "a descriptor's number is above the daemon's hard limit on "
+				     "open files; use a lower one");
+	else if (report->step == LAUNCH_DESCRIPTORS)
+		problem_system(problem, "cannot give the command its descriptors");
 	else if (report->step == LAUNCH_SEARCH)
 		problem_set(problem, "the program %s was not found in the job's PATH", path.text);
 	else if (report->step == LAUNCH_INTERPRETER && report->interpreter[0])

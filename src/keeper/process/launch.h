@@ -11,6 +11,7 @@ enum launch_step {
 	LAUNCH_SUCCEEDED,
 	LAUNCH_RECORD,
 	LAUNCH_DIRECTORY,
+	LAUNCH_DESCRIPTORS,
 	LAUNCH_SEARCH,
 	LAUNCH_PROGRAM,
 	LAUNCH_INTERPRETER,
@@ -30,6 +31,7 @@ struct launch_report {
 struct launch {
 	struct invocation invocation;
 	int descriptors[3]; /* for standard input, output and error; negative to inherit one */
+	const int *other_descriptors; /* as many as the invocation has numbers for */
 	int record_file;
 	Keeper__Record *record; /* the child adds its session and writes it, before all else */
 	bool record_optional;

@@ -16,14 +16,17 @@ static void keep_descriptors(struct link *link, const struct cmsghdr *header)
 {
 	if (!header || header->cmsg_level != SOL_SOCKET || header->cmsg_type != SCM_RIGHTS)
 		return;
-	link_close_descriptors(link);
-	link->descriptor_count = (header->cmsg_len - CMSG_LEN(0)) / sizeof(int);
-	memcpy(link->descriptors, CMSG_DATA(header), link->descriptor_count * sizeof(int));
+
+	int received[DESCRIPTORS_IN_A_WRITE];
+	const size_t size = header->cmsg_len - CMSG_LEN(0);
+
+	memcpy(received, CMSG_DATA(header), size);
+	descriptor_set_add(&link->descriptors, received, size / sizeof(int));
 }
 
 bool link_receive(struct link *link)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof(link->descriptors))];
+	_Alignas(struct cmsghdr) char control[CMSG_LEN(DESCRIPTORS_IN_A_WRITE * sizeof(int))];
 	struct iovec space;
 	struct msghdr message = {
 		.msg_iov = &space,
@@ -74,16 +77,10 @@ void link_send(struct link *link, const Keeper__Report *report)
 	frame_output_consume(&link->output, size);
 }
 
-void link_close_descriptors(struct link *link)
-{
-	while (link->descriptor_count > 0)
-		close(link->descriptors[--link->descriptor_count]);
-}
-
 void link_close(struct link *link)
 {
 	close_scoped(&link->socket);
-	link_close_descriptors(link);
+	descriptor_set_close(&link->descriptors);
 	frame_input_release(&link->input);
 	frame_output_release(&link->output);
 }

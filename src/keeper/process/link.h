@@ -4,15 +4,14 @@
 
 #include "keeper/protocol.h"
 #include "proto/arena.h"
+#include "proto/descriptors.h"
 #include "proto/frame.h"
-#include "proto/limits.h"
 
 struct link {
 	int socket; /* -1 while there is no daemon */
 	struct frame_input input;
 	struct frame_output output;
-	int descriptors[PASSED_DESCRIPTORS]; /* received, for the next order */
-	size_t descriptor_count;
+	struct descriptor_set descriptors; /* received, for the next order */
 };
 
 /* Does not wait. The link must be closed. */
@@ -30,7 +29,6 @@ bool link_has_room(const struct link *link);
 /* A daemon that has gone is noticed by reading, once all that it sent has been read. */
 void link_send(struct link *link, const Keeper__Report *report);
 
-void link_close_descriptors(struct link *link);
 void link_close(struct link *link);
 
 #endif

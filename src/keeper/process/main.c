@@ -156,7 +156,7 @@ static bool can_start(struct self *self, const Keeper__Order *order, struct prob
 
 	if (self->leaving || self->retiring)
 		return problem_set(problem, "the keeper was about to exit");
-	if (order->descriptors != self->link.descriptor_count)
+	if (order->descriptors != self->link.descriptors.count)
 		return problem_set(problem, "the keeper ran out of descriptors");
 	if (*record_file < 0)
 		*record_file =
@@ -173,11 +173,11 @@ static void take_order(struct self *self, const Keeper__Order *order)
 
 	forget_reports(self);
 	if (can_start(self, order, &problem))
-		execution_start(&self->execution, &self->shared, order, self->link.descriptors,
-				&self->arena);
+		execution_start(&self->execution, &self->shared, order,
+				self->link.descriptors.numbers, &self->arena);
 	else
 		report_unstarted(self, &problem);
-	link_close_descriptors(&self->link);
+	descriptor_set_close(&self->link.descriptors);
 	self->retiring |= self->arena.spent > LARGE_ORDER_SIZE;
 }
 

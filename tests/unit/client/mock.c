@@ -13,7 +13,7 @@
 
 struct vixc_client *client;
 char mock_path[100];
-int mock_descriptors[PASSED_DESCRIPTORS];
+int mock_descriptors[STANDARD_DESCRIPTORS];
 const struct vixc_job echo = {.handler = "echo", .payload = {"hello", 5}};
 
 static char directory[] = "/tmp/vixd-client-XXXXXX";

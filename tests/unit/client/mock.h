@@ -35,7 +35,7 @@ enum {
 
 extern struct vixc_client *client;
 extern char mock_path[];
-extern int mock_descriptors[PASSED_DESCRIPTORS]; /* that came with the last request, or -1 */
+extern int mock_descriptors[STANDARD_DESCRIPTORS]; /* that came with the last request, or -1 */
 extern const struct vixc_job echo;
 
 /* Replaces `client`. By default it has the mock's socket and the default patience. */

@@ -165,6 +165,7 @@ TEST(passed_descriptors_go_to_the_job_and_nobody_else_keeps_them)
 	char text[8] = "";
 
 	ck_assert(pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0);
+	job->command.descriptors = true;
 	job->order.descriptors = (int[]){input[0], output[1], output[1]};
 	start(job);
 	ck_assert(write(input[1], "hello", 5) == 5);
@@ -188,6 +189,7 @@ TEST(a_terminal_as_standard_input_becomes_dev_null)
 
 	CLEANUP(close_scoped) int terminal = open(ptsname(master), O_RDWR | O_NOCTTY | O_CLOEXEC);
 
+	job->command.descriptors = true;
 	job->order.descriptors = (int[]){terminal, terminal, terminal};
 	run(job);
 	ck_assert_str_eq(file_text("input"), "/dev/null\n");
