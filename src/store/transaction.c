@@ -21,10 +21,21 @@ enum {
 	REMOVALS_AFTER_A_COMMIT = 128
 };
 
+static const char rollback_sql[] = "ROLLBACK";
+
+/* Ahead of need, so that lack of memory cannot leave a failed transaction open for reads to see. */
+static bool prepare_rollback(struct database *database, struct problem *problem)
+{
+	CLEANUP(rows_close) struct rows rows = QUERY(database, problem, rollback_sql);
+
+	return !rows.failed;
+}
+
 bool transaction_begin(struct database *database, struct problem *problem)
 {
 	if (database->depth++ == 0)
-		return files_verify(database, problem) && EXECUTE(database, problem, "BEGIN") &&
+		return files_verify(database, problem) && prepare_rollback(database, problem) &&
+		       EXECUTE(database, problem, "BEGIN") &&
 		       (!database->output_removed_up_to ||
 			EXECUTE(database, problem, "DELETE FROM discarded_output WHERE id <= ?",
 				NUMBER(database->output_removed_up_to)));
@@ -51,7 +62,7 @@ static void roll_back(struct database *database)
 
 	/* If this fails for lack of memory, so does the next BEGIN, which brings us back here. */
 	if (!sqlite3_get_autocommit(database->handle))
-		EXECUTE(database, &ignored, "ROLLBACK");
+		EXECUTE(database, &ignored, rollback_sql);
 }
 
 static bool commit(struct database *database, struct problem *problem)

@@ -254,6 +254,7 @@ TEST(no_job_is_accepted_into_a_store_that_is_gone, .rounds = 3)
 	static const char *const removals[] = {"rm -r state", "mv state moved", "rm state/jobs.db"};
 
 	daemon_start("");
+	run("vixctl pause default"); /* after this, no write of start-up can meet the removal */
 	run("%s", removals[_i]);
 	expect_refusal(125, "jobs.db was removed, moved or replaced", "vixctl post -- true");
 	expect_output("served", "vixctl submit --call echo served");
