@@ -65,6 +65,15 @@ TEST(a_job_posted_by_a_job_has_the_same)
 		      "%s vixctl submit vixctl submit vixctl submit sh describe", prefix);
 }
 
+TEST(a_launchers_niceness_does_not_add_up_when_jobs_post_jobs)
+{
+	daemon_start_configured("[queue low]\nslots = 1\nlauncher = nice -n 4\n");
+	expect_output(
+		run("nice -n 5 nice"),
+		"nice -n 1 vixctl submit -q low vixctl submit -q low vixctl submit -q low nice");
+	expect_output(run("nice -n 3 nice"), "vixctl submit nice -n 3 vixctl submit nice");
+}
+
 TEST(what_the_daemon_may_not_grant_comes_as_near_as_it_can)
 {
 	const char *unprivileged =

@@ -16,6 +16,7 @@
 #include "jobs/requests/submitter.h"
 #include "jobs/requests/validate.h"
 #include "jobs/run/executor.h"
+#include "proto/arena.h"
 #include "proto/bytes.h"
 
 enum {
@@ -131,6 +132,29 @@ static struct job *make_job(struct service *service, struct application *applica
 	return NULL;
 }
 
+/*
+ * A launcher such as nice(1) adds to the niceness that it finds. So a job that ran under one passes
+ * on the niceness that it was submitted with, or a chain of jobs would sink with every link.
+ */
+static bool discount_launcher(const struct ticket *ticket, Vix__Command *command,
+			      struct refusal *refusal)
+{
+	const struct model *model = ticket->service->model;
+	const struct job *parent = ticket->job_id ? job_find(model, ticket->job_id) : NULL;
+
+	if (!command || !command->attributes || !parent || !job_queue(model, parent)->launcher)
+		return true;
+
+	const ProtobufCBinaryData description = work_pieces(model, parent).description;
+	SCRATCH(arena);
+	const Vix__Job *given =
+		vix__job__unpack(&arena.allocator, description.len, description.data);
+
+	if (given && given->command && given->command->attributes)
+		command->attributes->niceness = given->command->attributes->niceness;
+	return given || refusal_no_memory(refusal);
+}
+
 static bool join_existing(struct ticket *ticket, ProtobufCBinaryData key)
 {
 	struct job *job = key.len > 0 ? keys_find(ticket->service->model->table->keys, key) : NULL;
@@ -161,7 +185,8 @@ void jobs_accept(struct ticket *ticket, Vix__Verb verb, const Vix__Job *request,
 	if (check(model, &application, &refusal)) {
 		if (join_existing(ticket, application.options->key))
 			return;
-		if (check_room(model, &refusal))
+		if (check_room(model, &refusal) &&
+		    discount_launcher(ticket, request->command, &refusal))
 			job = make_job(ticket->service, &application, &refusal);
 	}
 	if (!job) {
