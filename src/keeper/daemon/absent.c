@@ -52,7 +52,8 @@ static void end_sweeping(struct keeper *keeper)
 	else if (keeper->killed)
 		cause = "the command's keeper hung, and had to be killed";
 	if (enter_dead(keeper))
-		assignment_lose(keeper->assignment, keeper->contact.record->started_at, cause, !gone);
+		assignment_lose(keeper->assignment, keeper->contact.record->started_at, cause,
+				!gone);
 }
 
 static void sweep_soon(struct keepers *keepers);

@@ -202,7 +202,9 @@ static void on_ended(struct keeper *keeper, const Keeper__Ended *ended)
 	else if (result_is_final(ended->result))
 		assignment_end(keeper->assignment, ended->result);
 	else
-		assignment_lose(keeper->assignment, 0, "the command's keeper gave no result, so it may still be running", true);
+		assignment_lose(keeper->assignment, 0,
+				"the command's keeper gave no result, so it may still be running",
+				true);
 }
 
 static void on_unstarted(struct keeper *keeper, ProtobufCBinaryData cause)
