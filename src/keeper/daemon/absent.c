@@ -50,7 +50,7 @@ static void end_sweeping(struct keeper *keeper)
 	if (!gone)
 		cause = "the command's keeper was killed, and some process may survive";
 	else if (keeper->killed)
-		cause = "the command's keeper hung, and had to be killed";
+		cause = "the command's keeper did not answer, and had to be killed";
 	if (enter_dead(keeper))
 		assignment_lose(keeper->assignment, keeper->contact.record->started_at, cause,
 				!gone);
@@ -186,12 +186,12 @@ static void on_unreachable(struct keeper *keeper)
 
 	if (record && adoption_is_unclaimed(keeper->keepers, record->id, record->attempt))
 		adoption_claim(keeper, record->id, record->attempt);
-	if (!keeper->assignment || keeper->assignment->end_state) {
+	if (keeper->assignment && keeper->assignment->force) {
+		keeper_kill(keeper);
+	} else if (!keeper->assignment || keeper->assignment->end_state) {
 		process_signal(keeper->name, SIGTERM);
 		keeper_expect(keeper, PATIENCE);
 	}
-	if (keeper->assignment && keeper->assignment->force)
-		keeper_kill(keeper);
 	budget_return(keeper);
 	keeper_reach_after(keeper, keeper_wake(keeper) ? WAKE_INTERVAL : RETRY_INTERVAL);
 }

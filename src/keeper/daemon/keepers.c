@@ -84,7 +84,7 @@ struct keepers *keepers_new(struct vix_context *context, const char *state_direc
 	return NULL;
 }
 
-/* So that a daemon which has exited leaves no process but those that are at work. */
+/* So that the only keepers that outlast the daemon are those with a job. */
 static void await_exit(pid_t child, int64_t deadline)
 {
 	const struct timespec pause = clock_timespec(200 * MICROSECOND);
@@ -145,7 +145,7 @@ void keepers_free(struct keepers *keepers)
 
 	leave_loop(keepers, stopped);
 	if (!stopped)
-		return;
+		return; /* the hung task may still use any of it */
 	free_keepers(keepers);
 	free_assignments(LIST_FIRST(&keepers->assignments));
 	free_assignments(LIST_FIRST(&keepers->adoption.unclaimed));

@@ -204,7 +204,8 @@ TEST(a_command_that_is_stuck_in_exec_can_be_cancelled)
 	await_blocked_open(lease);
 	cancel(job, true);
 	assert_state(finish(job), CANCELLED);
-	assert_holds(job->error, "keeper hung");
+	if (!strstr(COMPILER, "=thread")) /* whose vfork is a fork, which blocks no keeper */
+		assert_holds(job->error, "keeper did not answer");
 	ck_assert(!job->result.unconfirmed);
 	ck_assert_int_ne(access("ran", F_OK), 0);
 }
