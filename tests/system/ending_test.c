@@ -100,6 +100,18 @@ TEST(a_timeout_ends_a_command)
 	expect_state(id, "timed_out");
 }
 
+TEST(show_names_the_process_that_holds_the_output_open)
+{
+	daemon_start("");
+	int id = run_number("vixctl handle --shell 'hold a & echo done'");
+	const char *words = text("held open by %d (", await_arrival("a", 1));
+
+	AWAIT(strstr(run("vixctl show %d", id), words));
+	gate_open("a");
+	run("vixctl wait %d", id);
+	expect_lacks(run("vixctl show %d", id), words);
+}
+
 TEST(a_timeout_names_the_process_that_held_the_output_open)
 {
 	daemon_start("");

@@ -145,6 +145,11 @@ static void watch_output(struct run *run)
 	keeper_watch_output(command_run_of(run)->assignment);
 }
 
+static const char *remark(const struct run *run)
+{
+	return keeper_remark(CONTAINER_OF(run, const struct command_run, run)->assignment);
+}
+
 const struct executor command_executor = {
 	.run_size = sizeof(struct command_run),
 	.has_output = true,
@@ -157,4 +162,5 @@ const struct executor command_executor = {
 	.end = end,
 	.release = release,
 	.watch_output = watch_output,
+	.remark = remark,
 };
