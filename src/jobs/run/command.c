@@ -147,7 +147,7 @@ static void watch_output(struct run *run)
 
 static const char *remark(const struct run *run)
 {
-	return keeper_remark(CONTAINER_OF(run, const struct command_run, run)->assignment);
+	return keeper_remark(command_run_of(run)->assignment);
 }
 
 const struct executor command_executor = {
