@@ -1,3 +1,8 @@
+/*
+ * libsmartcols aligns, wraps and colours. It is not asked to cut cells, or to keep widths from
+ * part to part, since its versions differ in both: some cut every label down to nothing for the
+ * sake of one long command.
+ */
 #include "client/vixctl/table.h"
 
 #include <locale.h>
@@ -6,6 +11,24 @@
 #include <wchar.h>
 
 #include "client/vixctl/output.h"
+
+#define SEPARATOR "  "
+
+DEFINE_CLEANUP(struct libscols_iter *, scols_free_iter)
+#define SCOPED_ITERATOR CLEANUP(scols_free_iter_scoped) struct libscols_iter
+
+/* What a text takes: bytes, and columns of a terminal. */
+struct extent {
+	size_t size;
+	size_t width;
+};
+
+/* What a table's column takes of the terminal. It is zeroed for a hidden one. */
+struct span {
+	size_t width;
+	size_t least;
+	double share;
+};
 
 /* libsmartcols fails only for want of memory. */
 static void check(int result)
@@ -22,9 +45,12 @@ struct libscols_table *table_new(const struct column *columns, size_t count)
 
 	scols_table_enable_noencoding(table, true);
 	scols_table_enable_colors(table, terminal_takes_colour(STDOUT_FILENO));
-	check(scols_table_set_column_separator(table, "  "));
-	for (const struct column *column = columns; column < columns + count; column++)
+	check(scols_table_set_column_separator(table, SEPARATOR));
+	for (const struct column *column = columns; column < columns + count; column++) {
 		must(scols_table_new_column(table, column->heading, column->share, column->flags));
+		if (column->flags & SCOLS_FL_TRUNC)
+			check(scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER));
+	}
 	return table;
 }
 
@@ -51,91 +77,163 @@ void row_colour(struct libscols_line *row, size_t column, const char *colour)
 	check(scols_cell_set_color(scols_line_get_cell(row, column), colour));
 }
 
-static void hide_if_empty(struct libscols_table *table, struct libscols_iter *rows, size_t column)
+static const char *cell_text(struct libscols_line *row, size_t column)
 {
-	struct libscols_line *row;
-
-	while (scols_table_next_line(table, rows, &row) == 0)
-		if (scols_cell_get_data(scols_line_get_cell(row, column)))
-			return;
-	scols_column_set_flags(scols_table_get_column(table, column), SCOLS_FL_HIDDEN);
+	return scols_cell_get_data(scols_line_get_cell(row, column)) ?: "";
 }
 
-/* How many bytes of the text fit into so many columns of a terminal. */
-static size_t fitting_size(const char *text, size_t width)
+/* The longest start of a text that takes at most so many columns of a terminal. */
+static struct extent fitting_part(const char *text, size_t width)
 {
-	size_t size = 0;
+	struct extent part = {0};
 	wchar_t character;
 
-	for (int length; (length = mbtowc(&character, text + size, MB_CUR_MAX)) > 0;) {
+	for (int length; (length = mbtowc(&character, text + part.size, MB_CUR_MAX)) > 0;) {
 		size_t taken = (size_t)MAX(wcwidth(character), 0);
 
-		if (taken > width)
+		if (taken > width - part.width)
 			break;
-		width -= taken;
-		size += (size_t)length;
+		part.width += taken;
+		part.size += (size_t)length;
 	}
-	return size;
+	return part;
 }
 
-/* libsmartcols cuts without a sign, and "rm -r /tmp/x" must not read as "rm -r /". */
-static void mark_cuts(struct libscols_table *table, struct libscols_iter *rows, size_t column)
+static struct libscols_line *next_row(struct libscols_table *table, struct libscols_iter *rows)
 {
-	const struct libscols_column *layout = scols_table_get_column(table, column);
-	size_t width = scols_column_get_width(layout);
 	struct libscols_line *row;
 
-	while (scols_column_is_trunc(layout) && scols_table_next_line(table, rows, &row) == 0) {
-		const char *text = scols_cell_get_data(scols_line_get_cell(row, column));
+	return scols_table_next_line(table, rows, &row) == 0 ? row : NULL;
+}
 
-		if (text && width > 0 && text[fitting_size(text, width)])
-			row_set(row, column, "%.*s…", (int)fitting_size(text, width - 1), text);
+/* Of the widest cell, as far as it fits within the limit. */
+static size_t widest_cell(struct libscols_table *table, size_t column, size_t limit)
+{
+	SCOPED_ITERATOR *rows = must(scols_new_iter(SCOLS_ITER_FORWARD));
+	size_t width = 0;
+
+	for (struct libscols_line *row; (row = next_row(table, rows));) {
+		const struct extent part = fitting_part(cell_text(row, column), limit);
+
+		width = MAX(width, part.width);
+	}
+	return width;
+}
+
+static bool is_empty(struct libscols_table *table, size_t column)
+{
+	SCOPED_ITERATOR *rows = must(scols_new_iter(SCOLS_ITER_FORWARD));
+
+	for (struct libscols_line *row; (row = next_row(table, rows));)
+		if (*cell_text(row, column))
+			return false;
+	return true;
+}
+
+static void hide_empty_columns(struct libscols_table *table)
+{
+	for (size_t column = 0; column < scols_table_get_ncols(table); column++)
+		if (is_empty(table, column))
+			scols_column_set_flags(scols_table_get_column(table, column),
+					       SCOLS_FL_HIDDEN);
+}
+
+/* The top line, a heading or a spacer, is never cut. */
+static struct span measure(struct libscols_table *table, size_t index, size_t terminal)
+{
+	struct libscols_column *column = scols_table_get_column(table, index);
+
+	if (scols_column_is_hidden(column))
+		return (struct span){0};
+
+	const size_t top = strlen(scols_table_is_noheadings(table)
+					  ? cell_text(scols_table_get_line(table, 0), index)
+					  : scols_cell_get_data(scols_column_get_header(column)));
+	const size_t widest = widest_cell(table, index, terminal);
+	const size_t width = MAX(top, widest);
+
+	return (struct span){
+		.width = width,
+		.least = scols_column_is_trunc(column) ? top : width,
+		.share = scols_column_get_whint(column) * (double)terminal,
+	};
+}
+
+/* Narrows the column that is furthest over its share. False if none can be narrowed. */
+static bool narrow_by_one(struct span *spans, size_t count)
+{
+	struct span *chosen = NULL;
+
+	for (struct span *span = spans; span < spans + count; span++)
+		if (span->width > span->least &&
+		    (!chosen ||
+		     (double)span->width - span->share > (double)chosen->width - chosen->share))
+			chosen = span;
+	if (chosen)
+		chosen->width--;
+	return chosen != NULL;
+}
+
+/* A cut is marked, since "rm -r /tmp/x" must not read as "rm -r /". */
+static void cut_cells(struct libscols_table *table, size_t column, size_t width)
+{
+	SCOPED_ITERATOR *rows = must(scols_new_iter(SCOLS_ITER_FORWARD));
+
+	for (struct libscols_line *row; (row = next_row(table, rows));) {
+		const char *text = cell_text(row, column);
+
+		if (text[fitting_part(text, width).size])
+			row_set(row, column, "%.*s…", (int)fitting_part(text, width - 1).size,
+				text);
 	}
 }
 
-static void for_each_column(struct libscols_table *table,
-			    void visit(struct libscols_table *, struct libscols_iter *, size_t))
+static void fit_to_terminal(struct libscols_table *table)
 {
-	struct libscols_iter *rows = must(scols_new_iter(SCOLS_ITER_FORWARD));
+	const size_t terminal = terminal_size(STDOUT_FILENO).ws_col;
+	const size_t count = scols_table_get_ncols(table);
+	CLEANUP(free_scoped) struct span *spans = must(calloc(count, sizeof(*spans)));
+	size_t total = 0;
 
-	for (size_t column = 0; column < scols_table_get_ncols(table); column++) {
-		scols_reset_iter(rows, SCOLS_ITER_FORWARD);
-		visit(table, rows, column);
+	for (size_t column = 0; column < count; column++) {
+		spans[column] = measure(table, column, terminal);
+		if (spans[column].width > 0)
+			total += spans[column].width + (total > 0 ? strlen(SEPARATOR) : 0);
 	}
-	scols_free_iter(rows);
+	while (total > terminal && narrow_by_one(spans, count))
+		total--;
+	for (size_t column = 0; column < count; column++)
+		if (scols_column_is_trunc(scols_table_get_column(table, column)))
+			cut_cells(table, column, spans[column].width);
 }
 
 static void print_rows(struct libscols_table *table, FILE *stream)
 {
-	CLEANUP(free_scoped) char *trial = NULL;
+	const bool has_spacer = scols_table_is_noheadings(table);
+	CLEANUP(free_scoped) char *text = NULL;
 
-	if (scols_table_get_nlines(table) == 0)
+	if (scols_table_get_nlines(table) == (has_spacer ? 1 : 0))
 		return;
-	if (isatty(STDOUT_FILENO)) {
-		/* Only printing settles the widths. */
-		check(scols_print_table_to_string(table, &trial));
-		for_each_column(table, mark_cuts);
-	}
-	scols_table_set_stream(table, stream);
-	check(scols_print_table(table));
+	if (isatty(STDOUT_FILENO))
+		fit_to_terminal(table);
+	check(scols_print_table_to_string(table, &text));
+	fprintf(stream, "%s\n", has_spacer ? strchr(text, '\n') + 1 : text);
 }
 
 void table_print(struct libscols_table *table, FILE *stream)
 {
-	if (!scols_table_is_noheadings(table))
-		for_each_column(table, hide_if_empty);
+	hide_empty_columns(table);
 	print_rows(table, stream);
 }
 
-/* Unless it is strict, a column whose cells are narrow shrinks to its heading despite the hint. */
-static void keep_width(struct libscols_column *column)
+/* An unprinted first row that is as wide as the columns have been, so that none shrinks. */
+static void add_spacer(struct libscols_table *table)
 {
-	size_t width = scols_column_get_width(column);
+	struct libscols_line *spacer = table_add_row(table);
 
-	scols_column_set_whint(column, (double)width);
-	if (width > strlen(scols_cell_get_data(scols_column_get_header(column))))
-		scols_column_set_flags(column,
-				       scols_column_get_flags(column) | SCOLS_FL_STRICTWIDTH);
+	for (size_t column = 0; column < scols_table_get_ncols(table); column++)
+		row_set(spacer, column, "%0*d",
+			(int)scols_column_get_width(scols_table_get_column(table, column)), 0);
 }
 
 void table_print_part(struct libscols_table *table, FILE *stream)
@@ -145,6 +243,5 @@ void table_print_part(struct libscols_table *table, FILE *stream)
 	print_rows(table, stream);
 	scols_table_remove_lines(table);
 	scols_table_enable_noheadings(table, true);
-	for (size_t index = 0; index < scols_table_get_ncols(table); index++)
-		keep_width(scols_table_get_column(table, index));
+	add_spacer(table);
 }
