@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "daemon/background.h"
 #include "daemon/daemon.h"
+#include "daemon/init.h"
 #include "daemon/options.h"
 #include "daemon/signals.h"
 #include "keeper/daemon/keepers.h"
@@ -87,6 +88,16 @@ static int serve_in_background(const struct config *config, const struct config_
 	return EXIT_SUCCESS;
 }
 
+static bool leave_process_1(const struct options *options, struct problem *problem)
+{
+	if (getpid() != 1)
+		return true;
+	if (options->background)
+		return problem_set(problem, "the container would end when its process 1 returns; "
+					    "leave out --background");
+	return init_fork_daemon(problem);
+}
+
 static int act(const struct options *options)
 {
 	CLEANUP(config_clear) struct config config = {0};
@@ -99,6 +110,8 @@ static int act(const struct options *options)
 	if (options->action == ACTION_CHECK_CONFIG)
 		return check_config(&config);
 	log_set_level(config.log_level);
+	if (!leave_process_1(options, &problem))
+		return complain(&problem, EXIT_FAILURE);
 	umask(S_IRWXG | S_IRWXO);
 	keepers_raise_descriptor_limit();
 	return options->background ? serve_in_background(&config, &options->source)

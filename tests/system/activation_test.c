@@ -18,6 +18,11 @@ static const char *without_activator(void)
 	return NULL;
 }
 
+static const char *without_activated_container(void)
+{
+	return without_activator() ?: without_containers();
+}
+
 static void listen_for_notices(void)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = "notify"};
@@ -66,6 +71,20 @@ TEST(the_first_connection_starts_a_daemon_that_leaves_the_socket_in_place,
 	expect_lacks(environment, "NOTIFY_SOCKET");
 	expect_output("0\n1\n2", "vixctl submit --shell 'ls /proc/$$/fd; true'");
 	daemon_stop();
+	run("test -S socket");
+}
+
+TEST(a_socket_and_a_watchdog_for_process_1_reach_the_daemon, .skip = without_activated_container)
+{
+	listen_for_notices();
+	daemon_start_under(CONTAINED " systemd-socket-activate --listen ~/socket --setenv " NOTIFY
+				     " --setenv=WATCHDOG_{PID=1,USEC=50000}"
+				     " --setenv={ASAN,UBSAN,TSAN}_OPTIONS",
+			   "");
+	await_notice("WATCHDOG=1");
+	stop_listening();
+	run("vixctl shutdown");
+	ck_assert_int_eq(daemon_wait(), 0);
 	run("test -S socket");
 }
 

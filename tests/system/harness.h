@@ -78,6 +78,10 @@ void daemon_start(const char *flags);
 void daemon_start_under(const char *prefix, const char *flags);
 void daemon_start_configured(const char *configuration); /* written to $HOME/vixd.conf */
 
+/* A prefix that makes a program process 1 of a new PID namespace, and a .skip to go with it. */
+#define CONTAINED "unshare --map-current-user --pid --fork --kill-child --mount-proc"
+const char *without_containers(void);
+
 /* Returns at once. */
 void daemon_spawn(const char *prefix, const char *flags);
 

@@ -1,4 +1,5 @@
 /* The test's daemon, and what it says of its jobs. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "proto/bytes.h"
@@ -8,6 +9,11 @@
 static struct process *current;
 static const char *last_prefix;
 static const char *last_flags;
+
+const char *without_containers(void)
+{
+	return system(CONTAINED " true 2>/dev/null") ? "no PID namespace can be made" : NULL;
+}
 
 void daemon_spawn(const char *prefix, const char *flags)
 {
