@@ -18,7 +18,7 @@ struct batch_job {
 
 static size_t listed_failures(const struct batch *batch)
 {
-	return MIN(batch->failed, LISTED_FAILURES);
+	return (size_t)MIN(batch->failed, LISTED_FAILURES);
 }
 
 static char *describe_failure(const struct vixc_status *status)
@@ -109,7 +109,7 @@ void batch_add(struct batch *batch, struct vixc_future *future)
 void batch_cancel(struct batch *batch, struct vixc_client *client, enum urgency urgency)
 {
 	CLEANUP(free_scoped)
-	uint64_t *ids = must(calloc(batch->posted - batch->ended + 1, sizeof(*ids)));
+	uint64_t *ids = must(calloc((size_t)(batch->posted - batch->ended) + 1, sizeof(*ids)));
 	struct batch_job *job;
 	size_t count = 0;
 

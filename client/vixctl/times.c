@@ -2,6 +2,13 @@
  * A time is read as what a clock on the wall shows, counted in seconds as if that were UTC, and is
  * then placed in a zone. mktime(3) is no help there: it guesses when the clocks change.
  */
+
+/* Dates after 2038, on 32 bits too. No time_t leaves this file, so the others need not agree. */
+/* NOLINTBEGIN(bugprone-reserved-identifier): they are glibc's */
+#define _FILE_OFFSET_BITS 64
+#define _TIME_BITS 64
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 #include "client/vixctl/times.h"
 
 #include <ctype.h>

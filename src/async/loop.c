@@ -89,9 +89,11 @@ static bool look_for_work(void *argument)
 	return loop_has_work(loop);
 }
 
+/* It may ring early: libevent adds the delay to the time in a time_t, which may have 32 bits. */
 static bool set_alarm(struct loop *loop, int64_t deadline)
 {
-	struct timespec left = clock_timespec(MAX(deadline - clock_monotonic(), 0));
+	const int64_t remaining = MAX(deadline - clock_monotonic(), 0);
+	struct timespec left = clock_timespec(MIN(remaining, DAY));
 	struct timeval delay = {.tv_sec = left.tv_sec, .tv_usec = left.tv_nsec / MICROSECOND};
 
 	return evtimer_add(loop->alarm, &delay) == 0;

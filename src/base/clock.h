@@ -65,9 +65,14 @@ static inline int64_t clock_after(int64_t delay)
 	return clock_add(clock_monotonic(), delay > 0 ? delay : 0);
 }
 
+/* Where time_t has 32 bits, it stops at the last second that fits. */
 static inline struct timespec clock_timespec(int64_t time)
 {
-	return (struct timespec){.tv_sec = time / SECOND, .tv_nsec = time % SECOND};
+	const int64_t last = sizeof(time_t) < sizeof(int64_t) ? INT32_MAX : INT64_MAX;
+	const int64_t seconds = time / SECOND;
+
+	return (struct timespec){.tv_sec = (time_t)(seconds < last ? seconds : last),
+				 .tv_nsec = (long)(time % SECOND)};
 }
 
 #endif

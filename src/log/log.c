@@ -78,7 +78,7 @@ static void print_time(FILE *line)
 	struct tm local = {0};
 	char text[32];
 
-	localtime_r(&(time_t){now / SECOND}, &local);
+	localtime_r(&(time_t){clock_timespec(now).tv_sec}, &local);
 	strftime(text, sizeof(text), "%F %T", &local);
 	fprintf(line, "%s.%03d ", text, (int)(now % SECOND / MILLISECOND));
 }

@@ -159,3 +159,22 @@ TEST(no_job_may_depend_on_a_periodic_one)
 
 	expect_refusal(125, text("%d", id), "vixctl post --after %d -- true", id);
 }
+
+/* Past what a time_t of 32 bits holds. */
+TEST(a_time_after_2038_is_kept_and_does_not_come_early)
+{
+	daemon_start("");
+	const int dated = run_number("vixctl handle --at '2150-03-01 09:00' -- true");
+	const int delayed = run_number("vixctl handle --delay 30000d -- true");
+	const int limited = run_number("vixctl handle --timeout 30000d --shell 'hold a; exit 7'");
+	struct process *waiter = process_start("vixctl wait --timeout 30000d %d", limited);
+
+	await_arrival("a", 1);
+	expect_contains(run("vixctl show %d", dated), "2150-03-01 09:00:00");
+	expect_output("2150-03-01T09:00:00.000000Z", "vixctl show --json %d | jq -r .due_at",
+		      dated);
+	gate_open("a");
+	ck_assert_int_eq(process_finish(waiter).status, 7);
+	expect_state(dated, "waiting");
+	expect_state(delayed, "waiting");
+}
