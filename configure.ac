@@ -17,20 +17,34 @@ PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
 
 dnl VIX_MISSING(what, Debian package)
-AC_DEFUN([VIX_MISSING], [AC_MSG_ERROR([$1 is missing: install the package $2])])
+AC_DEFUN([VIX_MISSING], [AC_MSG_ERROR([$1 is needed: install or upgrade the package $2])])
 dnl VIX_NEED(variable prefix, pkg-config module, Debian package)
 AC_DEFUN([VIX_NEED], [PKG_CHECK_MODULES([$1], [$2], [], [VIX_MISSING([$2], [$3])])])
 
+dnl The youngest of the C library's functions and of the system calls that vixd uses.
+AC_CHECK_FUNC([posix_spawn_file_actions_addclosefrom_np], [],
+  [VIX_MISSING([glibc >= 2.34], [libc6-dev])])
+AC_CHECK_DECL([SYS_pidfd_open], [], [VIX_MISSING([Linux >= 5.3], [linux-libc-dev])],
+  [#include <sys/syscall.h>])
+
 VIX_NEED([EVENT], [libevent_core >= 2.1 libevent_extra], [libevent-dev])
 VIX_NEED([PROTOBUF], [libprotobuf-c >= 1.3], [libprotobuf-c-dev])
-VIX_NEED([SQLITE], [sqlite3 >= 3.35], [libsqlite3-dev])
+VIX_NEED([SQLITE], [sqlite3 >= 3.34], [libsqlite3-dev])
 VIX_NEED([INIH], [inih], [libinih-dev])
 VIX_NEED([JANSSON], [jansson], [libjansson-dev])
 VIX_NEED([SMARTCOLS], [smartcols], [libsmartcols-dev])
 VIX_NEED([CHECK], [check >= 0.15], [check])
 AC_CHECK_HEADER([uthash.h], [], [VIX_MISSING([uthash.h], [uthash-dev])])
-AC_PATH_PROG([PROTOC_C], [protoc-c])
-AS_IF([test -z "$PROTOC_C"], [VIX_MISSING([protoc-c], [protobuf-c-compiler])])
+
+dnl Some systems have only protoc with the plugin protoc-gen-c, and some only protoc-c.
+AC_CACHE_CHECK([for a protoc that writes C], [ac_cv_path_PROTOC_C], [
+  echo 'syntax = "proto3";' >conftest.proto
+  AC_PATH_PROGS_FEATURE_CHECK([PROTOC_C], [protoc protoc-c],
+    [AS_IF(["$ac_path_PROTOC_C" --c_out=. conftest.proto >&AS_MESSAGE_LOG_FD 2>&1],
+      [ac_cv_path_PROTOC_C=$ac_path_PROTOC_C ac_path_PROTOC_C_found=:])],
+    [VIX_MISSING([protoc-c or protoc-gen-c], [protobuf-c-compiler])])
+  rm -f conftest.proto conftest.pb-c.*])
+AC_SUBST([PROTOC_C], [$ac_cv_path_PROTOC_C])
 
 AC_ARG_WITH([systemd],
   [AS_HELP_STRING([--without-systemd], [build without readiness, watchdog and socket activation])],
