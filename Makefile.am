@@ -37,11 +37,16 @@ CLEANFILES =
 EXTRA_DIST = bootstrap src/README
 TESTS =
 
+# For the pkg-config files: a program finds our libraries wherever they were installed.
+RPATH_FLAG = -Wl,-rpath,$${libdir}
+RPATH = $(if $(filter /lib% /usr/lib%,$(libdir)),,$(RPATH_FLAG))
+
 # Fills in a template: $(SUBSTITUTE) <file.in >file
 SUBSTITUTE = $(SED) \
 	-e 's|@prefix[@]|$(prefix)|g' \
 	-e 's|@bindir[@]|$(bindir)|g' \
 	-e 's|@libdir[@]|$(libdir)|g' \
+	-e 's|@rpath[@]|$(RPATH)|g' \
 	-e 's|@includedir[@]|$(includedir)|g' \
 	-e 's|@sysconfdir[@]|$(sysconfdir)|g' \
 	-e 's|@runstatedir[@]|$(runstatedir)|g' \
@@ -80,6 +85,13 @@ check_LTLIBRARIES += librunner.la
 librunner_la_SOURCES = tests/runner.c tests/runner.h
 librunner_la_CFLAGS = $(TEST_CFLAGS)
 librunner_la_LIBADD = $(CHECK_LIBS)
+
+# By hand, as root and in a git checkout. `make -k` goes on after a system that fails.
+SYSTEM_CHECKS = check-on-debian13 check-on-unstable check-on-i386 check-on-arm64
+.PHONY: check-systems $(SYSTEM_CHECKS)
+check-systems: $(SYSTEM_CHECKS)
+$(SYSTEM_CHECKS): check-on-%:
+	$(top_srcdir)/.ci/on-system $*
 
 include src/log/log.am
 include tests/unit/base/base.am

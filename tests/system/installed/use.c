@@ -1,5 +1,6 @@
 /* The installed programs, headers, examples and manuals, with nothing from the source tree. */
 #include <arpa/inet.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -151,6 +152,27 @@ TEST(the_examples_of_the_client_library_do_what_its_manual_says, .rounds = 3)
 	extract("libvixclient.3", _i + 1, "example.c");
 	daemon_start("");
 	expect_output(outputs[_i], "%s && ./a.out", PROGRAM("vixclient"));
+}
+
+static const char *unless_elsewhere(void)
+{
+	return fnmatch("/lib*", LIBDIR, 0) && fnmatch("/usr/lib*", LIBDIR, 0)
+		       ? NULL
+		       : "the libraries go where the loader always looks";
+}
+
+TEST(a_program_finds_a_library_where_the_loader_does_not_look, .rounds = 2,
+     .skip = unless_elsewhere)
+{
+	static const char *const libraries[] = {"vixclient", "vix"};
+
+	use_installation();
+	unsetenv("LD_LIBRARY_PATH");
+	unsetenv("PKG_CONFIG_SYSROOT_DIR");
+	file_write("example.c", "int main(void) { return 0; }\n");
+	run("%s example.c -Wl,--no-as-needed $(pkg-config --define-variable=libdir='%s' --libs %s)",
+	    COMPILER, STAGE LIBDIR, libraries[_i]);
+	expect_contains(run("ldd a.out"), text("=> %s/lib%s.so", STAGE LIBDIR, libraries[_i]));
 }
 
 static const char *without_python(void)
