@@ -21,11 +21,11 @@ AC_DEFUN([VIX_MISSING], [AC_MSG_ERROR([$1 is needed: install or upgrade the pack
 dnl VIX_NEED(variable prefix, pkg-config module, Debian package)
 AC_DEFUN([VIX_NEED], [PKG_CHECK_MODULES([$1], [$2], [], [VIX_MISSING([$2], [$3])])])
 
-dnl The youngest of the C library's functions and of the system calls that vixd uses.
+dnl The youngest of the C library's functions and of the kernel's features that vixd uses.
 AC_CHECK_FUNC([posix_spawn_file_actions_addclosefrom_np], [],
   [VIX_MISSING([glibc >= 2.34], [libc6-dev])])
-AC_CHECK_DECL([SYS_pidfd_open], [], [VIX_MISSING([Linux >= 5.3], [linux-libc-dev])],
-  [#include <sys/syscall.h>])
+AC_CHECK_DECL([MADV_WIPEONFORK], [], [VIX_MISSING([Linux >= 4.14], [linux-libc-dev])],
+  [#include <linux/mman.h>])
 
 VIX_NEED([EVENT], [libevent_core >= 2.1 libevent_extra], [libevent-dev])
 VIX_NEED([PROTOBUF], [libprotobuf-c >= 1.3], [libprotobuf-c-dev])
