@@ -13,7 +13,7 @@ AM_CPPFLAGS = \
 	-I$(top_srcdir)/client/include \
 	-DRUNSTATEDIR='"$(runstatedir)"' \
 	-DSYSCONFDIR='"$(sysconfdir)"' \
-	$(EVENT_CFLAGS) $(PROTOBUF_CFLAGS) $(SQLITE_CFLAGS) $(INIH_CFLAGS) \
+	$(EVENT_CFLAGS) $(PROTOBUF_CFLAGS) $(SQLITE_CFLAGS) \
 	$(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS) $(SYSTEMD_CFLAGS)
 COMMON_CFLAGS = -std=gnu11 -pthread $(INSTRUMENT_FLAGS)
 AM_CFLAGS = $(COMMON_CFLAGS) -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes \

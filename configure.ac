@@ -30,7 +30,6 @@ AC_CHECK_DECL([MADV_WIPEONFORK], [], [VIX_MISSING([Linux >= 4.14], [linux-libc-d
 VIX_NEED([EVENT], [libevent_core >= 2.1 libevent_extra], [libevent-dev])
 VIX_NEED([PROTOBUF], [libprotobuf-c >= 1.3], [libprotobuf-c-dev])
 VIX_NEED([SQLITE], [sqlite3 >= 3.34], [libsqlite3-dev])
-VIX_NEED([INIH], [inih], [libinih-dev])
 VIX_NEED([JANSSON], [jansson], [libjansson-dev])
 VIX_NEED([SMARTCOLS], [smartcols], [libsmartcols-dev])
 VIX_NEED([CHECK], [check >= 0.15], [check])

@@ -11,73 +11,63 @@
 
 #include "base/cleanup.h"
 
-#define STATE_UNDER_HOME ".local/state"
-
-static char *join(const char *head, const char *middle, const char *tail, struct problem *problem)
+static char *join(const char *head, const char *tail, struct problem *problem)
 {
 	char *path;
 
-	if (asprintf(&path, "%s%s%s", head, middle, tail) >= 0)
+	if (asprintf(&path, "%s%s", head, tail) >= 0)
 		return path;
 	problem_no_memory(problem);
 	return NULL;
 }
 
-/* Whether this user owns an absolute path or, if that is yet to be made, its nearest parent. */
-static bool is_own(const char *path)
+/* The status of an absolute path or, if that is yet to be made, of its nearest parent. */
+static bool stat_nearest(const char *path, struct stat *status)
 {
 	char copy[PATH_MAX];
-	struct stat status;
 
 	if (!path || path[0] != '/' || strlen(path) >= sizeof(copy))
 		return false;
 	memcpy(copy, path, strlen(path) + 1);
-	for (char *rest = copy; stat(rest, &status) < 0; rest = dirname(rest))
-		if (errno != ENOENT || strcmp(rest, "/") == 0)
+	for (char *rest = copy; stat(rest, status) < 0; rest = dirname(rest))
+		if ((errno != ENOENT && errno != ENOTDIR) || strcmp(rest, "/") == 0)
 			return false;
-	return status.st_uid == geteuid();
+	return true;
+}
+
+bool address_is_usable(const char *directory)
+{
+	struct stat status;
+
+	return stat_nearest(directory, &status) &&
+	       (status.st_uid == geteuid() || status.st_uid == 0 || status.st_mode & S_IWOTH ||
+		(status.st_mode & S_IWGRP &&
+		 (status.st_gid == getegid() || group_member(status.st_gid))));
 }
 
 char *address_home(struct problem *problem)
 {
 	const char *home = secure_getenv("HOME");
 	struct passwd entry, *found;
+	struct stat status;
 	char strings[4096];
 
-	if (is_own(home))
-		return join(home, "", "", problem);
+	if (stat_nearest(home, &status) && status.st_uid == geteuid())
+		return join(home, "", problem);
 	if (getpwuid_r(geteuid(), &entry, strings, sizeof(strings), &found) == 0 && found &&
 	    found->pw_dir[0] == '/')
-		return join(found->pw_dir, "", "", problem);
+		return join(found->pw_dir, "", problem);
 	problem_set(problem,
 		    "user %u has no home directory; set HOME to a directory of that user's",
 		    geteuid());
 	return NULL;
 }
 
-char *address_user_directory(const char *variable, const char *under_home, struct problem *problem)
-{
-	const char *chosen = secure_getenv(variable);
-
-	if (is_own(chosen))
-		return join(chosen, "/vixd", "", problem);
-
-	CLEANUP(free_scoped) char *home = address_home(problem);
-	CLEANUP(free_scoped) char *base = home ? join(home, "/", under_home, problem) : NULL;
-
-	return base ? join(base, "/vixd", "", problem) : NULL;
-}
-
-char *address_state_directory(struct problem *problem)
-{
-	return address_user_directory("XDG_STATE_HOME", STATE_UNDER_HOME, problem);
-}
-
 char *address_user_socket(struct problem *problem)
 {
 	CLEANUP(free_scoped) char *home = address_home(problem);
 
-	return home ? join(home, "/" STATE_UNDER_HOME, "/vixd/socket", problem) : NULL;
+	return home ? join(home, "/" STATE_UNDER_HOME "/vixd/socket", problem) : NULL;
 }
 
 const char *address_from_environment(void)

@@ -7,19 +7,17 @@
 #include "base/problem.h"
 
 #define SOCKET_VARIABLE "VIX_SOCKET"
+#define STATE_UNDER_HOME ".local/state"
 #define SYSTEM_SOCKET RUNSTATEDIR "/vixd/socket"
 
 /* HOME if this user owns it; otherwise, as after su, the home in the user database. */
 char *address_home(struct problem *problem);
 
 /*
- * The XDG directory that a variable names, if this user owns it or its nearest existing parent,
- * and otherwise the one under the home; then "/vixd". For example ("XDG_CONFIG_HOME", ".config").
+ * Whether to follow an XDG variable with this value, which may be NULL. su and sudo can leave one
+ * that names another user's directory: that counts only if it is root's, or open to this user.
  */
-char *address_user_directory(const char *variable, const char *under_home, struct problem *problem);
-
-/* $XDG_STATE_HOME/vixd, or ~/.local/state/vixd. */
-char *address_state_directory(struct problem *problem);
+bool address_is_usable(const char *directory);
 
 /* ~/.local/state/vixd/socket, whatever XDG says, so that cron and a login shell agree. */
 char *address_user_socket(struct problem *problem);

@@ -24,7 +24,8 @@ static enum vix_error accept_one(struct vix_socket *listener, struct vix_socket 
 	return error;
 }
 
-/* The connection stays in the backlog, so without a rest the listener would be readable forever. */
+/* The connection stays in the backlog, so without a pause the listener would be readable forever.
+ */
 static enum vix_error attempt_accept(struct vix_op *op)
 {
 	enum vix_error error = accept_one(op->internal.of.io.socket, &op->result.socket);

@@ -6,8 +6,8 @@
 #include "base/cleanup.h"
 #include "base/cores.h"
 #include "daemon/config_file.h"
-#include "daemon/keys.h"
 #include "daemon/path.h"
+#include "daemon/section.h"
 #include "proto/address.h"
 #include "rpc/server.h"
 
@@ -15,17 +15,30 @@ bool config_set_defaults(struct config *config, struct problem *problem)
 {
 	config->threads = config->jobs.slots = usable_cores();
 	config->allowed_group = NO_GROUP;
-	for (const struct key *key = daemon_keys; key->name; key++)
-		if (key->preset && !key_set(key, config, key->preset, NULL, problem))
-			return false;
-	return true;
+	return keys_set_presets(daemon_keys, config, problem);
+}
+
+static char *user_directory(const char *variable, const char *under_home, struct problem *problem)
+{
+	const char *value = secure_getenv(variable);
+	const bool is_usable = address_is_usable(value);
+
+	if (value && value[0] && !is_usable)
+		log_warning("using ~/%s, since %s=%s is relative or another user's; correct or "
+			    "unset it",
+			    under_home, variable, value);
+
+	CLEANUP(free_scoped) char *home = is_usable ? NULL : address_home(problem);
+	CLEANUP(free_scoped) char *usual = home ? path_resolve(under_home, home, problem) : NULL;
+
+	return is_usable || usual ? path_resolve("vixd", usual ?: value, problem) : NULL;
 }
 
 /* A user with no home has no file of their own, which is no error. */
 static bool find_usual_file(struct config *config, bool system, struct problem *problem)
 {
 	CLEANUP(free_scoped)
-	char *own = system ? NULL : address_user_directory("XDG_CONFIG_HOME", ".config", problem);
+	char *own = system ? NULL : user_directory("XDG_CONFIG_HOME", ".config", problem);
 
 	if (!system && !own)
 		return problem->number != ENOMEM;
@@ -69,7 +82,8 @@ static bool set_default_paths(struct config *config, const struct config_source 
 		config->socket = socket ? path_resolve(socket, source->directory, problem)
 					: address_user_socket(problem);
 	if (config->socket && !config->state_directory)
-		config->state_directory = address_state_directory(problem);
+		config->state_directory =
+			user_directory("XDG_STATE_HOME", STATE_UNDER_HOME, problem);
 	return config->socket && config->state_directory;
 }
 
@@ -81,14 +95,8 @@ bool config_load(struct config *config, const struct config_source *source, stru
 
 void config_clear(struct config *config)
 {
-	for (size_t i = 0; i < config->jobs.queue_count; i++) {
-		free(config->jobs.queues[i].name);
-		words_free_list(config->jobs.queues[i].launcher);
-	}
-	free(config->jobs.queues);
-	words_clear(&config->plugins);
-	free(config->state_directory);
-	free(config->socket);
+	for (size_t i = 0; i < section_count; i++)
+		section_clear(&sections[i], config);
 	free(config->file);
 	*config = (struct config){0};
 }

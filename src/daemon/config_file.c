@@ -1,18 +1,11 @@
-/*
- * inih finds the keys, but left to itself it would misread some files in silence: it joins an
- * indented line to the one before, cuts long lines and section names, sees a comment inside quotes,
- * and never reports an empty section. So it is fed one trimmed line at a time, headings are taken
- * on the way in, and a value comes from the whole line.
- */
+/* Each line is a heading, a pair of key and value, a comment, or blank. keys.c has the tables. */
 #include "daemon/config_file.h"
 
-#include <ini.h>
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "daemon/keys.h"
 #include "daemon/path.h"
-#include "proto/limits.h"
+#include "daemon/section.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -21,21 +14,16 @@ enum {
 	MAX_FILE_SIZE = 1 << 20,
 };
 
+/* A bit for each key of a section. */
+typedef uint64_t key_mask;
+
 struct reader {
 	struct config *config;
 	const char *directory;
-	char *rest; /* of the file */
-	char *line;
-	int number;
+	key_mask (*given)[MAX_SECTIONS]; /* by kind and index, since a heading may come again */
 
-	const struct key *keys; /* of the current section; NULL before the first */
-	void *target;
-	uint32_t *given; /* a bit for each key that the section has had */
-	uint32_t daemon_given;
-	uint32_t queue_given[MAX_QUEUES];
-
-	bool failed;
-	struct problem *problem;
+	const struct section *section; /* the kind of the current one; NULL before the first */
+	size_t index;
 };
 
 static char *trim(char *text)
@@ -60,154 +48,123 @@ static char *without_comment(char *text)
 	return trim(text);
 }
 
-static bool add_queue(struct job_settings *jobs, const char *name, struct problem *problem)
+static const char *section_argument(const struct section *section)
 {
-	if (!queue_name_check(name, strlen(name), problem))
-		return false;
-	if (jobs->queue_count == MAX_QUEUES)
-		return problem_set(problem, "there are more than %d queues", MAX_QUEUES);
-
-	struct queue_settings *queues =
-		reallocarray(jobs->queues, jobs->queue_count + 1, sizeof(*queues));
-
-	if (!queues)
-		return problem_no_memory(problem);
-	jobs->queues = queues;
-
-	struct queue_settings *queue = &queues[jobs->queue_count++];
-
-	*queue = (struct queue_settings){.name = strdup(name), .slots = -1};
-	return queue->name || problem_no_memory(problem);
+	return section_is_named(section) ? " NAME" : "";
 }
 
-static bool enter_queue(struct reader *reader, const char *name)
+static bool refuse_heading(const char *heading, struct problem *problem)
 {
-	struct job_settings *jobs = &reader->config->jobs;
-	size_t index = 0;
+	char known[200] = "";
 
-	while (index < jobs->queue_count && strcmp(jobs->queues[index].name, name) != 0)
-		index++;
-	if (index == jobs->queue_count && !add_queue(jobs, name, reader->problem))
-		return false;
-	reader->keys = queue_keys;
-	reader->target = &jobs->queues[index];
-	reader->given = &reader->queue_given[index];
-	return true;
+	for (size_t i = 0, used = 0; i < section_count && used < sizeof(known); i++)
+		used += (size_t)snprintf(known + used, sizeof(known) - used, "%s[%s%s]",
+					 i ? " or " : "", sections[i].name,
+					 section_argument(&sections[i]));
+	return problem_set(problem, "unknown section [%.80s]; write %s", heading, known);
 }
 
-static bool enter_section(struct reader *reader)
+static bool read_heading(struct reader *reader, char *heading, struct problem *problem)
 {
 	CLEANUP(words_clear) struct words words = {0};
-	char *heading = reader->line + 1;
 	char *end = strchr(heading, ']');
 
 	if (!end || *without_comment(end + 1))
-		return problem_set(reader->problem,
+		return problem_set(problem,
 				   "a heading must end with ']' and have its line to itself");
 	*end = '\0';
-	if (!words_split(&words, heading, reader->problem))
+	if (!words_split(&words, heading, problem))
 		return false;
-	if (words.count == 2 && strcasecmp(words.list[0], "queue") == 0)
-		return enter_queue(reader, words.list[1]);
-	if (words.count != 1 || strcasecmp(words.list[0], "daemon") != 0)
-		return problem_set(reader->problem,
-				   "unknown section [%.80s]; write [daemon] or [queue NAME]",
-				   heading);
-	reader->keys = daemon_keys;
-	reader->target = reader->config;
-	reader->given = &reader->daemon_given;
-	return true;
+	for (const struct section *section = sections; section < sections + section_count;
+	     section++) {
+		if (words.count == (section_is_named(section) ? 2 : 1) &&
+		    strcasecmp(words.list[0], section->name) == 0) {
+			reader->section = section;
+			return section_open(section, reader->config, words.list[1], &reader->index,
+					    problem);
+		}
+	}
+	return refuse_heading(heading, problem);
 }
 
-static bool refuse_key(const struct reader *reader, const char *name)
+static bool refuse_key(const struct section *section, const char *name, struct problem *problem)
 {
-	const char *nearest = reader->keys ? key_nearest(reader->keys, name) : NULL;
+	const char *nearest = section ? key_nearest(section->keys, name) : NULL;
 
-	if (reader->keys != daemon_keys && key_find(daemon_keys, name))
-		return problem_set(reader->problem, "'%s' belongs under [daemon]", name);
-	if (reader->keys != queue_keys && key_find(queue_keys, name))
-		return problem_set(reader->problem, "'%s' belongs under [queue NAME]", name);
-	problem_set(reader->problem, "unknown key '%s'", name);
-	return nearest ? problem_advise(reader->problem, "did you mean '%s'?", nearest)
-		       : problem_advise(reader->problem, "see vixd.conf(5)");
+	for (size_t i = 0; i < section_count; i++)
+		if (key_find(sections[i].keys, name))
+			return problem_set(problem, "'%s' belongs under [%s%s]", name,
+					   sections[i].name, section_argument(&sections[i]));
+	problem_set(problem, "unknown key '%.80s'", name);
+	return nearest ? problem_advise(problem, "did you mean '%s'?", nearest)
+		       : problem_advise(problem, "see vixd.conf(5)");
 }
 
-static bool set_value(const struct reader *reader, const struct key *key, char *text)
+static bool set_value(const struct reader *reader, const struct key *key, char *text,
+		      struct problem *problem)
 {
 	CLEANUP(words_clear) struct words quoted = {0};
 
 	if (!key->is_words && (text[0] == '"' || text[0] == '\'')) {
-		if (!words_split(&quoted, text, reader->problem))
+		if (!words_split(&quoted, text, problem))
 			return false;
 		if (quoted.count != 1)
-			return problem_set(reader->problem,
-					   "text follows the quotes; quote all of it");
+			return problem_set(problem, "text follows the quotes; quote all of it");
 		text = quoted.list[0];
 	} else if (!key->is_words) {
 		text = without_comment(text);
 	}
 	if (strstr(text, NO_BREAK_SPACE))
-		return problem_set(reader->problem,
-				   "the value holds a no-break space; type a plain one");
-	return key_set(key, reader->target, text, reader->directory, reader->problem);
+		return problem_set(problem, "the value holds a no-break space; type a plain one");
+	return key_set(key, section_fields(reader->section, reader->config, reader->index), text,
+		       reader->directory, problem);
 }
 
-static bool take_pair(const struct reader *reader, const char *name)
+static bool read_pair(const struct reader *reader, char *line, struct problem *problem)
 {
-	const struct key *key = reader->keys ? key_find(reader->keys, name) : NULL;
+	const struct section *section = reader->section;
+	const char *name = trim(strsep(&line, "=:"));
+
+	if (!line || !name[0])
+		return problem_set(
+			problem,
+			"this is neither 'key = value' nor a heading; begin a comment with '#'");
+
+	const struct key *key = section ? key_find(section->keys, name) : NULL;
 
 	if (!key)
-		return refuse_key(reader, name);
+		return refuse_key(section, name, problem);
 
-	uint32_t bit = UINT32_C(1) << (key - reader->keys);
+	key_mask *given = &reader->given[section - sections][reader->index];
+	const key_mask bit = (key_mask)1 << (key - section->keys);
 
-	if ((*reader->given & bit) && !key->repeats)
-		return problem_set(reader->problem, "'%s' is set twice; keep one", key->name);
-	*reader->given |= bit;
-	return set_value(reader, key, trim(strpbrk(reader->line, "=:") + 1)) ||
-	       problem_prefix(reader->problem, "%s", key->name);
+	if ((*given & bit) && !key->repeats)
+		return problem_set(problem, "'%s' is set twice; keep one", key->name);
+	*given |= bit;
+	return set_value(reader, key, trim(line), problem) ||
+	       problem_prefix(problem, "%s", key->name);
 }
 
-static int on_pair(void *data, UNUSED const char *section, const char *name,
-		   UNUSED const char *value)
+static bool read_line(struct reader *reader, char *line, struct problem *problem)
 {
-	struct reader *reader = data;
-
-	reader->failed = !take_pair(reader, name);
-	return true;
-}
-
-/* Leaves in `line` what inih should see, which may be nothing. */
-static bool take_line(struct reader *reader)
-{
-	char *line = strsep(&reader->rest, "\n");
-
-	reader->number++;
 	if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
 		line += strlen(BYTE_ORDER_MARK);
-	reader->line = trim(line);
-	if (strchr(reader->line, '\r'))
-		return problem_set(reader->problem,
-				   "a carriage return is in the middle of the line; "
-				   "end lines with LF or CRLF");
-	if (strchr("\f\v", reader->line[0]) && reader->line[0])
-		return problem_set(reader->problem, "the line begins with a control character");
-	if (reader->line[0] == '[' && !enter_section(reader))
-		return false;
-	if (strchr("[" COMMENT_MARKS, reader->line[0]))
-		reader->line[0] = '\0';
-	return true;
+	line = trim(line);
+	if (strchr(line, '\r'))
+		return problem_set(problem, "a carriage return is in the middle of the line; "
+					    "end lines with LF or CRLF");
+	if (!line[0] || strchr(COMMENT_MARKS, line[0]))
+		return true;
+	return line[0] == '[' ? read_heading(reader, line + 1, problem)
+			      : read_pair(reader, line, problem);
 }
 
-static char *feed_line(char *buffer, int size, void *data)
+static bool read_lines(struct reader *reader, const char *path, char *text, struct problem *problem)
 {
-	struct reader *reader = data;
-
-	if (reader->failed || !reader->rest)
-		return NULL;
-	reader->failed = !take_line(reader);
-	snprintf(buffer, (size_t)size, "%.*s\n", size - 3, reader->line);
-	return reader->failed ? NULL : buffer;
+	for (int number = 1; text; number++)
+		if (!read_line(reader, strsep(&text, "\n"), problem))
+			return problem_prefix(problem, "%s:%d", path, number);
+	return true;
 }
 
 bool config_file_parse(struct config *config, const char *path, const void *contents, size_t size,
@@ -219,20 +176,15 @@ bool config_file_parse(struct config *config, const char *path, const void *cont
 
 	char *text = strndup(contents, size);
 	CLEANUP(free_scoped) char *directory = path_parent(path, problem);
-	struct reader reader = {
-		.config = config, .directory = directory, .rest = text, .problem = problem};
-	int bad_line =
-		text && directory ? ini_parse_stream(feed_line, &reader, on_pair, &reader) : -1;
+	struct reader reader = {config, directory,
+				.given = calloc(section_count, sizeof(*reader.given))};
+	const bool understood = text && directory && reader.given
+					? read_lines(&reader, path, text, problem)
+					: problem_no_memory(problem);
 
+	free(reader.given);
 	free(text);
-	if (bad_line < 0)
-		return problem_no_memory(problem);
-	if (bad_line > 0)
-		return problem_set(problem,
-				   "%s:%d: this is neither 'key = value' nor a heading; begin a "
-				   "comment with '#'",
-				   path, bad_line);
-	return !reader.failed || problem_prefix(problem, "%s:%d", path, reader.number);
+	return understood;
 }
 
 /* `contents` has room for a byte more than a file may hold. */

@@ -166,18 +166,34 @@ static bool same_words(const void *one, const void *other)
 	return words_equal(one, other);
 }
 
+static void clear_text(void *field)
+{
+	free(*(char **)field);
+}
+
+static void clear_words(void *field)
+{
+	words_clear(field);
+}
+
+static void clear_list(void *field)
+{
+	words_free_list(*(char ***)field);
+}
+
 #define FIELD(member) offsetof(struct config, member)
 
 /* clang-format off */
 const struct key daemon_keys[] = {
 	{"socket", "PATH", "where to listen ($VIX_SOCKET, or ~/.local/state/vixd/socket)", NULL,
-	 parse_path, .offset = FIELD(socket), .same = same_text},
+	 parse_path, .offset = FIELD(socket), .same = same_text, .clear = clear_text},
 	{"state-dir", "DIR", "where jobs and logs are kept (~/.local/state/vixd)", NULL,
-	 parse_path, .offset = FIELD(state_directory), .same = same_text},
+	 parse_path, .offset = FIELD(state_directory), .same = same_text, .clear = clear_text},
 	{"allow-group", "GROUP", "let this group's members connect too", NULL,
 	 parse_group, .offset = FIELD(allowed_group), .same = same_number},
 	{"plugin", "FILE", "load handlers from a shared object; may be repeated", NULL,
-	 parse_plugin, .offset = FIELD(plugins), .same = same_words, .repeats = true},
+	 parse_plugin, .offset = FIELD(plugins), .same = same_words, .clear = clear_words,
+	 .repeats = true},
 	{"threads", "N", "threads that run calls (one for each core)", NULL,
 	 parse_threads, .offset = FIELD(threads), .same = same_number},
 	{"slots", "N", "commands run at once in the default queue (one for each core)", NULL,
@@ -208,7 +224,7 @@ const struct key daemon_keys[] = {
 const struct key queue_keys[] = {
 	{"slots", .parse = parse_queue_slots, .offset = offsetof(struct queue_settings, slots)},
 	{"launcher", .parse = parse_launcher, .offset = offsetof(struct queue_settings, launcher),
-	 .is_words = true},
+	 .clear = clear_list, .is_words = true},
 	{0},
 };
 /* clang-format on */
@@ -246,6 +262,21 @@ bool key_set(const struct key *key, void *target, const char *text, const char *
 	if (!text[0])
 		return problem_set(problem, "the value is missing; give one, or leave the key out");
 	return key->parse(&assignment, problem);
+}
+
+bool keys_set_presets(const struct key *keys, void *target, struct problem *problem)
+{
+	for (const struct key *key = keys; key->name; key++)
+		if (key->preset && !key_set(key, target, key->preset, NULL, problem))
+			return false;
+	return true;
+}
+
+void keys_clear(const struct key *keys, void *target)
+{
+	for (const struct key *key = keys; key->name; key++)
+		if (key->clear)
+			key->clear((char *)target + key->offset);
 }
 
 bool key_needs_restart(const struct key *key, const struct config *running,

@@ -20,8 +20,9 @@ struct key {
 	size_t offset; /* of the field */
 	/* Set only for a key that takes a restart to change. It compares two fields. */
 	bool (*same)(const void *one, const void *other);
-	bool repeats;  /* each use adds a value */
-	bool is_words; /* it reads its own quotes and comments */
+	void (*clear)(void *field); /* set if the field owns memory */
+	bool repeats;		    /* each use adds a value */
+	bool is_words;		    /* it reads its own quotes and comments */
 };
 
 /* Each ends with a key that has no name. */
@@ -37,6 +38,9 @@ const char *key_nearest(const struct key *keys, const char *name);
 /* `target` is the struct that the key's table describes. */
 bool key_set(const struct key *key, void *target, const char *text, const char *directory,
 	     struct problem *problem);
+
+bool keys_set_presets(const struct key *keys, void *target, struct problem *problem);
+void keys_clear(const struct key *keys, void *target);
 
 /* Whether the key has changed in a way that only a restart can follow. */
 bool key_needs_restart(const struct key *key, const struct config *running,

@@ -5,8 +5,8 @@
 
 #include "base/cleanup.h"
 #include "daemon/config_file.h"
-#include "daemon/keys.h"
 #include "daemon/options.h"
+#include "daemon/section.h"
 #include "rpc/server.h"
 #include "tests/system/harness.h"
 
@@ -88,9 +88,12 @@ TEST(the_system_daemon_has_its_own_socket_whatever_the_environment_says)
 
 TEST(every_key_is_in_the_manual_and_the_sample)
 {
-	for (const struct key *key = daemon_keys; key->name; key++) {
-		run("grep -q '^.It Ic %s ' '%s/man/vixd.conf.5'", key->name, SOURCE_DIRECTORY);
-		run("grep -qE '^#?%s = ' '%s'", key->name, SAMPLE);
+	for (size_t i = 0; i < section_count; i++) {
+		for (const struct key *key = sections[i].keys; key->name; key++) {
+			run("grep -q '^.It Ic %s ' '%s/man/vixd.conf.5'", key->name,
+			    SOURCE_DIRECTORY);
+			run("grep -qE '^#?%s = ' '%s'", key->name, SAMPLE);
+		}
 	}
 }
 
@@ -152,6 +155,18 @@ TEST(an_empty_section_makes_a_queue)
 	ck_assert_uint_eq(config.jobs.queue_count, 2);
 }
 
+TEST(queues_keep_their_settings_up_to_the_limit)
+{
+	const char *most = run("seq %d | sed 's/.*/[queue q&]\\nslots = &/'", MAX_QUEUES);
+
+	accept_file(text("%s\n[queue q1]\nlauncher = a", most));
+	ck_assert_str_eq(joined(config.jobs.queues[0].launcher), "<a>");
+	for (int i = 0; i < MAX_QUEUES; i++)
+		ck_assert_int_eq(config.jobs.queues[i].slots, i + 1);
+	ck_assert(!parse(text("%s\n[queue more]", most)));
+	expect_contains(problem.text, "more than 1000 queues");
+}
+
 TEST(comment_marks_and_quotes_within_a_value_are_kept)
 {
 	accept_file("[daemon]\nsocket = /o'brien/a b#c;d=e # it's\nstate-dir = \"/a #b ;c\"\n"
@@ -168,7 +183,10 @@ static const char *const faults[][2] = {
 	{"slots = 2", ":1: 'slots' belongs under [daemon]"},
 	{"[daemon]\nlauncher = a", ":2: 'launcher' belongs under [queue NAME]"},
 	{"[queue q]\ndrain = finish", ":2: 'drain' belongs under [daemon]"},
-	{"[deamon]", ":1: unknown section [deamon]"},
+	{"[deamon]", ":1: unknown section [deamon]; write [daemon] or [queue NAME]"},
+	{"[daemon one]", ":1: unknown section"},
+	{"[]", ":1: unknown section"},
+	{"[daemon]\n = 2", ":2: this is neither"},
 	{"[queue]", ":1: unknown section"},
 	{"[queue a/b]", ":1: "},
 	{"[daemon", ":1: a heading"},
@@ -231,6 +249,20 @@ TEST(a_flag_overrides_the_users_file_and_that_the_environment)
 	ck_assert_str_eq(config.state_directory, text("%s/.local/state/vixd", home));
 	ck_assert_str_eq(joined(config.plugins.list),
 			 text("<%s/.config/vixd/a><%s/b>", home, home));
+}
+
+TEST(xdg_directories_are_used_or_else_the_daemon_says_why_not)
+{
+	const char *fresh = text("/tmp/vixd-absent-%d/state", getpid());
+
+	setenv("XDG_STATE_HOME", fresh, 1);
+	setenv("XDG_CONFIG_HOME", text("%s/other", getenv("HOME")), 1);
+	run("mkdir -p other/vixd; printf '[daemon]\nslots=77' >other/vixd/vixd.conf");
+	LOAD(NULL);
+	ck_assert_str_eq(config.state_directory, text("%s/vixd", fresh));
+	ck_assert_uint_eq(config.jobs.slots, 77);
+	expect_contains(run("XDG_STATE_HOME=here vixd --check-config 2>&1"),
+			"using ~/.local/state, since XDG_STATE_HOME=here is relative");
 }
 
 TEST(a_bad_command_line_is_refused_with_the_next_step)

@@ -1,6 +1,7 @@
 #include "proto/address.h"
 
 #include <errno.h>
+#include <grp.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -23,18 +24,43 @@ static void expect_under_home(char *path, const char *rest)
 	free(path);
 }
 
-TEST(xdg_moves_the_state_but_never_the_socket)
+TEST(xdg_never_moves_the_socket)
 {
-	char state[100];
-
 	enter_home();
-	setenv("XDG_STATE_HOME", "relative", 1);
-	expect_under_home(address_state_directory(&problem), "/.local/state/vixd");
-	snprintf(state, sizeof(state), "%s/not/yet", home);
-	setenv("XDG_STATE_HOME", state, 1);
-	expect_under_home(address_state_directory(&problem), "/not/yet/vixd");
+	setenv("XDG_STATE_HOME", home, 1);
 	expect_under_home(address_user_socket(&problem), "/.local/state/vixd/socket");
 	rmdir(home);
+}
+
+static const char *unless_root(void)
+{
+	return geteuid() == 0 ? NULL : "only root can act as two users";
+}
+
+TEST(a_directory_is_usable_unless_another_user_keeps_it_to_themselves, .skip = unless_root)
+{
+	const struct {
+		uid_t owner;
+		gid_t group;
+		mode_t mode;
+		bool is_usable;
+	} parents[] = {
+		{4242, 0, 0700, true},	{0, 0, 01777, true},	  {0, 0, 0755, true},
+		{4343, 0, 01777, true}, {4343, 4242, 0770, true}, {4343, 4343, 0775, false},
+		{0, 0, 0700, false},
+	};
+	char path[100];
+
+	enter_home();
+	snprintf(path, sizeof(path), "%s/not/yet", home);
+	ck_assert(setgroups(0, NULL) == 0 && setegid(4242) == 0);
+	for (size_t i = 0; i < ARRAY_LENGTH(parents); i++) {
+		ck_assert(chown(home, parents[i].owner, parents[i].group) == 0);
+		ck_assert(chmod(home, parents[i].mode) == 0 && seteuid(4242) == 0);
+		ck_assert_msg(address_is_usable(path) == parents[i].is_usable, "row %zu", i);
+		ck_assert(seteuid(0) == 0);
+	}
+	ck_assert(setegid(0) == 0 && rmdir(home) == 0);
 }
 
 TEST(a_home_of_another_user_counts_as_none)

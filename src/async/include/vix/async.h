@@ -357,7 +357,7 @@ enum vix_error vix_socket_address(const struct vix_socket *socket, struct vix_ad
 
 /*
  * These two set result.socket, which is yours to close, or NULL on failure. When accept reports a
- * lack of descriptors or memory, the listener rests for 100 ms: just accept again.
+ * lack of descriptors or memory, the listener pauses for 100 ms: just accept again.
  */
 enum vix_error vix_accept(struct vix_socket *listener, struct vix_op *op, struct vix_token *token,
 			  vix_done_function *done);
