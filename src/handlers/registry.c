@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "handlers/builtin/builtin.h"
+#include "handlers/loader.h"
 #include "proto/limits.h"
 
 #define HASH_FUNCTION HASH_FNV /* names are short */
@@ -148,15 +149,10 @@ void registry_free(struct registry *registry)
 
 static bool load(struct registry *registry, const char *path, struct problem *problem)
 {
-	if (access(path, R_OK) < 0) {
-		problem_system(problem, "cannot read it");
-		return problem_advise(problem, "correct or remove the key 'plugin'");
-	}
-
-	void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+	void *library = loader_open(path, problem);
 
 	if (!library)
-		return problem_set(problem, "%s; build it as vix-plugin(7) says", dlerror());
+		return false;
 
 	const struct vix_plugin *plugin = dlsym(library, "vix_plugin");
 

@@ -66,6 +66,38 @@ TEST(a_file_that_is_missing_or_no_library_or_listed_twice_is_refused)
 	expect_unloadable(EXAMPLE, "'checksum' is taken");
 }
 
+#define SAYING(words)                                                                 \
+	"static enum vix_error say(struct vix_call *call, struct vix_token *token)\n" \
+	"{ return vix_call_print(call, \"%s\", " words "); }\n" WITH("{\"say\", .function = say}")
+
+TEST(a_plugin_goes_on_when_its_file_is_overwritten)
+{
+	load(compile(SAYING("\"old\"")));
+	load(EXAMPLE);
+	ck_assert_ptr_nonnull(named("checksum"));
+	run("cp '%s' plugin.so", EXAMPLE);
+	expect_result(begin("say", ""), "old");
+	run(": >plugin.so");
+	expect_result(begin("say", ""), "old");
+}
+
+TEST(a_plugin_that_is_half_written_is_refused)
+{
+	run("head -c 2000 '%s' >half.so; : >empty.so", EXAMPLE);
+	expect_unloadable("./half.so", "cut short");
+	expect_unloadable("./empty.so", "too short");
+}
+
+TEST(a_plugin_finds_the_libraries_beside_it)
+{
+	file_write("near.c", "const char *near = \"near\";");
+	file_write("plugin.c", "#include <vix/plugin.h>\nextern const char *near;" SAYING("near"));
+	run(COMPILER " -shared -fPIC near.c -o libnear.so && " COMPILER " -shared -fPIC " HEADERS
+		     " plugin.c -L. -lnear -Wl,-rpath,'$ORIGIN' -o plugin.so");
+	load("./plugin.so");
+	expect_result(begin("say", ""), "near");
+}
+
 TEST(a_name_matches_only_in_full)
 {
 	ck_assert_ptr_nonnull(registry_find(the_registry(), "echoes", 4));
