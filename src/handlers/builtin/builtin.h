@@ -22,4 +22,23 @@ struct builtin_wait {
 struct builtin_wait *builtin_wait_new(struct vix_call *call);
 void builtin_finish(struct vix_op *op, enum vix_error error);
 
+/* Finds all addresses of a host. Zero it, and set the first five members. It may be used again. */
+struct host_query {
+	struct vix_call *call;
+	struct vix_token *token;
+	const char *host;
+	uint16_t port;
+	void (*done)(struct host_query *query, enum vix_error error);
+
+	struct vix_address *addresses;
+	size_t count, capacity;
+	struct vix_op op;
+};
+
+/* Calls `done` once, perhaps before it returns. */
+void host_query_begin(struct host_query *query);
+
+/* Ends the call with a message for this error. */
+void host_query_fail(const struct host_query *query, enum vix_error error);
+
 #endif

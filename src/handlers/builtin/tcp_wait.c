@@ -13,19 +13,15 @@
 #define CONNECT_LIMIT (5 * SECOND) /* the kernel would try a silent address for minutes */
 
 struct probe {
+	struct host_query query;
+	size_t next; /* of its addresses */
+	struct vix_context *context;
 	struct vix_op op;
 	struct vix_timer limit;
-	struct vix_call *call;
-	struct vix_context *context;
-	struct vix_token *token;
-	const char *host;
-	uint16_t port;
 	int64_t pause;
-	size_t next, count;
-	struct vix_address addresses[8];
 };
 
-static vix_done_function on_resolved, on_connected, on_rested;
+static vix_done_function on_connected, on_paused;
 
 static void on_limit(struct vix_timer *timer)
 {
@@ -34,9 +30,9 @@ static void on_limit(struct vix_timer *timer)
 
 static bool begin_connect(struct probe *probe)
 {
-	const struct vix_address *address = &probe->addresses[probe->next++];
+	const struct vix_address *address = &probe->query.addresses[probe->next++];
 
-	if (vix_connect(probe->context, &probe->op, address, probe->token, on_connected))
+	if (vix_connect(probe->context, &probe->op, address, probe->query.token, on_connected))
 		return false;
 	vix_timer_start(probe->context, &probe->limit, CONNECT_LIMIT, on_limit, NULL);
 	return true;
@@ -45,17 +41,17 @@ static bool begin_connect(struct probe *probe)
 /* Goes on after a step that did not connect: to the next address, or else to the pause. */
 static void advance(struct probe *probe)
 {
-	enum vix_error error = vix_token_check(probe->token);
+	enum vix_error error = vix_token_check(probe->query.token);
 
-	while (!error && probe->next < probe->count)
+	while (!error && probe->next < probe->query.count)
 		if (begin_connect(probe))
 			return;
 	if (!error)
-		error = vix_sleep(probe->context, &probe->op, probe->pause, probe->token,
-				  on_rested);
+		error = vix_sleep(probe->context, &probe->op, probe->pause, probe->query.token,
+				  on_paused);
 	probe->pause = MIN(2 * probe->pause, LONGEST_PAUSE);
 	if (error)
-		vix_call_finish(probe->call, error);
+		vix_call_finish(probe->query.call, error);
 }
 
 /* A socket that is given the very port it calls, on the same machine, connects to itself. */
@@ -71,54 +67,37 @@ static bool reached_itself(const struct vix_socket *socket, const struct vix_add
 static void on_connected(struct vix_op *op, enum vix_error error)
 {
 	struct probe *probe = CONTAINER_OF(op, struct probe, op);
-	const struct vix_address *peer = &probe->addresses[probe->next - 1];
+	const struct vix_address *peer = &probe->query.addresses[probe->next - 1];
 	bool accepted = !error && !reached_itself(op->result.socket, peer);
 
 	vix_timer_cancel(&probe->limit);
 	vix_socket_close(op->result.socket);
 	if (accepted || error == VIX_ERROR_STOPPED)
-		vix_call_finish(probe->call, error);
+		vix_call_finish(probe->query.call, error);
 	else
 		advance(probe);
 }
 
-static void take_addresses(struct probe *probe, enum vix_error error)
+static void on_resolved(struct host_query *query, enum vix_error error)
 {
+	struct probe *probe = CONTAINER_OF(query, struct probe, query);
+
 	probe->next = 0;
-	probe->count = error ? 0 : probe->op.result.count;
 	if (error == VIX_ERROR_NOT_FOUND || error == VIX_ERROR_INVALID_ARGUMENT ||
-	    error == VIX_ERROR_STOPPED) {
-		vix_call_fail(probe->call, "cannot resolve '%.255s': %s", probe->host,
-			      vix_error_text(error));
-		vix_call_finish(probe->call, error);
-	} else {
+	    error == VIX_ERROR_STOPPED || error == VIX_ERROR_NO_MEMORY)
+		host_query_fail(query, error);
+	else
 		advance(probe);
-	}
 }
 
-static void on_resolved(struct vix_op *op, enum vix_error error)
-{
-	take_addresses(CONTAINER_OF(op, struct probe, op), error);
-}
-
-static void begin_round(struct probe *probe)
-{
-	enum vix_error error =
-		vix_resolve(probe->context, &probe->op, probe->host, probe->port, probe->addresses,
-			    ARRAY_LENGTH(probe->addresses), probe->token, on_resolved);
-
-	if (error)
-		take_addresses(probe, error);
-}
-
-static void on_rested(struct vix_op *op, enum vix_error error)
+static void on_paused(struct vix_op *op, enum vix_error error)
 {
 	struct probe *probe = CONTAINER_OF(op, struct probe, op);
 
 	if (error)
-		vix_call_finish(probe->call, error);
+		vix_call_finish(probe->query.call, error);
 	else
-		begin_round(probe);
+		host_query_begin(&probe->query);
 }
 
 /* Cuts the text in place, and only if it is well formed. */
@@ -136,8 +115,8 @@ static bool split_target(struct probe *probe, char *text)
 	if (!bracketed && strchr(text, ':') != colon)
 		return false;
 	*(bracketed ? colon - 1 : colon) = '\0';
-	probe->host = bracketed ? text + 1 : text;
-	probe->port = (uint16_t)port;
+	probe->query.host = bracketed ? text + 1 : text;
+	probe->query.port = (uint16_t)port;
 	return true;
 }
 
@@ -151,11 +130,12 @@ static enum vix_error start(struct vix_call *call, struct vix_token *token)
 	if (!split_target(probe, text))
 		return vix_call_fail(
 			call, "'%.300s' is not HOST:PORT; write localhost:5432 or [::1]:80", text);
-	probe->call = call;
+	probe->query.call = call;
 	probe->context = vix_call_context(call);
-	probe->token = token;
+	probe->query.token = token;
+	probe->query.done = on_resolved;
 	probe->pause = FIRST_PAUSE;
-	begin_round(probe);
+	host_query_begin(&probe->query);
 	return VIX_OK;
 }
 
