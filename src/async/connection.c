@@ -31,7 +31,7 @@ static enum vix_error attempt_accept(struct vix_op *op)
 	enum vix_error error = accept_one(op->internal.of.io.socket, &op->result.socket);
 
 	if (is_shortage(error))
-		socket_rest(op->internal.of.io.socket);
+		socket_pause(op->internal.of.io.socket);
 	return error;
 }
 

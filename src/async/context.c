@@ -100,10 +100,10 @@ static void request_shutdown(struct vix_context *context)
 }
 
 /* The pool's last tasks may post, hence the second look at the loop. */
-static bool has_drained(struct vix_context *context, int64_t patience)
+static bool has_drained(struct vix_context *context, int64_t timeout)
 {
 	return !loop_has_work(&context->loop) && resolver_is_idle(&context->resolver) &&
-	       cpu_finish_shutdown(&context->cpu, patience) && !loop_has_work(&context->loop) &&
+	       cpu_finish_shutdown(&context->cpu, timeout) && !loop_has_work(&context->loop) &&
 	       !flows_stop_newest(context) && context->operations == 0;
 }
 
@@ -115,12 +115,12 @@ static void take_turn(struct vix_context *context, int64_t deadline)
 	}
 
 	int64_t now = clock_monotonic();
-	int64_t patience = MAX(MIN(deadline - now, DRAIN_INTERVAL), 0);
+	int64_t timeout = MAX(MIN(deadline - now, DRAIN_INTERVAL), 0);
 
-	if (has_drained(context, patience))
+	if (has_drained(context, timeout))
 		context->state = VIX_CONTEXT_STOPPED;
 	else
-		loop_turn(context, now + patience);
+		loop_turn(context, now + timeout);
 }
 
 static bool has_stopped(const struct vix_context *context)

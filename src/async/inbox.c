@@ -28,36 +28,36 @@ void post_queue_push(struct post_queue *queue, struct vix_post *post, vix_post_f
 
 enum vix_error inbox_open(struct inbox *inbox)
 {
-	inbox->bell = eventfd(0, EFD_CLOEXEC);
-	return inbox->bell < 0 ? vix_error_from_errno(errno) : VIX_OK;
+	inbox->eventfd = eventfd(0, EFD_CLOEXEC);
+	return inbox->eventfd < 0 ? vix_error_from_errno(errno) : VIX_OK;
 }
 
-/* A post can run, and the context end, before its sender has rung: wait for every ring. */
+/* A post can run, and the context end, before its sender has written: wait for every write. */
 void inbox_close(struct inbox *inbox)
 {
-	uint64_t heard = 0;
+	uint64_t received = 0;
 	uint64_t count;
 
-	if (inbox->bell < 0)
+	if (inbox->eventfd < 0)
 		return;
-	while (heard < inbox->rings &&
-	       TEMP_FAILURE_RETRY(read(inbox->bell, &count, sizeof count)) > 0)
-		heard += count;
-	close(inbox->bell);
+	while (received < inbox->wakeups &&
+	       TEMP_FAILURE_RETRY(read(inbox->eventfd, &count, sizeof count)) > 0)
+		received += count;
+	close(inbox->eventfd);
 }
 
 void inbox_push(struct inbox *inbox, struct vix_post *post, vix_post_function *run)
 {
 	static const uint64_t one = 1;
 	struct vix_post *newest = atomic_load_explicit(&inbox->newest, memory_order_relaxed);
-	int bell = inbox->bell;
+	const int descriptor = inbox->eventfd;
 
 	post->internal.run = run;
 	do
 		post->internal.next = newest == &asleep ? NULL : newest;
 	while (!atomic_compare_exchange_weak(&inbox->newest, &newest, post));
 	if (newest == &asleep)
-		TEMP_FAILURE_RETRY(write(bell, &one, sizeof one));
+		TEMP_FAILURE_RETRY(write(descriptor, &one, sizeof one));
 }
 
 bool inbox_is_empty(const struct inbox *inbox)
@@ -94,5 +94,5 @@ void inbox_end_sleep(struct inbox *inbox)
 	struct vix_post *mark = &asleep;
 
 	if (!atomic_compare_exchange_strong(&inbox->newest, &mark, NULL))
-		inbox->rings++;
+		inbox->wakeups++;
 }

@@ -2,8 +2,11 @@
 #ifndef ASYNC_INBOX_H
 #define ASYNC_INBOX_H
 
+#include <stdalign.h>
 #include <stdatomic.h>
 #include <vix/async.h>
+
+#include "base/cache.h"
 
 /* First in, first out; for one thread. */
 struct post_queue {
@@ -11,9 +14,9 @@ struct post_queue {
 };
 
 struct inbox {
-	_Alignas(64) _Atomic(struct vix_post *) newest; /* other threads write this line alone */
-	_Alignas(64) int bell;				/* an eventfd, to be watched by edge */
-	uint64_t rings;					/* those made or about to be */
+	alignas(CACHE_LINE) _Atomic(struct vix_post *) newest; /* all that other threads write */
+	alignas(CACHE_LINE) int eventfd; /* watched by edge, and read only on closing */
+	uint64_t wakeups;		 /* writes to it, made or about to be */
 };
 
 void post_queue_push(struct post_queue *queue, struct vix_post *post, vix_post_function *run);
@@ -27,7 +30,7 @@ void inbox_push(struct inbox *inbox, struct vix_post *post, vix_post_function *r
 bool inbox_is_empty(const struct inbox *inbox);
 void inbox_take(struct inbox *inbox, struct post_queue *queue);
 
-/* Between these two, the first push rings the bell. Fails if the inbox is not empty. */
+/* Between these two, the first push writes to the eventfd. Fails if the inbox is not empty. */
 bool inbox_begin_sleep(struct inbox *inbox);
 void inbox_end_sleep(struct inbox *inbox);
 

@@ -14,7 +14,7 @@
 struct loop {
 	struct inbox inbox;
 	struct event_base *base;
-	struct event *bell, *alarm;
+	struct event *wakeup, *alarm;
 	struct post_queue ready;
 	struct vix_deferred *deferred;
 	struct spin spin;

@@ -17,7 +17,7 @@
 #include "base/cleanup.h"
 #include "base/macros.h"
 
-static const struct timeval rest_time = {.tv_usec = 100000};
+static const struct timeval pause_time = {.tv_usec = 100000};
 
 static void on_event(evutil_socket_t descriptor, short what, void *argument);
 
@@ -39,9 +39,9 @@ static void end_everything(struct vix_socket *socket, enum vix_error error)
 	end_queue(&socket->outputs, error);
 	end_queue(&socket->hangups, error);
 	event_del(&socket->event);
-	event_del(&socket->rest);
+	event_del(&socket->pause);
 	socket->armed = 0;
-	socket->resting = false;
+	socket->paused = false;
 }
 
 /* `idle` holds the directions that fired with nobody waiting. */
@@ -50,7 +50,7 @@ static int choose_flags(const struct vix_socket *socket, int idle)
 	int flags = socket->armed & EV_ET ? socket->armed & EV_WRITE : socket->armed;
 
 	flags &= ~idle;
-	if (socket->inputs && !socket->resting)
+	if (socket->inputs && !socket->paused)
 		flags |= EV_READ;
 	if (socket->outputs)
 		flags |= EV_WRITE;
@@ -96,7 +96,7 @@ static bool has_hung_up(int descriptor)
 /* One operation for each report, since only the next poll tells whether there is more. */
 static bool serve_input(struct vix_socket *socket)
 {
-	bool wanted = socket->inputs && !socket->resting;
+	bool wanted = socket->inputs && !socket->paused;
 	bool flowing = wanted && serve(socket->inputs) == VIX_OK;
 
 	if (socket->hangups && !flowing && has_hung_up(socket->descriptor))
@@ -158,17 +158,17 @@ enum vix_error socket_await(struct vix_socket *socket, struct vix_op **queue, st
 	return error;
 }
 
-static void end_rest(evutil_socket_t descriptor UNUSED, short what UNUSED, void *argument)
+static void end_pause(evutil_socket_t descriptor UNUSED, short what UNUSED, void *argument)
 {
 	struct vix_socket *socket = argument;
 
-	socket->resting = false;
+	socket->paused = false;
 	arm(socket, 0);
 }
 
-void socket_rest(struct vix_socket *socket)
+void socket_pause(struct vix_socket *socket)
 {
-	socket->resting = evtimer_add(&socket->rest, &rest_time) == 0;
+	socket->paused = evtimer_add(&socket->pause, &pause_time) == 0;
 }
 
 enum vix_error socket_create(struct vix_context *context, int descriptor,
@@ -181,7 +181,7 @@ enum vix_error socket_create(struct vix_context *context, int descriptor,
 	made->context = context;
 	made->descriptor = descriptor;
 	event_assign(&made->event, context->loop.base, descriptor, 0, on_event, made);
-	evtimer_assign(&made->rest, context->loop.base, end_rest, made);
+	evtimer_assign(&made->pause, context->loop.base, end_pause, made);
 	DL_APPEND(context->sockets, made);
 	*socket = made;
 	return VIX_OK;

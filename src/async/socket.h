@@ -18,8 +18,8 @@ struct vix_socket {
 	struct vix_op *inputs, *outputs, *hangups;
 	struct event event;
 	int armed; /* the flags of `event`, or 0 */
-	struct event rest;
-	bool resting;
+	struct event pause;
+	bool paused;
 };
 
 /* Takes a non-blocking descriptor, unless it fails. */
@@ -47,7 +47,7 @@ enum vix_error socket_await(struct vix_socket *socket, struct vix_op **queue, st
 void socket_end_op(struct vix_op *op, enum vix_error error);
 
 /* Serves no input for a while. */
-void socket_rest(struct vix_socket *socket);
+void socket_pause(struct vix_socket *socket);
 
 void sockets_stop(struct vix_context *context);
 void sockets_close(struct vix_context *context);

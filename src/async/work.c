@@ -1,7 +1,7 @@
 /*
  * CPU work. What is submitted in a turn goes to the pool in batches, one priority to a batch. The
- * first member to end sends the batch's post, and the loop then takes all that have ended.
- * Where the order of ends could be seen, the batches are scattered, and each member sends its own.
+ * first member to end posts the batch to the loop, which then collects all that have ended. Where a
+ * program could observe the order of ending, batches are split, and each member posts itself.
  */
 #include "async/work.h"
 
@@ -16,10 +16,10 @@
 #define LONGEST_NAP (300 * MICROSECOND)
 
 enum {
-	LONG_LINE = 6 /* of tasks for each worker */
+	DEEP_BACKLOG = 6 /* of tasks for each worker */
 };
 
-struct vix_shipment {
+struct vix_work_batch {
 	struct batch batch;
 	struct vix_post post;
 	struct vix_context *context;
@@ -64,34 +64,34 @@ static enum vix_error run_work(struct batch_member *member)
 static void collect(struct vix_post *post);
 static void collect_one(struct vix_post *post);
 
-static void tell_loop(struct batch *batch)
+static void post_batch(struct batch *batch)
 {
-	struct vix_shipment *shipment = CONTAINER_OF(batch, struct vix_shipment, batch);
+	struct vix_work_batch *work_batch = CONTAINER_OF(batch, struct vix_work_batch, batch);
 
-	inbox_push(&shipment->context->loop.inbox, &shipment->post, collect);
+	inbox_push(&work_batch->context->loop.inbox, &work_batch->post, collect);
 }
 
-static void tell_loop_alone(struct batch_member *member)
+static void post_member(struct batch_member *member)
 {
 	struct vix_op *op = &work_of(member)->op;
 
 	inbox_push(&op->internal.context->loop.inbox, &op->internal.of.work.post, collect_one);
 }
 
-/* ---- The way back ---- */
+/* ---- Completion, on the loop ---- */
 
-static void count_finished(struct vix_shipment *shipment, unsigned count)
+static void count_finished(struct vix_work_batch *work_batch, unsigned count)
 {
-	struct cpu *cpu = &shipment->context->cpu;
+	struct cpu *cpu = &work_batch->context->cpu;
 
 	cpu->outstanding_count -= count;
-	shipment->unfinished -= count;
-	if (shipment->unfinished > 0)
+	work_batch->unfinished -= count;
+	if (work_batch->unfinished > 0)
 		return;
-	if (!shipment->batch.is_submitted)
-		cpu->gathering[VIX_PRIORITY_HIGHEST - shipment->batch.priority] = NULL;
-	cache_send_for(shipment, sizeof(*shipment)); /* it is filled again soon */
-	spares_give(&cpu->shipments, shipment, sizeof(*shipment));
+	if (!work_batch->batch.is_submitted)
+		cpu->gathering[VIX_PRIORITY_HIGHEST - work_batch->batch.priority] = NULL;
+	cache_prefetch(work_batch, sizeof(*work_batch)); /* it is filled again soon */
+	spares_give(&cpu->spare_batches, work_batch, sizeof(*work_batch));
 }
 
 static void learn_duration(struct cpu *cpu, const struct batch_member *member)
@@ -101,18 +101,18 @@ static void learn_duration(struct cpu *cpu, const struct batch_member *member)
 
 	const int64_t duration = MIN(member->finished_at - member->started_at, LONGEST_NAP);
 
-	cpu->usual_duration += (duration - cpu->usual_duration) / 8;
+	cpu->mean_duration += (duration - cpu->mean_duration) / 8;
 	cpu->has_returned = true;
 }
 
 int64_t cpu_suggest_nap(struct cpu *cpu)
 {
-	const int64_t line = (int64_t)(cpu->outstanding_count / cpu->threads);
-	const int64_t nap = MIN(line * cpu->usual_duration / 3, LONGEST_NAP);
-	const bool moves = cpu->has_returned;
+	const int64_t backlog = (int64_t)(cpu->outstanding_count / cpu->threads);
+	const int64_t nap = MIN(backlog * cpu->mean_duration / 3, LONGEST_NAP);
+	const bool progresses = cpu->has_returned;
 
 	cpu->has_returned = false;
-	return moves && line >= LONG_LINE && nap >= SHORTEST_NAP ? nap : 0;
+	return progresses && backlog >= DEEP_BACKLOG && nap >= SHORTEST_NAP ? nap : 0;
 }
 
 static void complete(struct cpu *cpu, struct batch_member *member)
@@ -129,35 +129,35 @@ static void collect_one(struct vix_post *post)
 	struct cpu *cpu = &work->op.internal.context->cpu;
 
 	cpu->wall_offset = clock_wall_offset();
-	count_finished(work->op.internal.of.work.shipment, 1);
+	count_finished(work->op.internal.of.work.work_batch, 1);
 	complete(cpu, member_of(work));
 }
 
 static void collect(struct vix_post *post)
 {
-	struct vix_shipment *shipment = CONTAINER_OF(post, struct vix_shipment, post);
-	struct cpu *cpu = &shipment->context->cpu;
-	struct batch *batch = &shipment->batch;
+	struct vix_work_batch *work_batch = CONTAINER_OF(post, struct vix_work_batch, post);
+	struct cpu *cpu = &work_batch->context->cpu;
+	struct batch *batch = &work_batch->batch;
 	member_set ended = batch_collect(batch);
-	member_set distant = ended;
+	member_set to_prefetch = ended;
 	unsigned count = 0;
 
-	batch_send_for(batch, &distant, BATCH_LOOKAHEAD);
+	batch_prefetch(batch, &to_prefetch, BATCH_PREFETCH_DISTANCE);
 	cpu->wall_offset = clock_wall_offset();
 	for (; ended; count++) {
 		struct batch_member *member = batch->members[members_take_first(&ended)];
 
-		batch_send_for(batch, &distant, 1);
+		batch_prefetch(batch, &to_prefetch, 1);
 		if (!ended)
 			learn_duration(cpu, member);
 		complete(cpu, member);
 	}
-	count_finished(shipment, count);
+	count_finished(work_batch, count);
 }
 
 void cpu_keep_order(struct cpu *cpu)
 {
-	batches_scatter(cpu->pool);
+	batches_split(cpu->pool);
 }
 
 struct work_times work_times(const struct vix_work *work)
@@ -171,13 +171,13 @@ struct work_times work_times(const struct vix_work *work)
 static bool withdraw(struct vix_work *work, enum vix_error reason)
 {
 	struct vix_op *op = &work->op;
-	struct vix_shipment *shipment = op->internal.of.work.shipment;
+	struct vix_work_batch *work_batch = op->internal.of.work.work_batch;
 
-	if (!batch_withdraw(&shipment->batch, op->internal.of.work.place, reason))
+	if (!batch_withdraw(&work_batch->batch, op->internal.of.work.place, reason))
 		return false;
 	OP_LIST_REMOVE(op->internal.context->cpu.outstanding, op);
 	op_finish(op, reason);
-	count_finished(shipment, 1);
+	count_finished(work_batch, 1);
 	return true;
 }
 
@@ -202,7 +202,7 @@ bool vix_work_has_begun(const struct vix_work *work)
 	return atomic_load_explicit(&member_of(work)->begun, memory_order_relaxed);
 }
 
-/* ---- The way out ---- */
+/* ---- Submission ---- */
 
 void vix_work_flush(struct vix_context *context)
 {
@@ -215,31 +215,31 @@ void vix_work_flush(struct vix_context *context)
 }
 
 /* NULL if there is no memory. */
-static struct vix_shipment *gathering(struct vix_context *context, enum vix_priority priority)
+static struct vix_work_batch *gathering(struct vix_context *context, enum vix_priority priority)
 {
-	static const struct batch_owner owner = {run_work, tell_loop, tell_loop_alone};
+	static const struct batch_owner owner = {run_work, post_batch, post_member};
 	struct cpu *cpu = &context->cpu;
-	struct vix_shipment **shipment = &cpu->gathering[VIX_PRIORITY_HIGHEST - priority];
+	struct vix_work_batch **work_batch = &cpu->gathering[VIX_PRIORITY_HIGHEST - priority];
 
-	if (*shipment || !(*shipment = spares_take(&cpu->shipments, sizeof(**shipment))))
-		return *shipment;
-	batch_init(&(*shipment)->batch, cpu->pool, priority, &owner);
-	(*shipment)->context = context;
-	(*shipment)->unfinished = 0;
+	if (*work_batch || !(*work_batch = spares_take(&cpu->spare_batches, sizeof(**work_batch))))
+		return *work_batch;
+	batch_init(&(*work_batch)->batch, cpu->pool, priority, &owner);
+	(*work_batch)->context = context;
+	(*work_batch)->unfinished = 0;
 	cpu->has_gathered = true;
-	return *shipment;
+	return *work_batch;
 }
 
-static void gather(struct vix_shipment *shipment, struct vix_work *work, vix_work_function *run,
+static void gather(struct vix_work_batch *work_batch, struct vix_work *work, vix_work_function *run,
 		   struct vix_token *token)
 {
 	work->internal.run = run;
 	work->internal.token = (struct vix_token){0};
-	work->op.internal.of.work.shipment = shipment;
-	work->op.internal.of.work.place = batch_add(&shipment->batch, member_of(work), token);
-	shipment->unfinished++;
-	shipment->context->cpu.outstanding_count++;
-	OP_LIST_APPEND(shipment->context->cpu.outstanding, &work->op);
+	work->op.internal.of.work.work_batch = work_batch;
+	work->op.internal.of.work.place = batch_add(&work_batch->batch, member_of(work), token);
+	work_batch->unfinished++;
+	work_batch->context->cpu.outstanding_count++;
+	OP_LIST_APPEND(work_batch->context->cpu.outstanding, &work->op);
 }
 
 enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *work,
@@ -253,14 +253,14 @@ enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *wor
 	if (!run || priority < VIX_PRIORITY_LOWEST || priority > VIX_PRIORITY_HIGHEST)
 		return VIX_ERROR_INVALID_ARGUMENT;
 
-	struct vix_shipment *shipment = gathering(context, priority);
+	struct vix_work_batch *work_batch = gathering(context, priority);
 
-	if (!shipment)
+	if (!work_batch)
 		return VIX_ERROR_NO_MEMORY;
 	op_begin_unwatched(context, &work->op, &work_kind, done);
-	gather(shipment, work, run, token);
+	gather(work_batch, work, run, token);
 
-	const bool is_full = shipment->batch.size == BATCH_CAPACITY;
+	const bool is_full = work_batch->batch.size == BATCH_CAPACITY;
 
 	if (token && (error = op_watch(&work->op, token)))
 		withdraw(work, error);
@@ -273,7 +273,7 @@ enum vix_error vix_work_submit(struct vix_context *context, struct vix_work *wor
 __typeof__(vix_work_submit) vix_work_submit_0_1 __asm__("vix_work_submit")
 	__attribute__((alias("vix_work_submit_0_2")));
 
-/* ---- The service's end ---- */
+/* ---- Shutdown ---- */
 
 void cpu_begin_shutdown(struct vix_context *context)
 {
@@ -297,7 +297,7 @@ bool cpu_finish_shutdown(struct cpu *cpu, int64_t timeout)
 void cpu_close(struct cpu *cpu)
 {
 	vix_pool_destroy(cpu->pool);
-	spares_release(&cpu->shipments);
+	spares_release(&cpu->spare_batches);
 }
 
 struct vix_pool *vix_context_pool(struct vix_context *context)

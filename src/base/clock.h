@@ -38,17 +38,12 @@ static inline int64_t clock_wall(void)
 	return clock_read(CLOCK_REALTIME);
 }
 
-/* Wall time less monotonic time. The coarse clocks give it exactly, unless they tick meanwhile. */
+/* Added to an earlier boottime, this gives a wall time that is neither early nor in the future. */
 static inline int64_t clock_wall_offset(void)
 {
-	int64_t monotonic;
-	int64_t wall;
+	const int64_t boottime = clock_boottime();
 
-	do {
-		monotonic = clock_read(CLOCK_MONOTONIC_COARSE);
-		wall = clock_read(CLOCK_REALTIME_COARSE);
-	} while (clock_read(CLOCK_MONOTONIC_COARSE) != monotonic);
-	return wall - monotonic;
+	return clock_wall() - boottime;
 }
 
 /* A sum that stops at FOREVER. The duration is not negative. */

@@ -1,16 +1,16 @@
-/* A batch may be freed once its members' ends are known, so telling is the last touch of it. */
+/* A batch may be freed once its members' ends are known, so notifying is the last access to it. */
 #include "pool/batch.h"
 
 #include "pool/core.h"
 
-static unsigned scatterings(const struct vix_pool *pool)
+static unsigned splits(const struct vix_pool *pool)
 {
-	return atomic_load_explicit(&pool->scatterings, memory_order_relaxed);
+	return atomic_load_explicit(&pool->splits, memory_order_relaxed);
 }
 
-void batches_scatter(struct vix_pool *pool)
+void batches_split(struct vix_pool *pool)
 {
-	atomic_fetch_add_explicit(&pool->scatterings, 1, memory_order_relaxed);
+	atomic_fetch_add_explicit(&pool->splits, 1, memory_order_relaxed);
 }
 
 void batch_init(struct batch *batch, struct vix_pool *pool, enum vix_priority priority,
@@ -21,7 +21,7 @@ void batch_init(struct batch *batch, struct vix_pool *pool, enum vix_priority pr
 	atomic_init(&batch->ended, 0);
 	batch->owner = owner;
 	batch->pool = pool;
-	batch->scatterings = scatterings(pool);
+	batch->splits = splits(pool);
 	batch->is_submitted = false;
 	batch->priority = priority;
 	batch->size = 0;
@@ -31,15 +31,15 @@ static bool end_together(struct batch *batch, member_set members)
 {
 	if (atomic_fetch_or(&batch->ended, members) != 0)
 		return false;
-	batch->owner->tell(batch);
+	batch->owner->notify(batch);
 	return true;
 }
 
 bool batch_end(struct batch *batch, unsigned place)
 {
-	if (batch->scatterings == scatterings(batch->pool))
+	if (batch->splits == splits(batch->pool))
 		return end_together(batch, UINT64_C(1) << place);
-	batch->owner->tell_alone(batch->members[place]);
+	batch->owner->notify_member(batch->members[place]);
 	return true;
 }
 

@@ -1,12 +1,11 @@
 /*
- * Tasks that cross to the workers together, and whose ends come back together. The queue holds one
- * entry for all of them, yet each is taken, counted and ended alone, so none waits for a slower
- * one.
+ * Tasks that are queued together and collected together. The queue holds one entry for all of them,
+ * yet each is taken, counted and ended alone, so none waits for a slower one.
  *
  * The owner fills a batch, submits it once, and collects its members until all have ended. A member
  * has no timeout, and its token is looked at only when its turn comes.
  *
- * Ends that are collected together have lost their order. Where that matters, batches_scatter has
+ * Ends that are collected together have lost their order. Where that matters, batches_split has
  * the members of every batch there is report one by one.
  */
 #ifndef POOL_BATCH_H
@@ -17,8 +16,8 @@
 
 enum {
 	BATCH_CAPACITY = 64,
-	BATCH_LOOKAHEAD = 8,	      /* members whose memory is on its way from the other core */
-	MEMBER_REACH = 5 * CACHE_LINE /* from a member on: where its owner best keeps its data */
+	BATCH_PREFETCH_DISTANCE = 8,	      /* in members */
+	MEMBER_PREFETCH_SIZE = 5 * CACHE_LINE /* it and its owner's data */
 };
 
 /* A bit for each member of a batch, the first member's lowest. */
@@ -28,7 +27,7 @@ struct batch_member {
 	struct vix_token *token; /* may be NULL */
 	atomic_bool begun;
 
-	/* Once its end is known. The times are monotonic, and set only if it has begun. */
+	/* Once its end is known. The times are of CLOCK_BOOTTIME, and set only if it has begun. */
 	enum vix_error error;
 	int64_t started_at;
 	int64_t finished_at;
@@ -40,21 +39,21 @@ struct batch;
 struct batch_owner {
 	enum vix_error (*run)(struct batch_member *member);
 	/* There is something to collect. Not again before batch_collect. */
-	void (*tell)(struct batch *batch);
+	void (*notify)(struct batch *batch);
 	/* The member has ended, and will not be collected. */
-	void (*tell_alone)(struct batch_member *member);
+	void (*notify_member)(struct batch_member *member);
 };
 
 struct batch {
 	struct pool_entry entry;
 	member_set waiting;	  /* under the pool's lock, once it has been submitted */
-	member_set distant;	  /* of those, the ones that no worker has sent for */
+	member_set to_prefetch;	  /* of those, the ones that no worker has prefetched */
 	member_set claimed;	  /* by whoever clears the pool */
 	_Atomic member_set ended; /* and not yet collected */
 
 	const struct batch_owner *owner;
 	struct vix_pool *pool;
-	unsigned scatterings; /* the pool's count when the batch was begun */
+	unsigned splits; /* the pool's count when the batch was begun */
 	bool is_submitted;
 	enum vix_priority priority;
 	unsigned size;
@@ -78,8 +77,8 @@ static inline unsigned batch_add(struct batch *batch, struct batch_member *membe
 /* Some member must be waiting. If the pool refuses them, all end with the reason. */
 void batch_submit(struct batch *batch);
 
-/* From now on, members that a worker ends are told of alone. Later batches are not affected. */
-void batches_scatter(struct vix_pool *pool);
+/* From now on, each member that a worker ends is reported alone. Later batches are not affected. */
+void batches_split(struct vix_pool *pool);
 
 /* True if the member was still waiting. It then never runs, and is not collected either. */
 bool batch_withdraw(struct batch *batch, unsigned place, enum vix_error reason);
@@ -99,11 +98,11 @@ static inline unsigned members_take_first(member_set *members)
 	return place;
 }
 
-/* Takes up to so many from the set, and has their memory brought to this core. */
-static inline void batch_send_for(const struct batch *batch, member_set *members, unsigned count)
+/* Takes up to so many from the set, and prefetches them. */
+static inline void batch_prefetch(const struct batch *batch, member_set *members, unsigned count)
 {
 	while (*members && count-- > 0)
-		cache_send_for(batch->members[members_take_first(members)], MEMBER_REACH);
+		cache_prefetch(batch->members[members_take_first(members)], MEMBER_PREFETCH_SIZE);
 }
 
 #endif

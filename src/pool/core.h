@@ -34,15 +34,15 @@ enum {
 struct worker {
 	alignas(CACHE_LINE) struct vix_pool *pool;
 	pthread_t thread;
-	int64_t now;	  /* the last task's end, to be the next one's start; 0 if that is stale */
-	unsigned streak;  /* very short tasks in a row */
-	bool owes_wakeup; /* to be paid once the locks are dropped */
+	int64_t now;	 /* the last task's end, to be the next one's start; 0 if that is stale */
+	unsigned streak; /* very short tasks in a row */
+	bool must_wake;	 /* another worker, once the locks are dropped */
 };
 
-/* While a task is queued and a worker is idle, at least one is on its way to the queue. */
-struct idlers {
+/* While a task is queued and a worker is idle, at least one is waking. */
+struct idle_workers {
 	unsigned sleeping;
-	unsigned on_their_way;
+	unsigned waking;
 	bool spinning;
 };
 
@@ -58,7 +58,7 @@ struct vix_pool {
 
 	/* The producers' side. */
 	alignas(CACHE_LINE) brief_lock inlet_lock;
-	struct idlers idlers;
+	struct idle_workers idle;
 	uint64_t refused[STATUS_COUNT];
 
 	/* The workers' side. This lock also covers the queue's outlet. */
@@ -76,13 +76,13 @@ struct vix_pool {
 
 	/* Seldom written. */
 	alignas(CACHE_LINE) enum pool_state state; /* with both locks */
-	atomic_uint scatterings;		   /* calls of batches_scatter */
+	atomic_uint splits;			   /* calls of batches_split */
 	struct vix_pool_config config;
 	pthread_mutex_t control; /* held to make or join threads */
 	unsigned joinable;
 
-	/* How idle workers are called. */
-	alignas(CACHE_LINE) atomic_bool spinner_called;
+	/* How idle workers are woken. */
+	alignas(CACHE_LINE) atomic_bool spinner_woken;
 	struct spin spin;
 	sem_t wakeups;
 
@@ -169,7 +169,7 @@ static inline bool worker_is_running(const struct worker *worker, const struct p
 
 /* batch.c */
 
-/* With no lock, for members that have been counted. True if the owner had to be told. */
+/* With no lock, for members that have been counted. True if the owner had to be notified. */
 bool batch_end(struct batch *batch, unsigned place);
 void batch_end_unrun(struct batch *batch, member_set members, enum vix_error error);
 
@@ -226,7 +226,7 @@ void *worker_main(void *argument);
 struct worker *worker_current(const struct vix_pool *pool);
 
 /* With `inlet_lock`, for queued work. True if the caller must post to `wakeups` after unlocking. */
-bool workers_call_one(struct vix_pool *pool);
+bool workers_wake_one(struct vix_pool *pool);
 
 /* With both locks. */
 void workers_set_state(struct vix_pool *pool, enum pool_state state);

@@ -2,16 +2,35 @@
 
 #include <limits.h>
 #include <linux/futex.h>
-#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 
 enum {
-	PAUSES = 64,
-	YIELDS = 32,
+	SPINS = 64 /* before a sleep; they raise the rate of a scope's tasks by a quarter */
 };
+
+/* A 32-bit system whose time_t has 64 bits has a second system call for it. */
+#ifdef SYS_futex_time64
+#define FUTEX_CALL (sizeof(time_t) == 8 ? SYS_futex_time64 : SYS_futex)
+#else
+#define FUTEX_CALL SYS_futex
+#endif
+
+/* Sleeps if the word has this value, at most until the monotonic deadline. It may end early. */
+static void futex_wait(uint32_t *word, uint32_t value, int64_t deadline)
+{
+	const struct timespec until = clock_timespec(deadline);
+
+	syscall(FUTEX_CALL, word, FUTEX_WAIT_BITSET_PRIVATE, value,
+		deadline == FOREVER ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY);
+}
+
+static void futex_wake(uint32_t *word, int count)
+{
+	syscall(FUTEX_CALL, word, FUTEX_WAKE_PRIVATE, count);
+}
 
 static void pause_core(void)
 {
@@ -22,45 +41,20 @@ static void pause_core(void)
 #endif
 }
 
-static bool poll_politely(brief_lock *lock)
-{
-	for (int tries = 0; tries < PAUSES; tries++) {
-		if (!__atomic_load_n(&lock->held, __ATOMIC_RELAXED) && lock_try(lock))
-			return true;
-		pause_core();
-	}
-	return false;
-}
-
-/* The mark goes with the poll, so that nobody stands back for a thread that has left its core. */
-static bool poll_insistently(brief_lock *lock)
-{
-	bool taken = false;
-
-	__atomic_store_n(&lock->wanted, true, __ATOMIC_RELAXED);
-	for (int tries = 0; !taken && tries < PAUSES; tries++) {
-		pause_core();
-		taken = !__atomic_load_n(&lock->held, __ATOMIC_RELAXED) &&
-			!__atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE);
-	}
-	__atomic_store_n(&lock->wanted, false, __ATOMIC_RELAXED);
-	return taken;
-}
-
-/*
- * A holder that is not done after the pauses has lost its core. Yielding hands it back, unless its
- * real-time priority is lower than ours, which only a sleep gets past.
- */
 void lock_take_contended(brief_lock *lock)
 {
-	if (poll_politely(lock))
-		return;
-	for (uint64_t rounds = 0; !poll_insistently(lock); rounds++) {
-		if (rounds < YIELDS)
-			sched_yield();
-		else
-			nanosleep(&(struct timespec){.tv_nsec = 50 * MICROSECOND}, NULL);
+	for (int spins = 0; spins < SPINS; spins++) {
+		if (__atomic_load_n(&lock->state, __ATOMIC_RELAXED) == LOCK_FREE && lock_try(lock))
+			return;
+		pause_core();
 	}
+	while (__atomic_exchange_n(&lock->state, LOCK_CONTENDED, __ATOMIC_ACQUIRE) != LOCK_FREE)
+		futex_wait(&lock->state, LOCK_CONTENDED, FOREVER);
+}
+
+void lock_wake(brief_lock *lock)
+{
+	futex_wake(&lock->state, 1);
 }
 
 bool condition_wait(struct condition *condition, brief_lock *lock, int64_t deadline)
@@ -68,13 +62,11 @@ bool condition_wait(struct condition *condition, brief_lock *lock, int64_t deadl
 	if (deadline != FOREVER && clock_monotonic() >= deadline)
 		return false;
 
-	struct timespec until = clock_timespec(deadline);
-	uint32_t generation = condition->generation;
+	const uint32_t generation = condition->generation;
 
 	condition->has_sleepers = true;
 	lock_drop(lock);
-	syscall(SYS_futex, &condition->generation, FUTEX_WAIT_BITSET_PRIVATE, generation,
-		deadline == FOREVER ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY);
+	futex_wait(&condition->generation, generation, deadline);
 	lock_take(lock);
 	return true;
 }
@@ -85,5 +77,5 @@ void condition_broadcast(struct condition *condition)
 		return;
 	condition->has_sleepers = false;
 	condition->generation++;
-	syscall(SYS_futex, &condition->generation, FUTEX_WAKE_PRIVATE, INT_MAX);
+	futex_wake(&condition->generation, INT_MAX);
 }

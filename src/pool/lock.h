@@ -1,11 +1,6 @@
 /*
- * A lock for sections of a few instructions, and a condition to go with it. Both start zeroed.
- *
- * Nobody sleeps on the lock itself, so dropping it is a plain store where a mutex needs an atomic
- * exchange. That is a quarter of the cost of an empty task.
- *
- * A thread that takes it again as soon as it has dropped it would keep other cores out for good. So
- * one that has waited marks it as wanted, and newcomers then stand back.
+ * A futex lock for sections of a few instructions, and a condition to go with it. Both start
+ * zeroed. A pthread mutex would not fit in the public struct vix_token, nor be ready when zeroed.
  */
 #ifndef POOL_LOCK_H
 #define POOL_LOCK_H
@@ -14,15 +9,24 @@
 #include <stdint.h>
 #include <vix/token.h>
 
-/* Its members are plain, because the public struct vix_token holds one. */
+/* Its member is not _Atomic, because the public header must suit C++. */
 typedef struct vix_brief_lock brief_lock;
 
+enum lock_state {
+	LOCK_FREE,
+	LOCK_HELD,
+	LOCK_CONTENDED, /* held, and a thread may be asleep on it */
+};
+
 void lock_take_contended(brief_lock *lock);
+void lock_wake(brief_lock *lock);
 
 static inline bool lock_try(brief_lock *lock)
 {
-	return !__atomic_load_n(&lock->wanted, __ATOMIC_RELAXED) &&
-	       !__atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE);
+	uint32_t expected = LOCK_FREE;
+
+	return __atomic_compare_exchange_n(&lock->state, &expected, LOCK_HELD, false,
+					   __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
 }
 
 static inline void lock_take(brief_lock *lock)
@@ -31,9 +35,11 @@ static inline void lock_take(brief_lock *lock)
 		lock_take_contended(lock);
 }
 
+/* The next holder may free the lock at once: waking uses only its address. */
 static inline void lock_drop(brief_lock *lock)
 {
-	__atomic_store_n(&lock->held, false, __ATOMIC_RELEASE);
+	if (__atomic_exchange_n(&lock->state, LOCK_FREE, __ATOMIC_RELEASE) == LOCK_CONTENDED)
+		lock_wake(lock);
 }
 
 /* Used only with its lock held. */

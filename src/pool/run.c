@@ -1,57 +1,58 @@
 /*
  * Running one task. The end of one task is the start of the next, so a worker reads the clock once
- * for each, unless something slow came in between. A plain post also takes the lock only once.
+ * for each, unless something slow came in between. Run times count a suspend, so that they convert
+ * to wall times. A plain post takes the lock only once.
  */
 #include "pool/core.h"
 
 #define SHORT_TASK (MICROSECOND / 4)
-#define STEP_ASIDE_TIME (20 * MICROSECOND)
+#define BACKOFF_TIME (20 * MICROSECOND)
 
 enum {
-	STREAK = 8
+	STREAK = 8 /* short tasks in a row before a worker backs off */
 };
 
 static void unlock(struct worker *worker)
 {
 	lock_drop(&worker->pool->lock);
-	if (worker->owes_wakeup) {
-		worker->owes_wakeup = false;
+	if (worker->must_wake) {
+		worker->must_wake = false;
 		worker->now = 0;
 		sem_post(&worker->pool->wakeups);
 	}
 }
 
 /*
- * Passing the lock between cores takes longer than a very short task, so workers that meet on a run
- * of those get through it sooner by taking turns.
+ * Passing the lock between cores takes longer than a very short task, so a worker that finds it
+ * held after a series of those leaves the queue to the other for a while. This doubles their rate.
  */
-static void step_aside(void)
+static void back_off(void)
 {
-	int64_t end = clock_monotonic() + STEP_ASIDE_TIME;
+	int64_t end = clock_monotonic() + BACKOFF_TIME;
 
 	do
 		sched_yield();
 	while (clock_monotonic() < end);
 }
 
-static void lock(struct worker *worker, bool may_step_aside)
+static void lock(struct worker *worker, bool may_back_off)
 {
 	if (lock_try(&worker->pool->lock))
 		return;
-	if (may_step_aside && worker->streak >= STREAK)
-		step_aside();
+	if (may_back_off && worker->streak >= STREAK)
+		back_off();
 	lock_take(&worker->pool->lock);
 	worker->now = 0;
 }
 
 static int64_t start_time(const struct worker *worker)
 {
-	return worker->now ? worker->now : clock_monotonic();
+	return worker->now ? worker->now : clock_boottime();
 }
 
 static int64_t time_since(struct worker *worker, int64_t start)
 {
-	worker->now = clock_monotonic();
+	worker->now = clock_boottime();
 
 	int64_t duration = worker->now - start;
 
@@ -184,9 +185,9 @@ static enum vix_error call_member(struct worker *worker, const struct batch *bat
 
 static void run_member(struct worker *worker, struct batch *batch)
 {
-	const bool is_first = batch->distant == batch->waiting;
+	const bool is_first = batch->to_prefetch == batch->waiting;
 
-	batch_send_for(batch, &batch->distant, is_first ? BATCH_LOOKAHEAD : 1);
+	batch_prefetch(batch, &batch->to_prefetch, is_first ? BATCH_PREFETCH_DISTANCE : 1);
 
 	const unsigned place = members_take_first(&batch->waiting);
 	struct batch_member *member = batch->members[place];

@@ -193,7 +193,7 @@ static bool is_halted(const struct waiter *waiter)
 	return !waiter->outlasts_stop && waiter->scope->pool->state == POOL_STOPPED;
 }
 
-static bool has_news(void *context)
+static bool should_wake(void *context)
 {
 	const struct waiter *waiter = context;
 
@@ -201,7 +201,7 @@ static bool has_news(void *context)
 	       (waiter->worker && waiter->scope->spawned != waiter->spawned);
 }
 
-static enum vix_error await_news(struct waiter *waiter, int64_t deadline)
+static enum vix_error await_change(struct waiter *waiter, int64_t deadline)
 {
 	struct vix_scope *scope = waiter->scope;
 	enum vix_error error = VIX_ERROR_NOT_READY;
@@ -212,7 +212,7 @@ static enum vix_error await_news(struct waiter *waiter, int64_t deadline)
 	lock_drop(&scope->lock);
 
 	lock_take(&scope->pool->lock);
-	if (pool_await(scope->pool, has_news, waiter, deadline))
+	if (pool_await(scope->pool, should_wake, waiter, deadline))
 		error = is_halted(waiter) ? VIX_ERROR_STOPPED : VIX_OK;
 	lock_drop(&scope->pool->lock);
 
@@ -234,7 +234,7 @@ static enum vix_error await_members(struct vix_scope *scope, int64_t deadline, b
 	while (!error && scope->unfinished > 0) {
 		if (worker)
 			run_queued_members(scope, worker, deadline);
-		error = await_news(&waiter, deadline);
+		error = await_change(&waiter, deadline);
 	}
 	return scope->unfinished > 0 ? error : VIX_OK;
 }

@@ -1,4 +1,4 @@
-/* The way in. Producers take only the inlet's lock, and wake a worker after dropping it. */
+/* Submission. Producers take only the inlet's lock, and wake a worker after dropping it. */
 #include "pool/core.h"
 
 bool options_are_valid(const struct vix_task_options *options)
@@ -21,7 +21,7 @@ static enum vix_error check_admission(const struct vix_pool *pool, vix_task_func
 
 static void unlock_inlet(struct vix_pool *pool, bool added)
 {
-	bool wake = added && workers_call_one(pool);
+	bool wake = added && workers_wake_one(pool);
 
 	lock_drop(&pool->inlet_lock);
 	if (wake)
@@ -102,7 +102,7 @@ void batch_submit(struct batch *batch)
 	const uint8_t count = (uint8_t)__builtin_popcountll(members);
 
 	batch->is_submitted = true;
-	batch->distant = members;
+	batch->to_prefetch = members;
 	lock_take(&pool->inlet_lock);
 
 	const bool admitted = pool->state == POOL_RUNNING;

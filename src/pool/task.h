@@ -17,7 +17,7 @@ enum __attribute__((packed)) entry_kind {
 	ENTRY_BATCH, /* part of a struct batch */
 };
 
-/* What the queue holds. A post with nothing to watch and nobody to tell needs no more than this. */
+/* What the queue holds. A post with no token, timeout or future needs no more than this. */
 struct pool_entry {
 	TAILQ_ENTRY(pool_entry) link;
 	vix_task_function *function;
@@ -38,7 +38,7 @@ struct pool_task {
 	struct vix_task_options options;
 	pool_end_function *end;
 	void (*leave_tokens)(struct pool_task *task); /* for one whose token follows others */
-	bool ends_quickly; /* set this to spare the worker a look at the clock after `end` */
+	bool ends_quickly; /* so the worker need not read the clock again after `end` */
 
 	/* The pool writes the rest. */
 	bool awaited;

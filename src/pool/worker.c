@@ -1,8 +1,8 @@
 /*
- * A worker's life: run what is queued, rest, and exit when the pool stops.
+ * A worker runs what is queued, waits for more, and exits when the pool stops.
  *
- * One idle worker spins for a moment and the others sleep. A producer calls one only if none is on
- * its way already, and one that arrives calls the next if it leaves tasks behind. So a burst costs
+ * One idle worker spins for a moment and the others sleep. A producer wakes one only if none is
+ * waking already, and one that has woken wakes the next if it leaves tasks behind. So a burst costs
  * its producer one wake-up at most, and yet no task stays queued while a worker is idle.
  */
 #include <stdio.h>
@@ -21,77 +21,77 @@ bool pool_is_own_thread(const struct vix_pool *pool)
 	return worker_current(pool) != NULL;
 }
 
-static void call_spinner(struct vix_pool *pool)
+static void wake_spinner(struct vix_pool *pool)
 {
-	pool->idlers.spinning = false;
-	pool->idlers.on_their_way++;
-	atomic_store_explicit(&pool->spinner_called, true, memory_order_relaxed);
+	pool->idle.spinning = false;
+	pool->idle.waking++;
+	atomic_store_explicit(&pool->spinner_woken, true, memory_order_relaxed);
 }
 
-static void call_sleeper(struct vix_pool *pool)
+static void wake_sleeper(struct vix_pool *pool)
 {
-	pool->idlers.sleeping--;
-	pool->idlers.on_their_way++;
+	pool->idle.sleeping--;
+	pool->idle.waking++;
 }
 
-bool workers_call_one(struct vix_pool *pool)
+bool workers_wake_one(struct vix_pool *pool)
 {
-	if (pool->idlers.on_their_way)
+	if (pool->idle.waking)
 		return false;
-	if (pool->idlers.spinning) {
-		call_spinner(pool);
+	if (pool->idle.spinning) {
+		wake_spinner(pool);
 		return false;
 	}
-	if (!pool->idlers.sleeping)
+	if (!pool->idle.sleeping)
 		return false;
-	call_sleeper(pool);
+	wake_sleeper(pool);
 	return true;
 }
 
 void workers_set_state(struct vix_pool *pool, enum pool_state state)
 {
 	pool->state = state;
-	if (pool->idlers.spinning)
-		call_spinner(pool);
-	while (pool->idlers.sleeping) {
-		call_sleeper(pool);
+	if (pool->idle.spinning)
+		wake_spinner(pool);
+	while (pool->idle.sleeping) {
+		wake_sleeper(pool);
 		sem_post(&pool->wakeups);
 	}
 }
 
-static bool spinner_is_called(void *context)
+static bool spinner_is_woken(void *context)
 {
 	struct vix_pool *pool = context;
 
-	return atomic_load_explicit(&pool->spinner_called, memory_order_relaxed);
+	return atomic_load_explicit(&pool->spinner_woken, memory_order_relaxed);
 }
 
-/* This and the next are entered and left with both locks. True if the worker was called. */
-static bool spin_until_called(struct vix_pool *pool)
+/* This and the next are entered and left with both locks. True if the worker was woken. */
+static bool spin_until_woken(struct vix_pool *pool)
 {
-	pool->idlers.spinning = true;
+	pool->idle.spinning = true;
 	pool_unlock_both(pool);
-	spin_until(&pool->spin, spinner_is_called, pool);
+	spin_until(&pool->spin, spinner_is_woken, pool);
 	pool_lock_both(pool);
-	pool->idlers.spinning = false;
-	if (!spinner_is_called(pool))
+	pool->idle.spinning = false;
+	if (!spinner_is_woken(pool))
 		return false;
-	atomic_store_explicit(&pool->spinner_called, false, memory_order_relaxed);
-	pool->idlers.on_their_way--;
+	atomic_store_explicit(&pool->spinner_woken, false, memory_order_relaxed);
+	pool->idle.waking--;
 	return true;
 }
 
-static void sleep_until_called(struct vix_pool *pool)
+static void sleep_until_woken(struct vix_pool *pool)
 {
-	pool->idlers.sleeping++;
+	pool->idle.sleeping++;
 	pool_unlock_both(pool);
 	while (sem_wait(&pool->wakeups) != 0)
 		continue;
 	pool_lock_both(pool);
-	pool->idlers.on_their_way--;
+	pool->idle.waking--;
 }
 
-static void rest(struct vix_pool *pool)
+static void idle(struct vix_pool *pool)
 {
 	bool may_spin = true;
 
@@ -100,10 +100,10 @@ static void rest(struct vix_pool *pool)
 			condition_broadcast(&pool->changed);
 		if (pool->state == POOL_DRAINING && pool->busy_workers == 0) {
 			workers_set_state(pool, POOL_STOPPING);
-		} else if (may_spin && !pool->idlers.spinning && !pool->idlers.on_their_way) {
-			may_spin = spin_until_called(pool);
+		} else if (may_spin && !pool->idle.spinning && !pool->idle.waking) {
+			may_spin = spin_until_woken(pool);
 		} else {
-			sleep_until_called(pool);
+			sleep_until_woken(pool);
 			may_spin = true;
 		}
 	}
@@ -115,12 +115,12 @@ static bool wait_for_work(struct worker *worker)
 	struct vix_pool *pool = worker->pool;
 
 	lock_take(&pool->inlet_lock);
-	rest(pool);
+	idle(pool);
 
 	bool has_work = pool->state < POOL_STOPPING;
 
 	queue_transfer(&pool->queue);
-	worker->owes_wakeup = has_work && queue_length(&pool->queue) > 1 && workers_call_one(pool);
+	worker->must_wake = has_work && queue_length(&pool->queue) > 1 && workers_wake_one(pool);
 	lock_drop(&pool->inlet_lock);
 	worker->now = 0;
 	worker->streak = 0;

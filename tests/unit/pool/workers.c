@@ -117,11 +117,28 @@ TEST(a_task_cannot_wait_for_its_own_future)
 	assert_error(outcome_of(own_future), WOULD_DEADLOCK);
 }
 
-TEST(a_newcomer_stands_back_for_a_waiter_but_not_for_good)
-{
-	brief_lock lock = {.wanted = true};
+static brief_lock contested;
+static int counter;
 
-	ck_assert(!lock_try(&lock));
-	lock_take(&lock);
-	ck_assert(lock.held && !lock.wanted);
+static enum vix_error count_under_lock(void *argument UNUSED, struct vix_token *token UNUSED)
+{
+	lock_take(&contested);
+	counter++;
+	lock_drop(&contested);
+	return VIX_OK;
+}
+
+TEST(dropping_the_lock_wakes_each_of_its_sleepers_in_turn)
+{
+	make_pool(4);
+	lock_take(&contested);
+	for (int i = 0; i < 10000; i++)
+		assert_ok(vix_pool_post(pool, count_under_lock, NULL, NULL));
+	while (metrics().active_tasks < 4 ||
+	       __atomic_load_n(&contested.state, __ATOMIC_RELAXED) != LOCK_CONTENDED)
+		sched_yield();
+	ck_assert_int_eq(counter, 0);
+	lock_drop(&contested);
+	shut_down();
+	ck_assert_int_eq(counter, 10000);
 }

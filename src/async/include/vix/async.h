@@ -217,7 +217,7 @@ struct vix_op {
 				bool any, cancels_others;
 			} group;
 			struct {
-				struct vix_shipment *shipment;
+				struct vix_work_batch *work_batch;
 				unsigned place;
 				struct vix_post post;
 			} work;
@@ -312,7 +312,10 @@ enum vix_error vix_address_unix(struct vix_address *address, const char *path);
 uint16_t vix_address_port(const struct vix_address *address);
 struct vix_address_text vix_address_host(const struct vix_address *address); /* or the path */
 
-/* Stores up to `capacity` addresses and sets result.count. NOT_FOUND if the name has none. */
+/*
+ * Stores up to `capacity` addresses, as getaddrinfo gives them, and sets result.count. NOT_FOUND if
+ * the name has none; -EREMOTEIO if its servers failed, which may pass.
+ */
 enum vix_error vix_resolve(struct vix_context *context, struct vix_op *op, const char *host,
 			   uint16_t port, struct vix_address *addresses, size_t capacity,
 			   struct vix_token *token, vix_done_function *done);

@@ -26,13 +26,13 @@ int64_t vix_now(void);
 
 /* The members of these two are private. */
 struct vix_brief_lock {
-	bool held, wanted;
+	uint32_t state;
 };
 
 struct vix_token {
 	enum vix_error reason;
 	struct vix_brief_lock lock;
-	int64_t deadline;
+	int64_t deadline __attribute__((aligned(8))); /* atomic, on 32 bits too */
 	struct vix_subscription *subscriptions;
 };
 
@@ -58,9 +58,9 @@ int64_t vix_token_deadline(const struct vix_token *token);
 enum vix_error vix_token_sleep(struct vix_token *token, int64_t duration);
 
 /*
- * A wish to hear of a cancellation, in the caller's memory. Zero it and set the callbacks. They run
- * on the thread that cancels, at most once. No thread watches the deadline: a subscriber that must
- * act on it sets a timer for vix_token_deadline.
+ * A request to be notified of a cancellation, in the caller's memory. Zero it and set the
+ * callbacks. They run on the thread that cancels, at most once. No thread watches the deadline: a
+ * subscriber that must act on it sets a timer for vix_token_deadline.
  */
 struct vix_subscription {
 	/*
