@@ -63,6 +63,8 @@ static struct vixc_options options_of(struct arena *arena, const Vix__Options *o
 		.every = options->every,
 		.retries = options->retries,
 		.backoff = options->backoff,
+		.replace = options->replace,
+		.once = options->once,
 		.after = arena_copy(arena, options->after, options->n_after * sizeof(uint64_t)),
 		.after_count = options->n_after,
 		.allow_after_stop = options->allow_after_stop,

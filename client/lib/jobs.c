@@ -25,6 +25,8 @@ static void encode_options(Vix__Options *message, const struct vixc_options *opt
 	message->n_after = options->after_count;
 	message->after = (uint64_t *)options->after;
 	message->key = bytes_of_text(options->key);
+	message->replace = options->replace;
+	message->once = options->once;
 	message->allow_after_stop = options->allow_after_stop;
 	message->report = options->report;
 }

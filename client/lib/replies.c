@@ -39,6 +39,7 @@ void reply_acknowledge(struct vixc_future *future, const Vix__Reply *reply)
 	future->reply.id = reply->id;
 	future->reply.state = decode_state(reply->state);
 	future->reply.existing = reply->detail->existing;
+	future->reply.differs = reply->detail->differs;
 	if (future->traits & TRAIT_DURABLE && !prepare_to_wait(future))
 		future_fail_for_memory(future);
 	else
@@ -89,6 +90,7 @@ static void copy_detail(struct vixc_future *future, const Vix__Detail *detail)
 	struct arena *arena = &future->arena;
 
 	reply->existing |= detail->existing != 0;
+	reply->differs |= detail->differs != 0;
 	if (detail->status)
 		reply->status = decode_status(arena, detail->status);
 	if (future->traits & WANTS_TALLY)

@@ -41,6 +41,9 @@ const struct verb_option job_options[] = {
 	{"after", 'a', &value_ids, TARGET(after), "start when these jobs have completed: 7,9-12"},
 	{"key", 'k', &value_text, TARGET(options.key),
 	 "make no second unfinished job with this key"},
+	{"replace", 0, NULL, TARGET(options.replace),
+	 "cancel the job with that key, and follow it"},
+	{"once", 0, NULL, TARGET(options.once), "make none if one with that key has completed"},
 	{"allow-after-stop", 0, NULL, TARGET(options.allow_after_stop),
 	 "get in even while the daemon drains"},
 	{0},
@@ -166,9 +169,11 @@ int job_enqueue(struct vixc_client *client, char **words,
 
 	if (reply->error.code != VIXC_OK)
 		return report_error(reply);
-	if (reply->existing && isatty(STDERR_FILENO))
-		say("job %" PRIu64 " has this key and is unfinished, so no other was made",
-		    reply->id);
+	if (reply->existing && (reply->differs || isatty(STDERR_FILENO)))
+		say("job %" PRIu64 " has this key and %s, so no other was made%s", reply->id,
+		    reply->state == VIXC_STATE_COMPLETED ? "has completed" : "is unfinished",
+		    reply->differs ? "; it has other work or options, and --replace would run these"
+				   : "");
 	printf("%" PRIu64 "\n", reply->id);
 	if (!output_flush(&problem))
 		return fail("job %" PRIu64 " was accepted, but: %s", reply->id, problem.text);

@@ -85,8 +85,8 @@ static void wind_down(struct drain *drain)
 			continue;
 		if (!job->run && !job_is_durable(job))
 			job_place(drain->service->lifecycle, job);
-		else if (job->run && must_end(drain, job->run) && !run_take_back(job->run))
-			job->run->executor->end(job->run, STATE(INTERRUPTED), false);
+		else if (job->run && must_end(drain, job->run))
+			run_interrupt(job->run);
 	}
 }
 

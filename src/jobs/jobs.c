@@ -197,6 +197,7 @@ static bool open_store(struct jobs *jobs, struct problem *problem)
 	if (!jobs->model.store)
 		return false;
 	store_on_trouble(jobs->model.store, note_trouble, jobs);
+	recover_replacements(&jobs->lifecycle);
 	jobs->strays.possible = in_use || stray_output;
 	strays_remove(&jobs->strays);
 	return retries_resume(&jobs->service) || problem_no_memory(problem);

@@ -1,5 +1,6 @@
 #include "jobs/recover.h"
 
+#include "jobs/lifecycle/cancel.h"
 #include "jobs/lifecycle/dependencies.h"
 #include "jobs/lifecycle/placement.h"
 #include "jobs/lifecycle/restore.h"
@@ -108,4 +109,15 @@ bool recover_all(struct lifecycle *lifecycle, struct database *database, bool cr
 		log_info("unfinished jobs recovered: %zu, of which commands that had started: %zu",
 			 index->job_count, lifecycle->runs->holdings.count);
 	return true;
+}
+
+void recover_replacements(struct lifecycle *lifecycle)
+{
+	struct job_table *table = lifecycle->model->table;
+	size_t position = index_position(&table->index, 0);
+	const struct job *job;
+
+	while (table->keys && (job = index_next(&table->index, &position)))
+		if (job->extra && job->extra->replaces)
+			job_replace_older(lifecycle, job, true);
 }

@@ -9,4 +9,7 @@
 bool recover_all(struct lifecycle *lifecycle, struct database *database, bool crashed,
 		 struct problem *problem);
 
+/* Once the store thread runs: the cancellations of `--replace` may not have reached the disk. */
+void recover_replacements(struct lifecycle *lifecycle);
+
 #endif

@@ -29,6 +29,12 @@ struct database {
 	bool output_to_remove; /* discarded_output may name files that still exist */
 	uint64_t output_removed_up_to; /* the ids in it whose files are gone; or zero */
 	bool may_have_dependencies;    /* false spares each plain job a search for them */
+
+	struct completions {
+		uint64_t history; /* as of the last pruning */
+		int64_t newest;	  /* the number of a row; zero until it has been read */
+		int64_t swept_to;
+	} completions;
 };
 
 #endif

@@ -37,6 +37,7 @@ struct stored_ending {
 	int64_t finished_at;
 	const char *queue;
 	ProtobufCBinaryData label;
+	ProtobufCBinaryData key; /* only written */
 	ProtobufCBinaryData result;
 	uint64_t output_bytes;
 	bool kept;	     /* for keep-for; otherwise it is among the last `history` */
@@ -85,7 +86,10 @@ bool database_add_job(struct database *database, const struct stored_job *job,
 bool database_set_progress(struct database *database, uint64_t id, ProtobufCBinaryData progress,
 			   struct problem *problem);
 
-/* So many ids from the first on. It leaves no record, and an id that is not there is no failure. */
+/*
+ * For completed posts, so many ids from the first on. They leave no record, only a completion. An
+ * id that is not there is no failure.
+ */
 bool database_drop_jobs(struct database *database, uint64_t first, uint64_t count,
 			struct problem *problem);
 
@@ -171,14 +175,26 @@ struct record_filter {
 bool database_visit_records(struct database *database, const struct record_filter *filter,
 			    job_visitor *visit, void *data, struct problem *problem);
 
+/* The highest id of a completed record with that key, or zero. */
+bool database_find_completed(struct database *database, ProtobufCBinaryData key, uint64_t *id,
+			     struct problem *problem);
+
+/* Makes a job or its record one of `handle`, if it is there. */
+bool database_keep_job(struct database *database, uint64_t id, struct problem *problem);
+
+/* A completion is all that is left of a completed post that was dropped or pruned. */
+bool database_has_completion(struct database *database, uint64_t id, bool *found,
+			     struct problem *problem);
+bool database_remove_completions(struct database *database, struct problem *problem);
+
 /* Turns a record back into an unfinished job. Its output and dependencies stay. */
 bool database_reopen_job(struct database *database, uint64_t id, ProtobufCBinaryData progress,
 			 struct problem *problem);
 
 /*
- * Removes the record, if it is there, and then adds one to `count`. Here and in database_prune,
- * output files go once the transaction has been committed. Removed data stays in the unused parts
- * of the store's files until it happens to be overwritten, or until a scrub.
+ * Removes the record or completion, if it is there, and then adds one to `count`. Here and in
+ * database_prune, output files go once the transaction has been committed. Removed data stays in
+ * the unused parts of the store's files until it happens to be overwritten, or until a scrub.
  */
 bool database_remove_record(struct database *database, uint64_t id, uint64_t *count,
 			    struct problem *problem);

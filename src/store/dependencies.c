@@ -75,6 +75,11 @@ bool database_get_needed(struct database *database, uint64_t needed, struct need
 	int64_t state;
 	int64_t unmet = 0;
 
+	if (!database_has_completion(database, needed, &outcome->completed, problem))
+		return false;
+	outcome->on_record = outcome->completed;
+	if (outcome->completed)
+		return true;
 	if (!sql_number(database, of_record, VALUES(NUMBER(needed)), &state, problem) ||
 	    (!state && !sql_number(database, is_unmet, VALUES(NUMBER(needed)), &unmet, problem)))
 		return false;

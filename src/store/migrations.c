@@ -12,6 +12,9 @@
  */
 #include "store/migrations.h"
 
+#include "proto/arena.h"
+#include "store/sql.h"
+
 #define INPUT_COLUMNS                                                                        \
 	" environment INTEGER NOT NULL,"   /* 0 for none */                                  \
 	" payload_apart INTEGER NOT NULL," /* whether it is in `payloads` instead of here */ \
@@ -60,6 +63,27 @@ static const char format_1[] =
 	" WITHOUT ROWID;"
 	"CREATE INDEX dependents ON dependencies (needed);";
 
+/* Until format 2 a record's key was only in its description. */
+static bool copy_keys(struct database *database, struct problem *problem)
+{
+	CLEANUP(rows_close)
+	struct rows rows = QUERY(database, problem, "SELECT id, description FROM records");
+	SCRATCH(arena);
+
+	for (; rows_next(&rows); arena_reset(&arena)) {
+		const ProtobufCBinaryData packed = rows_bytes(&rows, 1);
+		const Vix__Job *job = vix__job__unpack(&arena.allocator, packed.len, packed.data);
+
+		if (arena.exhausted)
+			return problem_no_memory(problem);
+		if (job && job->options && job->options->key.len > 0 &&
+		    !EXECUTE(database, problem, "UPDATE records SET key = ? WHERE id = ?",
+			     BYTES(job->options->key), NUMBER(rows_number(&rows, 0))))
+			return false;
+	}
+	return !rows.failed;
+}
+
 const struct migration migrations[] = {
 	{1, .sql = format_1},
 
@@ -74,6 +98,15 @@ const struct migration migrations[] = {
 	{2, .sql = "CREATE TABLE met_jobs (id INTEGER PRIMARY KEY);"
 		   "CREATE TABLE revivals (list INTEGER, id INTEGER,"
 		   " last_dependent INTEGER NOT NULL, PRIMARY KEY (list, id)) WITHOUT ROWID;"},
+
+	{2,
+	 .sql = "ALTER TABLE records ADD key BLOB;"
+		"CREATE INDEX keyed_by_id ON records (key, shelf) WHERE key NOT NULL;",
+	 .run = copy_keys},
+
+	/* Row 0 of `jobs` is no job, but belongs with these; see completions.c. */
+	{2, .sql = "CREATE TABLE completions (first INTEGER PRIMARY KEY, last INTEGER NOT NULL,"
+		   " number INTEGER NOT NULL);"},
 };
 
 const size_t migration_count = ARRAY_LENGTH(migrations);

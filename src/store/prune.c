@@ -1,5 +1,6 @@
 /* Retention. The totals in `shelves` say whether a limit is passed, and an index what is oldest. */
 #include "base/clock.h"
+#include "store/completions.h"
 #include "store/records.h"
 #include "store/sql.h"
 #include "store/transaction.h"
@@ -29,6 +30,17 @@ static bool may_go_on(struct pruning *pruning)
 	return false;
 }
 
+/* A `post` that leaves the history has completed, and that much stays known. */
+static bool keep_completion(struct database *database, int64_t id, struct problem *problem)
+{
+	static const char sql[] = "SELECT NOT kept AND verb = ? FROM records WHERE id = ?";
+	int64_t posted;
+
+	return sql_number(database, sql, VALUES(NUMBER(VIX__VERB__VERB_POST), NUMBER(id)), &posted,
+			  problem) &&
+	       (!posted || completions_add(database, (uint64_t)id, 1, problem));
+}
+
 static bool remove_unless_needed(struct pruning *pruning, int64_t id, struct problem *problem)
 {
 	static const char sql[] =
@@ -39,7 +51,8 @@ static bool remove_unless_needed(struct pruning *pruning, int64_t id, struct pro
 	if (database->may_have_dependencies &&
 	    !sql_number(database, sql, VALUES(NUMBER(id)), &needed, problem))
 		return false;
-	return needed || record_remove(database, (uint64_t)id, &pruning->removals, problem);
+	return needed || (keep_completion(database, id, problem) &&
+			  record_remove(database, (uint64_t)id, &pruning->removals, problem));
 }
 
 /* A record that is needed stays beyond the limit, and no younger one goes in its place. */
@@ -48,6 +61,7 @@ static bool prune_history(struct pruning *pruning, struct problem *problem)
 	struct database *database = pruning->database;
 	int64_t count;
 
+	database->completions.history = pruning->retention->history;
 	if (!sql_number(database, "SELECT sum(in_history) FROM shelves", VALUES(), &count, problem))
 		return false;
 

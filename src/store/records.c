@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 
+#include "store/completions.h"
 #include "store/sql.h"
 #include "store/transaction.h"
 #include "store/unfinished.h"
@@ -99,7 +100,7 @@ static bool finish(struct database *database, uint64_t first, uint64_t end,
 {
 	static const char sql[] =
 		"INSERT OR FAIL INTO records SELECT id, ?, ?, ?, ?, 0, ?, verb, submitted_at,"
-		" environment, payload_apart, ?, description, payload"
+		" environment, payload_apart, ?, description, payload, ?"
 		" FROM jobs WHERE id >= ? AND id < ?";
 	int64_t shelf;
 
@@ -107,7 +108,7 @@ static bool finish(struct database *database, uint64_t first, uint64_t end,
 	    !find_shelf(database, ending, &shelf, problem) ||
 	    !EXECUTE(database, problem, sql, NUMBER(shelf), NUMBER(ending->finished_at),
 		     NUMBER(ending->kept), NUMBER(ending->output_bytes), BYTES(ending->label),
-		     BYTES(progress), NUMBER(first), NUMBER(end)) ||
+		     BYTES(progress), BYTES(ending->key), NUMBER(first), NUMBER(end)) ||
 	    !unfinished_was_found(database, first, problem))
 		return false;
 
@@ -192,5 +193,42 @@ bool record_remove(struct database *database, uint64_t id, uint64_t *count, stru
 bool database_remove_record(struct database *database, uint64_t id, uint64_t *count,
 			    struct problem *problem)
 {
-	return ATOMICALLY(database, problem, record_remove(database, id, count, problem));
+	const uint64_t before = *count;
+
+	return ATOMICALLY(
+		database, problem,
+		record_remove(database, id, count, problem) &&
+			(*count > before || completions_remove(database, id, count, problem)));
+}
+
+static bool keep(struct database *database, uint64_t id, struct problem *problem)
+{
+	const struct value *values = VALUES(NUMBER(VIX__VERB__VERB_HANDLE), NUMBER(id));
+	struct record record;
+
+	/* A row that is kept already is not written, so that there is nothing to sync. */
+	if (!sql_execute(database, "UPDATE jobs SET verb = ?1 WHERE id = ?2 AND verb <> ?1", values,
+			 problem) ||
+	    !find(database, id, &record, problem))
+		return false;
+	return !record.in_history ||
+	       (sql_execute(database, "UPDATE records SET verb = ?, kept = 1 WHERE id = ?", values,
+			    problem) &&
+		add_to_totals(database, record.shelf, 0, -1, 0, problem));
+}
+
+bool database_keep_job(struct database *database, uint64_t id, struct problem *problem)
+{
+	return ATOMICALLY(database, problem, keep(database, id, problem));
+}
+
+bool database_find_completed(struct database *database, ProtobufCBinaryData key, uint64_t *id,
+			     struct problem *problem)
+{
+	static const char sql[] =
+		"SELECT max((SELECT max(id) FROM records WHERE key = ? AND shelf = shelves.id))"
+		" FROM shelves WHERE state = ?";
+
+	return sql_number(database, sql, VALUES(BYTES(key), NUMBER(VIX__STATE__STATE_COMPLETED)),
+			  (int64_t *)id, problem);
 }

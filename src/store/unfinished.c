@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "store/completions.h"
 #include "store/environments.h"
 #include "store/sql.h"
 #include "store/transaction.h"
@@ -88,7 +89,8 @@ static bool drop(struct database *database, uint64_t first, uint64_t count, stru
 	for (uint64_t id = first; some_remain && id < first + count; id++)
 		if (!drop_with_pieces(database, id, problem))
 			return false;
-	return drop_dependencies(database, first, count, problem);
+	return drop_dependencies(database, first, count, problem) &&
+	       completions_add(database, first, count, problem);
 }
 
 bool database_drop_jobs(struct database *database, uint64_t first, uint64_t count,

@@ -62,7 +62,8 @@ static struct stored_ending read_ending(struct rows *rows)
 bool database_visit_unfinished(struct database *database, job_visitor *visit, void *data,
 			       struct problem *problem)
 {
-	static const char sql[] = "SELECT " JOB_COLUMNS " FROM jobs AS job ORDER BY id";
+	static const char sql[] =
+		"SELECT " JOB_COLUMNS " FROM jobs AS job WHERE id > 0 ORDER BY id";
 	CLEANUP(rows_close) struct rows rows = QUERY(database, problem, sql);
 
 	while (rows_next(&rows)) {
@@ -99,8 +100,8 @@ bool visit_record(struct database *database, uint64_t id, struct visit *visit,
 bool database_visit_job(struct database *database, uint64_t id, enum stored_pieces pieces,
 			job_visitor *visit, void *data, struct problem *problem)
 {
-	static const char sql[] =
-		"SELECT " JOB_COLUMNS ", " INPUT_COLUMNS " FROM jobs AS job WHERE id = ?1";
+	static const char sql[] = "SELECT " JOB_COLUMNS ", " INPUT_COLUMNS
+				  " FROM jobs AS job WHERE id = ?1 AND id > 0";
 	CLEANUP(rows_close)
 	struct rows rows = QUERY(database, problem, sql, NUMBER(id), NUMBER(pieces & WITH_INPUT));
 

@@ -99,6 +99,8 @@ struct vixc_options {
 	bool allow_after_stop;
 	/* The future ends with the job's outcome, and shows the id and first state as progress. */
 	bool report;
+	bool replace; /* with a key: cancel the jobs that have it, and start when they have ended */
+	bool once; /* with a key: join a completed job too, and keep the job as vixc_handle does */
 };
 
 /* A call has a handler, and a command has arguments. Lists of strings end with NULL. */
@@ -305,7 +307,7 @@ struct vixc_reply {
 	struct vixc_error error;
 	uint64_t id; /* after an error too, if the job is known to have been accepted */
 	enum vixc_state state;
-	bool existing;		   /* the id is that of an unfinished job with the same key */
+	bool existing;		   /* the id is that of an earlier job with the same key */
 	struct vixc_bytes payload; /* followed by a NUL, as is the output in a last reply */
 	const struct vixc_status *status;
 	const struct vixc_output *output;
@@ -315,6 +317,7 @@ struct vixc_reply {
 	const struct vixc_handlers *handlers;
 	const struct vixc_metrics *metrics;
 	const struct vixc_daemon *daemon;
+	bool differs; /* with `existing`: that job has other work or options */
 };
 
 void vixc_reply_free(struct vixc_reply *reply);
@@ -385,7 +388,7 @@ void vixc_on_progress(struct vixc_future *future, vixc_callback *callback, void 
 
 /* Requests that make jobs */
 
-/* -> id, existing */
+/* -> id, existing, differs */
 struct vixc_future *vixc_post(struct vixc_client *client, const struct vixc_job *job);
 struct vixc_future *vixc_handle(struct vixc_client *client, const struct vixc_job *job);
 

@@ -6,6 +6,7 @@
 #include "jobs/lifecycle/dependencies.h"
 #include "jobs/lifecycle/placement.h"
 #include "jobs/model/handlers.h"
+#include "jobs/model/keys.h"
 #include "jobs/model/phase.h"
 #include "jobs/model/queues.h"
 #include "jobs/model/status.h"
@@ -117,6 +118,9 @@ const char *admission_explain(const struct runs *runs, const struct job *job, st
 		return explain_dependencies(job->extra, arena);
 	case OBSTACLE_TIME:
 		return explain_time(job->extra, arena);
+	case OBSTACLE_KEY:
+		return status_say(arena, "job %" PRIu64 " has the same key, and has to end first",
+				  key_owner(job_key(job))->id);
 	case OBSTACLE_PAUSE:
 		return status_say(arena, "the queue %s is paused", queue);
 	case OBSTACLE_STOP:

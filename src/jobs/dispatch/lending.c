@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "jobs/dispatch/admission.h"
 #include "jobs/lifecycle/dependencies.h"
+#include "jobs/model/keys.h"
 #include "jobs/model/queues.h"
 #include "jobs/model/table.h"
 #include "jobs/run/run.h"
@@ -124,6 +125,8 @@ static bool follow(struct search *search, const struct job *job)
 		return follow_loans(search, job->run);
 	if (job->state == STATE(QUEUED))
 		return follow_slots(search, job_queue(search->lending->runs->model, job));
+	if (job_key(job) && !reach(search, key_owner(job_key(job))))
+		return false;
 	return !job->extra || follow_dependencies(search, job->extra);
 }
 

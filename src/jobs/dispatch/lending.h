@@ -1,7 +1,7 @@
 /*
  * A running job that waits for other jobs lends its slot, or it could wait for ever. The slot
  * serves only the jobs that it waits for, and those that they wait for in turn: through a request,
- * through a dependency, or for a slot in a queue where every running job is waiting too.
+ * through a dependency or a key, or for a slot in a queue where every running job is waiting too.
  */
 #ifndef JOBS_DISPATCH_LENDING_H
 #define JOBS_DISPATCH_LENDING_H

@@ -1,6 +1,7 @@
 #include "jobs/lifecycle/cancel.h"
 
 #include "jobs/lifecycle/write.h"
+#include "jobs/model/keys.h"
 #include "jobs/model/table.h"
 #include "jobs/run/run.h"
 
@@ -33,4 +34,21 @@ bool job_cancel(struct lifecycle *lifecycle, struct job *job, struct cancellatio
 		return true;
 	job->run->executor->end(job->run, STATE(CANCELLED), how.force);
 	return !job_is_durable(job) || store_request(lifecycle, job);
+}
+
+/* `retry` makes a job due at that moment. */
+static bool was_retried_since(const struct job *job, int64_t time)
+{
+	return job->extra->revived && job->extra->due_at > time;
+}
+
+void job_replace_older(struct lifecycle *lifecycle, const struct job *job, bool at_start_up)
+{
+	const struct key *key = job_key(job);
+
+	for (struct job *other = key_next_job(key, NULL); other; other = key_next_job(key, other))
+		if (other->id < job->id && !other->cancel_requested &&
+		    !(at_start_up && was_retried_since(other, job->submitted_at)))
+			job_cancel(lifecycle, other,
+				   (struct cancellation){.cause = CAUSE_REPLACED});
 }

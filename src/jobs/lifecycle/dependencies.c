@@ -108,7 +108,7 @@ static void set_standing(struct prerequisite *prerequisite, enum standing standi
 	struct dependency *each;
 
 	prerequisite->standing = standing;
-	prerequisite->missing = false;
+	prerequisite->missing &= standing == old;
 	LIST_FOREACH(each, &prerequisite->dependents, link)
 		tell_dependent(each->dependent, prerequisite, old);
 }
@@ -149,6 +149,21 @@ void dependencies_note_arrival(struct lifecycle *lifecycle, struct job *job)
 
 	if (prerequisite && !prerequisite->watcher.job)
 		watch(prerequisite, job);
+}
+
+void dependencies_begin_revival(struct lifecycle *lifecycle)
+{
+	lifecycle->revivals++;
+}
+
+void dependencies_end_revival(struct lifecycle *lifecycle)
+{
+	if (--lifecycle->revivals > 0 || !lifecycle->skips_put_off)
+		return;
+	lifecycle->skips_put_off = false;
+	for (struct prerequisite *each = lifecycle->dependencies->by_id; each; each = each->hh.next)
+		if (each->standing >= STANDING_DOOMED)
+			set_standing(each, each->standing);
 }
 
 /* ---- Coming and going ---- */

@@ -46,6 +46,13 @@ bool dependencies_recover(struct lifecycle *lifecycle, struct database *database
 /* A stored job has come into memory. Those that need it wait for it. */
 void dependencies_note_arrival(struct lifecycle *lifecycle, struct job *job);
 
+/*
+ * Around a store task that may reopen records. No job is skipped meanwhile, since that task would
+ * not see the skip, and the job would stay skipped for one that has come back.
+ */
+void dependencies_begin_revival(struct lifecycle *lifecycle);
+void dependencies_end_revival(struct lifecycle *lifecycle);
+
 uint64_t dependency_needed_id(const struct dependency *dependency);
 
 /* NULL if that is not in memory. */

@@ -4,6 +4,7 @@
 #include "jobs/lifecycle/finish.h"
 #include "jobs/lifecycle/placement.h"
 #include "jobs/lifecycle/write.h"
+#include "jobs/model/keys.h"
 #include "jobs/model/table.h"
 #include "jobs/run/run.h"
 
@@ -100,7 +101,9 @@ static bool carry_out(struct lifecycle *lifecycle, struct job *job)
 	lifecycle->model->pruning_due |= job->needed; /* it removes the rest of many dependencies */
 	if (!has_output && job->verb == VERB(SUBMIT))
 		return end_unstored(lifecycle, job);
-	if (!has_output && job->verb == VERB(POST) && job->verdict == STATE(COMPLETED))
+	/* With a key it has a record, for `--once` to find. */
+	if (!has_output && job->verb == VERB(POST) && job->verdict == STATE(COMPLETED) &&
+	    !job_key(job))
 		return end_without_record(lifecycle, job);
 	return end_with_record(lifecycle, job);
 }

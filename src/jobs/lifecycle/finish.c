@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "jobs/lifecycle/placement.h"
 #include "jobs/lifecycle/setup.h"
 #include "jobs/model/queues.h"
 #include "jobs/model/status.h"
@@ -49,6 +50,7 @@ static void finish(struct lifecycle *lifecycle, struct job *job, Vix__Status *st
 	}
 	job_move(lifecycle->model, job, job->verdict);
 	watchers_tell(&news);
+	job_pass_key_on(lifecycle, job);
 	job_free(lifecycle, job);
 	model_wake(lifecycle->model);
 }

@@ -10,6 +10,10 @@ struct lifecycle {
 	struct dependencies *dependencies;
 	struct endings *endings;
 	struct writes *writes;
+	/* See dependencies_begin_revival. */
+	unsigned revivals;
+	bool skips_put_off;
+
 	unsigned short seed[3]; /* for the jitter of backoffs */
 };
 

@@ -1,5 +1,6 @@
 #include "jobs/lifecycle/placement.h"
 
+#include "jobs/model/keys.h"
 #include "jobs/model/phase.h"
 #include "jobs/model/table.h"
 #include "jobs/model/work.h"
@@ -23,7 +24,11 @@ enum obstacle job_own_obstacle(const struct model *model, const struct job *job)
 	/* A periodic job that overruns its period would never let a drain end. */
 	if (extra->every && job->state != STATE(QUEUED) && !phase_is_running(model->phase))
 		return OBSTACLE_STOP;
-	return extra->early ? OBSTACLE_TIME : OBSTACLE_NONE;
+	if (extra->early)
+		return OBSTACLE_TIME;
+	if (extra->key && key_owner(extra->key) && key_owner(extra->key) != job)
+		return OBSTACLE_KEY;
+	return OBSTACLE_NONE;
 }
 
 /* A `submit` job that a stop keeps from starting cannot wait for the next daemon. */
@@ -40,6 +45,8 @@ static bool end_unstarted(struct lifecycle *lifecycle, struct job *job)
 
 	if (job->cancel_requested)
 		job_conclude(model, job, STATE(CANCELLED), job->cause);
+	else if (job->extra && job->extra->failed_count > 0 && lifecycle->revivals > 0)
+		lifecycle->skips_put_off = true;
 	else if (job->extra && job->extra->failed_count > 0)
 		job_conclude_in_bulk(model, job, STATE(SKIPPED), CAUSE_DEPENDENCY);
 	else if (job_is_overdue(job))
@@ -47,6 +54,19 @@ static bool end_unstarted(struct lifecycle *lifecycle, struct job *job)
 	else if (is_shut_out(lifecycle, job))
 		job_conclude(model, job, STATE(INTERRUPTED), CAUSE_STOP);
 	return job->verdict;
+}
+
+void job_pass_key_on(struct lifecycle *lifecycle, struct job *job)
+{
+	struct key *key = job_key(job);
+
+	if (!key || key_owner(key) != job)
+		return;
+	key_set_owner(key, NULL);
+	for (struct job *other = key_next_job(key, NULL); other && !key_owner(key);
+	     other = key_next_job(key, other))
+		if (other != job && !job_is_new(other))
+			job_place(lifecycle, other);
 }
 
 void job_place(struct lifecycle *lifecycle, struct job *job)
@@ -63,6 +83,10 @@ void job_place(struct lifecycle *lifecycle, struct job *job)
 			job->extra->queued_at = clock_wall();
 		job_move(model, job, state);
 	}
+	if (state == STATE(WAITING))
+		job_pass_key_on(lifecycle, job);
+	else if (job_key(job))
+		key_set_owner(job_key(job), job);
 	if (!end_unstarted(lifecycle, job))
 		work_page_out(model, job);
 	model_wake(model);

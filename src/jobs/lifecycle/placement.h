@@ -13,6 +13,9 @@ void job_schedule(struct lifecycle *lifecycle, struct job *job);
  */
 void job_place(struct lifecycle *lifecycle, struct job *job);
 
+/* If the job owns its key, the next that waits for that gets it. */
+void job_pass_key_on(struct lifecycle *lifecycle, struct job *job);
+
 /* What keeps the job waiting, whatever its queue has to offer. */
 enum obstacle job_own_obstacle(const struct model *model, const struct job *job);
 

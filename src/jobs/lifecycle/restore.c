@@ -5,6 +5,7 @@
 #include "jobs/lifecycle/dependencies.h"
 #include "jobs/lifecycle/setup.h"
 #include "jobs/model/handlers.h"
+#include "jobs/model/keys.h"
 #include "jobs/model/progress.h"
 #include "jobs/model/queue_setup.h"
 #include "jobs/model/table.h"
@@ -53,6 +54,8 @@ static bool restore_progress(struct lifecycle *lifecycle, struct job *job, Vix__
 		progress->n_attempts--;
 		progress->attempt_count--;
 		job->suspect = progress->on_trial;
+		if (job_key(job))
+			key_set_owner(job_key(job), job);
 	}
 	if (progress->cancelled) {
 		job->cancel_requested = true;

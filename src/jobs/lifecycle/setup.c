@@ -25,12 +25,13 @@ static bool apply_options(struct lifecycle *lifecycle, struct job *job, const Vi
 	extra->backoff = options->backoff;
 	extra->retries = options->retries;
 	extra->at = options->at;
+	extra->replaces = options->replace;
+	extra->once = options->once;
 	if (options->at)
 		extra->due_at = options->at;
 	else if (options->delay || options->every)
 		extra->due_at = clock_add(job->submitted_at, options->delay);
-	if (options->key.len > 0 &&
-	    !(extra->key = keys_add(&lifecycle->model->table->keys, options->key, job)))
+	if (options->key.len > 0 && !keys_add(&lifecycle->model->table->keys, options->key, job))
 		return false;
 	return dependencies_add(lifecycle, job, options->after, options->n_after);
 }

@@ -15,7 +15,8 @@ enum {
 static bool was_interrupted_from_outside(const struct model *model, const struct run *run)
 {
 	return run->attempt.state == STATE(INTERRUPTED) &&
-	       (run->adopted || !run->executor->outlives_daemon || !phase_is_running(model->phase));
+	       (run->adopted || run->met_stop || !run->executor->outlives_daemon ||
+		!phase_is_running(model->phase));
 }
 
 static bool has_retry_left(const struct job *job, Vix__State state)

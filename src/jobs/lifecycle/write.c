@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "jobs/lifecycle/finish.h"
+#include "jobs/model/keys.h"
 #include "jobs/model/queues.h"
 #include "jobs/model/status.h"
 #include "jobs/model/work.h"
@@ -139,6 +140,7 @@ struct write *write_new_record(struct lifecycle *lifecycle, const struct job *jo
 	const bool durable = job_is_durable(job);
 	const ProtobufCBinaryData description = work_pieces(lifecycle->model, job).description;
 	const ProtobufCBinaryData unstored = durable ? bytes_of(NULL, 0) : description;
+	const ProtobufCBinaryData key = job_key(job) ? key_text(job_key(job)) : bytes_of(NULL, 0);
 	SCRATCH(arena);
 	const ProtobufCBinaryData label = status_label_of(description, &arena);
 	Vix__Progress *progress = progress_of(job, job_attempt(job), &arena);
@@ -149,7 +151,7 @@ struct write *write_new_record(struct lifecycle *lifecycle, const struct job *jo
 		return NULL;
 
 	struct write *write = write_new(lifecycle, job, durable ? WRITE_RECORD : WRITE_NEW_RECORD,
-					progress, label.len + unstored.len);
+					progress, label.len + key.len + unstored.len);
 
 	if (!write)
 		return NULL;
@@ -164,7 +166,9 @@ struct write *write_new_record(struct lifecycle *lifecycle, const struct job *jo
 		.finished_at = job_finish_time(job),
 		.queue = job_queue(lifecycle->model, job)->name,
 		.label = append(&end, label),
-		.result = job->verb == VERB(HANDLE) ? job_result(job) : bytes_of(NULL, 0),
+		.key = append(&end, key),
+		.result = job->verb == VERB(HANDLE) || key.len > 0 ? job_result(job)
+								   : bytes_of(NULL, 0),
 		.output_bytes = progress_output_bytes(progress),
 		.kept = job->verb == VERB(HANDLE) || (durable && job->verdict != STATE(COMPLETED)),
 	};
@@ -187,7 +191,8 @@ static bool writes_the_same(const struct write *one, const struct write *other)
 	       bytes_equal(one->stored.progress, other->stored.progress) &&
 	       one->ending.state == other->ending.state && one->ending.kept == other->ending.kept &&
 	       one->ending.queue == other->ending.queue &&
-	       bytes_equal(one->ending.label, other->ending.label) && one->ending.result.len == 0 &&
+	       bytes_equal(one->ending.label, other->ending.label) &&
+	       bytes_equal(one->ending.key, other->ending.key) && one->ending.result.len == 0 &&
 	       other->ending.result.len == 0;
 }
 

@@ -46,6 +46,7 @@ enum job_cause {
 	CAUSE_NONE,
 	CAUSE_CANCEL,
 	CAUSE_CLEAR,
+	CAUSE_REPLACED,
 	CAUSE_CLIENT_GONE,
 	CAUSE_DEADLINE,
 	CAUSE_DEPENDENCY,
@@ -68,6 +69,7 @@ struct job_extra {
 	uint32_t attempt_count; /* without one that is running */
 	uint32_t retries_used;
 	uint32_t crashes;
+	bool revived;		      /* by a `retry` that named it */
 	ProtobufCBinaryData progress; /* packed, for the attempts in it */
 
 	int64_t due_at;
@@ -86,6 +88,10 @@ struct job_extra {
 	bool awaits_lookup;	    /* it is new, and goes on when none is unknown */
 
 	struct key *key;
+	TAILQ_ENTRY(job_extra) with_key;
+	bool replaces;
+	bool once;
+
 	struct descriptor_set *descriptors; /* owned, or NULL */
 };
 

@@ -3,19 +3,31 @@
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
+#include "proto/bytes.h"
+
 struct key {
 	UT_hash_handle hh;
-	struct job *job;
+	TAILQ_HEAD(extra_list, job_extra) jobs;
+	struct job *owner;
 	uint8_t text[];
 };
 
-struct key *keys_add(struct key **table, ProtobufCBinaryData text, struct job *job)
+static struct key *find(struct key *table, ProtobufCBinaryData text)
+{
+	struct key *key;
+
+	HASH_FIND(hh, table, text.data, (unsigned)text.len, key);
+	return key;
+}
+
+static struct key *key_new(struct key **table, ProtobufCBinaryData text)
 {
 	struct key *key = malloc(sizeof(*key) + text.len);
 
 	if (!key)
 		return NULL;
-	key->job = job;
+	TAILQ_INIT(&key->jobs);
+	key->owner = NULL;
 	memcpy(key->text, text.data, text.len);
 	HASH_ADD_KEYPTR(hh, *table, key->text, (unsigned)text.len, key);
 	if (key->hh.tbl)
@@ -24,18 +36,63 @@ struct key *keys_add(struct key **table, ProtobufCBinaryData text, struct job *j
 	return NULL;
 }
 
-void keys_remove(struct key **table, struct key *key)
+bool keys_add(struct key **table, ProtobufCBinaryData text, struct job *job)
 {
-	if (!key)
-		return;
-	HASH_DEL(*table, key);
-	free(key);
+	struct key *key = find(*table, text) ?: key_new(table, text);
+
+	if (key)
+		TAILQ_INSERT_TAIL(&key->jobs, job->extra, with_key);
+	job->extra->key = key;
+	return key != NULL;
 }
 
-struct job *keys_find(struct key *table, ProtobufCBinaryData text)
+void keys_remove(struct key **table, struct job *job)
 {
-	struct key *key;
+	struct key *key = job_key(job);
 
-	HASH_FIND(hh, table, text.data, (unsigned)text.len, key);
-	return key ? key->job : NULL;
+	if (!key)
+		return;
+	job->extra->key = NULL;
+	TAILQ_REMOVE(&key->jobs, job->extra, with_key);
+	if (key->owner == job)
+		key->owner = NULL;
+	if (TAILQ_EMPTY(&key->jobs)) {
+		HASH_DEL(*table, key);
+		free(key);
+	}
+}
+
+struct job *keys_find_joinable(struct key *table, ProtobufCBinaryData text)
+{
+	const struct key *key = find(table, text);
+	const struct job_extra *extra;
+
+	if (key)
+		TAILQ_FOREACH_REVERSE(extra, &key->jobs, extra_list, with_key)
+			if (!extra->job->cancel_requested && !state_is_final(extra->job->verdict))
+				return extra->job;
+	return NULL;
+}
+
+ProtobufCBinaryData key_text(const struct key *key)
+{
+	return bytes_of(key->text, key->hh.keylen);
+}
+
+struct job *key_next_job(const struct key *key, const struct job *job)
+{
+	const struct job_extra *next =
+		job ? TAILQ_NEXT(job->extra, with_key) : TAILQ_FIRST(&key->jobs);
+
+	return next ? next->job : NULL;
+}
+
+struct job *key_owner(const struct key *key)
+{
+	return key->owner;
+}
+
+void key_set_owner(struct key *key, struct job *owner)
+{
+	key->owner = owner;
 }

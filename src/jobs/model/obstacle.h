@@ -9,6 +9,7 @@ enum obstacle {
 	OBSTACLE_HANDLER, /* is not loaded */
 	OBSTACLE_DEPENDENCY,
 	OBSTACLE_TIME,
+	OBSTACLE_KEY, /* another job owns it */
 
 	/* Those of its whole lane. It is `queued`, unless it is periodic and meets a stop. */
 	OBSTACLE_PAUSE,

@@ -69,6 +69,7 @@ bool progress_keep(struct job *job, const Vix__Progress *progress)
 	extra->retries_used = progress->retries_used;
 	extra->due_at = progress->due_at;
 	extra->crashes = progress->crashes;
+	extra->revived = progress->revived;
 	if (progress->attempt_count > 0 || progress->revived)
 		extra->deadline = 0;
 	return true;

@@ -53,8 +53,7 @@ void table_remove(struct job_table *table, struct job *job)
 {
 	table->unsettled -= job_is_new(job) || job->verdict;
 	index_remove(&table->index, job->id);
-	if (job->extra)
-		keys_remove(&table->keys, job->extra->key);
+	keys_remove(&table->keys, job);
 	job_extra_free(job->extra);
 	assorted_give(&table->spares, job, sizeof(*job));
 }

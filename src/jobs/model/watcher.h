@@ -14,6 +14,7 @@ enum job_event {
 
 	/* A watcher is let go before it hears one of these, and the job is freed after. */
 	JOB_REFUSED,
+	JOB_REDUNDANT, /* it was new, and a completed job has its key */
 	JOB_FINISHED,
 };
 
@@ -24,6 +25,8 @@ struct job_news {
 	Vix__Status *status; /* if finished; only the outcome, if all went well and nobody asked */
 	ProtobufCBinaryData result; /* if finished */
 	Vix__Error *refusal;
+	uint64_t completed_id; /* if redundant; and whether that job had other work or options */
+	bool differs;
 };
 
 struct watcher;

@@ -3,6 +3,7 @@
 #include "jobs/model/handlers.h"
 #include "jobs/model/queues.h"
 #include "jobs/model/table.h"
+#include "proto/arena.h"
 #include "proto/bytes.h"
 
 enum {
@@ -130,6 +131,32 @@ struct stored_job work_as_stored(const struct model *model, const struct job *jo
 		.submitted_at = job->submitted_at,
 		.work = work_pieces(model, job),
 	};
+}
+
+static ProtobufCBinaryData what_was_asked(ProtobufCBinaryData description, struct arena *arena)
+{
+	Vix__Job *job = vix__job__unpack(&arena->allocator, description.len, description.data);
+	uint8_t *packed = arena_allocate(arena, description.len);
+
+	if (!job || !packed)
+		return description;
+	if (job->command) {
+		job->command->attributes = NULL;
+		job->command->creation_mask_case = VIX__COMMAND__CREATION_MASK__NOT_SET;
+	}
+	if (job->options)
+		job->options->replace = job->options->once = job->options->allow_after_stop = false;
+	return bytes_of(packed, vix__job__pack(job, packed));
+}
+
+bool work_differs(const struct work *work, const struct stored_work *other)
+{
+	const uint8_t *payload = work->bytes + work->description_size + work->environment_size;
+	SCRATCH(arena);
+
+	return !bytes_equal(bytes_of(payload, work->payload_size), other->payload) ||
+	       !bytes_equal(what_was_asked(bytes_of(work->bytes, work->description_size), &arena),
+			    what_was_asked(other->description, &arena));
 }
 
 static bool starts_soon(const struct model *model, const struct job *job)

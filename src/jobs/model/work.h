@@ -30,6 +30,12 @@ void work_replace(struct model *model, struct job *job, struct work *work);
 struct stored_work work_pieces(const struct model *model, const struct job *job);
 struct stored_job work_as_stored(const struct model *model, const struct job *job);
 
+/*
+ * Whether two jobs that share a key differ in what their submitters asked for. What a command only
+ * inherits does not count. Any thread. Without memory they differ.
+ */
+bool work_differs(const struct work *work, const struct stored_work *other);
+
 /* The description of a call without options, or else nothing. */
 ProtobufCBinaryData work_plain_description(const struct model *model, const struct job *job);
 

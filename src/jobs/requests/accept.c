@@ -12,6 +12,7 @@
 #include "jobs/model/work.h"
 #include "jobs/requests/arrival.h"
 #include "jobs/requests/checks.h"
+#include "jobs/requests/join.h"
 #include "jobs/requests/requests.h"
 #include "jobs/requests/submitter.h"
 #include "jobs/requests/validate.h"
@@ -155,15 +156,18 @@ static bool discount_launcher(const struct ticket *ticket, Vix__Command *command
 	return given || refusal_no_memory(refusal);
 }
 
-static bool join_existing(struct ticket *ticket, ProtobufCBinaryData key)
+static bool join_existing(struct ticket *ticket, const struct application *application)
 {
-	struct job *job = key.len > 0 ? keys_find(ticket->service->model->table->keys, key) : NULL;
+	const Vix__Options *options = application->options;
+	struct job *job =
+		options->key.len > 0 && !options->replace
+			? keys_find_joinable(ticket->service->model->table->keys, options->key)
+			: NULL;
 
-	if (!job)
-		return false;
-	ticket->existing = true;
-	submitter_follow(ticket, job);
-	return true;
+	if (job)
+		join_unfinished(ticket, job, application->request,
+				application->verb == VERB(HANDLE));
+	return job != NULL;
 }
 
 void jobs_accept(struct ticket *ticket, Vix__Verb verb, const Vix__Job *request,
@@ -181,9 +185,11 @@ void jobs_accept(struct ticket *ticket, Vix__Verb verb, const Vix__Job *request,
 	struct refusal refusal;
 	struct job *job = NULL;
 
+	if (verb == VERB(POST) && application.options->once)
+		application.verb = VERB(HANDLE);
 	ticket->report = application.options->report;
 	if (check(model, &application, &refusal)) {
-		if (join_existing(ticket, application.options->key))
+		if (join_existing(ticket, &application))
 			return;
 		if (check_room(model, &refusal) &&
 		    discount_launcher(ticket, request->command, &refusal))

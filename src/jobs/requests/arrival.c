@@ -2,14 +2,16 @@
 
 #include "base/cleanup.h"
 #include "jobs/dispatch/dispatch.h"
+#include "jobs/lifecycle/cancel.h"
 #include "jobs/lifecycle/dependencies.h"
 #include "jobs/lifecycle/placement.h"
 #include "jobs/lifecycle/setup.h"
+#include "jobs/model/keys.h"
 #include "jobs/model/metrics.h"
 #include "jobs/model/table.h"
 #include "jobs/model/work.h"
 #include "jobs/requests/checks.h"
-#include "jobs/requests/ticket.h"
+#include "jobs/requests/submitter.h"
 
 enum {
 	DEPENDENCIES_IN_A_STEP = 2048
@@ -17,24 +19,27 @@ enum {
 
 static void accept_job(struct service *service, struct job *job)
 {
-	/* Only tickets watch a new job: nothing may wait for it or depend on it yet. */
-	const struct watcher *first = LIST_FIRST(&job->watchers);
-	const bool reported = first && CONTAINER_OF(first, struct ticket, watcher)->report;
-
+	if (job->extra && job->extra->replaces)
+		job_replace_older(service->lifecycle, job, false);
 	job_schedule(service->lifecycle, job);
 	/* A report says whether the job has to wait. */
-	if (reported && !service->model->closed)
+	if (submitters_want_report(job) && !service->model->closed)
 		dispatch_all(service->dispatch);
 	watchers_tell(&(struct job_news){.event = JOB_ACCEPTED, .job = job});
+}
+
+static void drop_job(struct service *service, const struct job_news *news)
+{
+	watchers_tell(news);
+	job_free(service->lifecycle, news->job);
+	model_wake(service->model);
 }
 
 static void refuse(struct service *service, struct job *job, struct refusal *refusal)
 {
 	metrics_count_rejection(service->model->metrics);
-	watchers_tell(
-		&(struct job_news){.event = JOB_REFUSED, .job = job, .refusal = &refusal->error});
-	job_free(service->lifecycle, job);
-	model_wake(service->model);
+	drop_job(service,
+		 &(struct job_news){.event = JOB_REFUSED, .job = job, .refusal = &refusal->error});
 }
 
 static uint32_t dependency_count(const struct job *job)
@@ -48,6 +53,13 @@ struct arrival {
 	struct service *service;
 	struct job *job;
 	struct stored_job stored;
+
+	/* With `--once`: its work and key, and what the store has under that key. */
+	const struct work *work;
+	ProtobufCBinaryData key;
+	uint64_t completed_id;
+	bool differs;
+
 	uint32_t remaining; /* of its dependencies, after this step */
 	uint32_t count;
 	uint64_t needed[];
@@ -59,10 +71,32 @@ static size_t arrival_size(const struct job *job)
 	       MIN(dependency_count(job), (uint32_t)DEPENDENCIES_IN_A_STEP) * sizeof(uint64_t);
 }
 
+static bool compare_work(void *data, const struct stored_job *job,
+			 const struct stored_ending *ending UNUSED)
+{
+	struct arrival *arrival = data;
+
+	arrival->differs = work_differs(arrival->work, &job->work);
+	return true;
+}
+
+static bool join_completed(struct arrival *arrival, struct database *database,
+			   struct problem *problem)
+{
+	return database_keep_job(database, arrival->completed_id, problem) &&
+	       database_visit_job(database, arrival->completed_id, WITH_INPUT, compare_work,
+				  arrival, problem);
+}
+
 static bool write_step(struct store_task *task, struct database *database, struct problem *problem)
 {
-	const struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
+	struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
 
+	if (arrival->key.len > 0 &&
+	    !database_find_completed(database, arrival->key, &arrival->completed_id, problem))
+		return false;
+	if (arrival->completed_id)
+		return join_completed(arrival, database, problem);
 	for (size_t i = 0; i < arrival->count; i++)
 		if (!database_add_dependency(database, arrival->stored.id, arrival->needed[i],
 					     problem))
@@ -74,6 +108,7 @@ static void take_step(struct arrival *arrival)
 {
 	const struct job *job = arrival->job;
 
+	arrival->stored.verb = job->verb; /* `handle` may have joined it */
 	arrival->count = 0;
 	for (; arrival->remaining > 0 && arrival->count < DEPENDENCIES_IN_A_STEP;
 	     arrival->remaining--) {
@@ -91,9 +126,12 @@ static void step_written(struct store_task *task, const struct store_failure *fa
 	struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
 	struct service *service = arrival->service;
 	struct job *job = arrival->job;
+	const struct job_news redundant = {JOB_REDUNDANT, job,
+					   .completed_id = arrival->completed_id,
+					   .differs = arrival->differs};
 	struct refusal refusal;
 
-	if (!failure && arrival->remaining > 0) {
+	if (!failure && !redundant.completed_id && arrival->remaining > 0) {
 		take_step(arrival);
 		return;
 	}
@@ -101,11 +139,13 @@ static void step_written(struct store_task *task, const struct store_failure *fa
 	if (failure) {
 		refusal_storage(&refusal, failure);
 		refuse(service, job, &refusal);
-		return;
+	} else if (redundant.completed_id) {
+		drop_job(service, &redundant);
+	} else {
+		accept_job(service, job);
+		/* So that waking a thread of the pool does not delay the id. */
+		model_wake_last(service->model);
 	}
-	accept_job(service, job);
-	/* So that waking a thread of the pool does not delay the id. */
-	model_wake_last(service->model);
 }
 
 static bool store_job(struct service *service, struct job *job, struct refusal *refusal)
@@ -121,6 +161,10 @@ static bool store_job(struct service *service, struct job *job, struct refusal *
 		.stored = work_as_stored(service->model, job),
 		.remaining = dependency_count(job),
 	};
+	if (job->extra && job->extra->once) {
+		arrival->work = job->work;
+		arrival->key = key_text(job_key(job));
+	}
 	take_step(arrival);
 	return true;
 }

@@ -67,9 +67,10 @@ static bool take_step(struct store_task *task, struct database *database, struct
 					    problem))
 			return false;
 	/* Also if no record has gone: a call that is only in the history was stored once. */
-	if (is_last_step(forgetting))
-		database_request_scrub(database);
-	return true;
+	if (!is_last_step(forgetting))
+		return true;
+	database_request_scrub(database);
+	return !forgetting->below_id || database_remove_completions(database, problem);
 }
 
 /* Returns whether there is another step. */
@@ -86,12 +87,11 @@ static bool note_step(struct forgetting *forgetting, struct model *model)
 		tally->message.count += history_forget(model->history, 0);
 	for (size_t i = tally->step_start; i < tally->step_end; i++) {
 		const struct tally_entry *entry = &tally->entries[i];
+		const bool in_history = entry->id && history_forget(model->history, entry->id);
 
-		if (entry->done)
-			continue;
-		if (entry->id && history_forget(model->history, entry->id))
+		if (in_history && !entry->done)
 			tally->message.count++;
-		else
+		else if (!entry->done)
 			tally_refuse(tally, entry, "has not finished; cancel it first");
 	}
 	return tally_next_step(tally);

@@ -15,6 +15,7 @@ struct lookup {
 	struct arena arena;
 	Vix__Status *status;
 	ProtobufCBinaryData result;
+	bool completed; /* though it has no record */
 };
 
 static struct ticket *to_refuse(struct ticket *ticket, const struct lookup_request *request)
@@ -60,7 +61,26 @@ static bool read_record(struct store_task *task, struct database *database, stru
 		lookup->request->with_result ? WITH_RESULT : WITH_DESCRIPTION;
 
 	return database_visit_job(database, lookup->id, pieces, copy_record, lookup, problem) &&
+	       (lookup->status ||
+		database_has_completion(database, lookup->id, &lookup->completed, problem)) &&
 	       (!lookup->arena.exhausted || problem_no_memory(problem));
+}
+
+static void answer_from_completion(struct lookup *lookup)
+{
+	Vix__Status status = VIX__STATUS__INIT;
+	struct refusal refusal;
+
+	status.id = lookup->id;
+	status.state = STATE(COMPLETED);
+	status.verb = VERB(POST);
+	if (lookup->request->outcome_suffices) {
+		lookup->request->found(lookup->ticket, &status, bytes_of(NULL, 0));
+		return;
+	}
+	refusal_about(&refusal, ERROR_CODE(NOT_ON_RECORD), lookup->id,
+		      "completed, and is no longer on record; 'handle' keeps a job for longer");
+	ticket_refuse_with(to_refuse(lookup->ticket, lookup->request), &refusal.error);
 }
 
 static void record_read(struct store_task *task, const struct store_failure *failure)
@@ -77,6 +97,8 @@ static void record_read(struct store_task *task, const struct store_failure *fai
 		lookup->request->found(ticket, lookup->status, lookup->result);
 	else if (job)
 		lookup->request->unfinished(ticket, job);
+	else if (lookup->completed)
+		answer_from_completion(lookup);
 	else
 		ticket_refuse_missing(to_refuse(ticket, lookup->request), lookup->id);
 	arena_release(&lookup->arena);

@@ -8,6 +8,7 @@
 struct lookup_request {
 	enum status_extent extent;
 	bool with_result;
+	bool outcome_suffices; /* for a completed post of which no more is known */
 	/* Each takes the ticket. The second is for a job that `retry` has revived meanwhile. */
 	void (*found)(struct ticket *ticket, Vix__Status *status, ProtobufCBinaryData result);
 	void (*unfinished)(struct ticket *ticket, struct job *job);

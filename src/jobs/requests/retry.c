@@ -100,6 +100,7 @@ static void step_taken(struct store_task *task, const struct store_failure *fail
 		restore_jobs(retry);
 		note_step(retry);
 	}
+	dependencies_end_revival(retry->service->lifecycle);
 	if (failure ? !retry->tally.ticket || retry->tally.message.count == 0
 		    : retry->revival.step.last) {
 		retry_end(retry, failure);
@@ -129,6 +130,7 @@ static void take_step(struct ending_waiter *waiter, bool flushed)
 		return;
 	}
 	retry->revival.room = most - MIN(model->table->index.job_count, most);
+	dependencies_begin_revival(retry->service->lifecycle);
 	store_submit(model->store, &retry->tally.task);
 }
 

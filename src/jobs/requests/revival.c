@@ -88,6 +88,8 @@ static bool reopen(struct candidate *candidate, struct database *database, struc
 	    (candidate->named && !entry->objection &&
 	     !database_visit_dependencies(database, entry->id, object_to_failed, entry, problem)))
 		return false;
+	if (entry->stored == ABSENT && !tally_look_up(entry, database, problem))
+		return false;
 	if (revival->arena.exhausted)
 		return problem_no_memory(problem);
 	if (entry->objection)

@@ -53,9 +53,17 @@ static bool note_presence(void *data, const struct stored_job *job UNUSED,
 
 bool tally_look_up(struct tally_entry *entry, struct database *database, struct problem *problem)
 {
+	bool completed = false;
+
 	entry->stored = ABSENT;
-	return database_visit_job(database, entry->id, WITH_DESCRIPTION, note_presence, entry,
-				  problem);
+	if (!database_visit_job(database, entry->id, WITH_DESCRIPTION, note_presence, entry,
+				problem) ||
+	    (entry->stored == ABSENT &&
+	     !database_has_completion(database, entry->id, &completed, problem)))
+		return false;
+	if (completed)
+		entry->stored = FINISHED;
+	return true;
 }
 
 enum presence tally_presence(const struct tally *tally, const struct tally_entry *entry)

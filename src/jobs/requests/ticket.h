@@ -25,6 +25,7 @@ struct ticket {
 	bool abandoned;
 	bool report;
 	bool existing;
+	bool differs;	      /* from that job */
 	uint64_t finished_id; /* of the job that it made, after which no error is a refusal */
 	struct watcher watcher;
 	void (*release)(struct ticket *ticket); /* while it is parked */

@@ -103,6 +103,11 @@ static bool check_options(const Vix__Options *options, struct refusal *refusal)
 		return refusal_invalid(refusal,
 				       "--every and --retries conflict, since the next run "
 				       "comes whatever the outcome; give one of them");
+	if ((options->replace || options->once) && options->key.len == 0)
+		return refusal_invalid(refusal, "--%s needs --key; add that",
+				       options->once ? "once" : "replace");
+	if (options->replace && options->once)
+		return refusal_invalid(refusal, "--replace and --once conflict; give one of them");
 	if (options->backoff && !options->retries)
 		return refusal_invalid(refusal, "--backoff needs --retries; add that");
 	return check_times(options, refusal) &&

@@ -122,6 +122,7 @@ static void drop_wait(struct ticket *ticket)
 static void look_at_jobs(struct ticket *ticket, struct job *revived UNUSED)
 {
 	static const struct lookup_request lookup = {
+		.outcome_suffices = true,
 		.found = answer_finished,
 		.unfinished = look_at_jobs,
 		.refusing = drop_wait,

@@ -77,7 +77,7 @@ static struct run *run_new(struct runs *runs, struct job *job, int64_t now)
 	run->executor = executor;
 	run->kind = job->kind;
 	run->stage = RUN_READY;
-	run->adopted = run->outcome_unstored = false;
+	run->adopted = run->met_stop = run->outcome_unstored = false;
 	run->result = bytes_of(NULL, 0);
 	LIST_INSERT_HEAD(&runs->all, run, link);
 	job->run = run;
@@ -195,6 +195,14 @@ bool run_take_back(struct run *run)
 		detach(run);
 	}
 	return true;
+}
+
+void run_interrupt(struct run *run)
+{
+	if (run_take_back(run))
+		return;
+	run->met_stop = true;
+	run->executor->end(run, STATE(INTERRUPTED), false);
 }
 
 void runs_take_back(struct runs *runs, const struct queue *queue)

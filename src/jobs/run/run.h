@@ -37,6 +37,7 @@ struct run {
 	enum run_stage stage;
 	uint8_t kind;
 	bool adopted;
+	bool met_stop;	       /* a stop has asked it to end */
 	bool outcome_unstored; /* at its release; the executor leaves it for the next daemon */
 	struct receipt receipt;
 
@@ -108,7 +109,10 @@ bool run_has_begun(const struct run *run);
 /* If the run has not begun it never will, and its job has the verdict `queued`. */
 bool run_take_back(struct run *run);
 
-/* The same for each run in a queue, or in any if that is NULL. */
+/* For a stop: takes it back, or else asks it to end as interrupted. */
+void run_interrupt(struct run *run);
+
+/* Takes back each run in a queue, or in any if that is NULL. */
 void runs_take_back(struct runs *runs, const struct queue *queue);
 
 /* Accepts NULL. */

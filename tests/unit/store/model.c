@@ -18,6 +18,7 @@ struct entry {
 	struct stored_job job;
 	struct stored_ending ending;
 	bool needs[IDS + 1];
+	bool completion; /* of one that is absent */
 };
 
 static struct model {
@@ -44,6 +45,10 @@ static ProtobufCBinaryData pick_bytes(void)
 
 static void do_add(struct entry *entry, uint64_t id)
 {
+	if (entry->completion) { /* so that the id is as good as new */
+		MUST(database_remove_record(database, id, &(uint64_t){0}, &problem));
+		entry->completion = false;
+	}
 	if (entry->place != ABSENT)
 		return;
 	entry->place = UNFINISHED;
@@ -68,9 +73,11 @@ static void do_drop(struct entry *entry, uint64_t id)
 	const uint64_t wanted = 1 + pick(3);
 	uint64_t count = 0;
 
-	for (; count < wanted && id + count <= IDS && entry[count].place != FINISHED; count++)
-		entry[count] = (struct entry){ABSENT};
-	MUST(database_drop_jobs(database, id, count, &problem));
+	for (; count < wanted && id + count <= IDS && entry[count].place != FINISHED &&
+	       !entry[count].completion;
+	     count++)
+		entry[count] = (struct entry){ABSENT, .completion = true};
+	MUST(count == 0 || database_drop_jobs(database, id, count, &problem));
 }
 
 static void do_finish(struct entry *entry, uint64_t id)
@@ -134,7 +141,8 @@ static void do_forget(struct entry *entry UNUSED, uint64_t id)
 	uint64_t count = 7;
 
 	for (uint64_t other = 1; other <= IDS; other++)
-		if ((all || other == id) && model.entries[other].place == FINISHED) {
+		if ((all || other == id) &&
+		    (model.entries[other].place == FINISHED || model.entries[other].completion)) {
 			model.entries[other] = (struct entry){ABSENT};
 			expected++;
 		}
@@ -194,7 +202,10 @@ static void do_prune(struct entry *entry UNUSED, uint64_t id UNUSED)
 		if (ending->kept && !past)
 			expected = expiry;
 		if (past && !is_needed(records[index]->job.id)) {
-			*records[index] = (struct entry){ABSENT};
+			*records[index] =
+				(struct entry){ABSENT, .completion = !ending->kept &&
+								     records[index]->job.verb ==
+									     VIX__VERB__VERB_POST};
 		} else if (ending->output_bytes &&
 			   (output_bytes += ending->output_bytes) > retention.max_log_total) {
 			ending->output_bytes = 0;
@@ -333,9 +344,10 @@ static void check_dependencies(void)
 			MUST(of_one[id][needed] == (stored && id == chosen ? mark_of(needed) : 0));
 			unmet |= stored && needed == chosen;
 		}
-	MUST(outcome.on_record == (entry->place == FINISHED));
-	MUST(outcome.completed ==
-	     (outcome.on_record ? entry->ending.state == VIX__STATE__STATE_COMPLETED : !unmet));
+	MUST(outcome.on_record == (entry->place == FINISHED || entry->completion));
+	MUST(outcome.completed == (entry->place == FINISHED
+					   ? entry->ending.state == VIX__STATE__STATE_COMPLETED
+					   : entry->completion || !unmet));
 }
 
 static void run_transaction(void)

@@ -1,0 +1,146 @@
+/*
+ * The scheduler against a model, with a real database and nothing else real.
+ *
+ *	machine.c	the clock, the loop and the store thread, which move only when told to
+ *	executors.c	commands and calls, which begin and end only when told to
+ *	verbs.c		what clients ask, and what the model learns from the replies
+ *	rules.c		what must hold when a job begins, and whenever all is at rest
+ *	race.c		the test: seeded sequences of all that, with crashes and restarts
+ *
+ * The model holds facts, and the rules say what those allow. A request counts from when it is sent
+ * for what it permits, and from when it is answered for what it forbids. A new feature adds its
+ * facts to `struct fact`, its request or option to verbs.c, and its rule to rules.c.
+ */
+#ifndef TESTS_UNIT_JOBS_MODEL_MODEL_H
+#define TESTS_UNIT_JOBS_MODEL_MODEL_H
+
+#include "handlers/registry.h"
+#include "jobs/jobs.h"
+#include "jobs/model/job.h"
+#include "tests/runner.h"
+
+enum {
+	MOST_JOBS = 150,
+	QUEUE_COUNT = 2,
+	KEY_COUNT = 3,
+	MOST_NEEDS = 2,
+	THREADS = 2,
+};
+
+enum work_kind {
+	COMMAND,
+	CALL,
+	IDEMPOTENT_CALL,
+	WORK_KIND_COUNT,
+};
+
+/* All that is known of one job. */
+struct fact {
+	/* As it was asked for. */
+	enum work_kind kind;
+	Vix__Verb verb;
+	int queue;
+	int priority;
+	int key; /* from 1, or zero */
+	unsigned retries;
+	int64_t delayed_until;
+	struct fact *needs[MOST_NEEDS];
+
+	uint64_t id; /* zero until it is known */
+	bool accepted;
+	bool absent;	   /* it was refused, joined another job, or was lost with its client */
+	bool may_be_gone;  /* `forget` was sent */
+	bool may_cancel;   /* `cancel`, `clear` or a replacement was sent */
+	bool cancelled;	   /* and answered: it must not begin */
+	unsigned revivals; /* how often `retry` may yet bring it back */
+	bool revived;	   /* ever */
+	bool awaited;	   /* by a running job */
+	unsigned waits;	   /* its own, that are unanswered */
+	Vix__State told;   /* a final state that a client has heard */
+	Vix__State at_rest;
+
+	/* What its executor saw. */
+	struct run *run;
+	bool running;
+	Vix__State asked_to_end;
+	uint32_t attempt;
+	Vix__State outcome; /* of that attempt */
+	unsigned failures;
+	bool unreleased; /* the outcome may not be on disk */
+	bool may_repeat; /* it was interrupted, or its outcome was lost */
+	bool may_be_interrupted;
+	bool begun_since_rest;
+};
+
+struct queue_fact {
+	const char *name;
+	uint32_t slots;
+	uint32_t most_slots; /* since the last rest */
+	bool paused;	     /* answered, with no other change on its way */
+	unsigned changes;    /* unanswered */
+};
+
+extern struct world {
+	uint64_t first_seed;
+	uint64_t seed;
+	struct jobs *jobs;
+	bool dead; /* the daemon has crashed, and is only being freed */
+	bool exited;
+	bool stopping; /* a stop was sent, and no `start` since */
+	bool calm;     /* nothing but endings has happened since the last rest */
+	struct fact facts[MOST_JOBS];
+	size_t count;
+	struct queue_fact queues[QUEUE_COUNT];
+} world;
+
+#define FOR_EACH_FACT(each) \
+	for (struct fact *each = world.facts; each < world.facts + world.count; each++)
+
+/* Unlike Check's own, it costs nothing while it holds. */
+#define REQUIRE(fact, condition) \
+	((condition) ? (void)0 : rule_broken(fact, #condition, __FILE__, __LINE__))
+void rule_broken(const struct fact *fact, const char *condition, const char *file, int line);
+
+static inline uint64_t pick(uint64_t bound)
+{
+	return test_random(&world.seed, bound);
+}
+
+/* ---- machine.c. The steps return whether there was anything to do. ---- */
+
+bool step_loop(void);
+bool step_commit(void);
+bool step_deliver(void);
+void clock_advance(int64_t duration);
+
+/* Until none of the steps has anything to do. */
+void come_to_rest(void);
+
+/* ---- executors.c ---- */
+
+bool step_executors(void);
+void attempt_finish(struct fact *fact, Vix__State outcome);
+void executors_note_exit(bool power_lost);
+extern const char *const handler_names[WORK_KIND_COUNT];
+
+/* ---- verbs.c ---- */
+
+void verb_at_random(void);
+void verb_resume_all(void);
+void note_stop(void);
+
+/* These come to rest. The second is unspecified for a job that is on no record. */
+void learn_ids(void);
+Vix__State state_of(const struct fact *fact);
+
+/* As when the connections close. `count_unanswered` counts waits too. */
+void abandon_requests(void);
+size_t count_unanswered(void);
+
+/* ---- rules.c ---- */
+
+void check_beginning(struct fact *fact);
+void check_outcome(struct fact *fact, Vix__State told);
+void check_at_rest(void);
+
+#endif

@@ -1,0 +1,230 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "tests/unit/jobs/model/model.h"
+
+void rule_broken(const struct fact *fact, const char *condition, const char *file, int line)
+{
+	FOR_EACH_FACT(each)
+		fprintf(stderr,
+			"# job %" PRIu64 ": kind %d, verb %d, queue %d, key %d, needs %" PRIu64
+			" %" PRIu64 ", attempt %u, running %d, outcome %d, at rest %d\n",
+			each->id, each->kind, each->verb, each->queue, each->key,
+			each->needs[0] ? each->needs[0]->id : 0,
+			each->needs[1] ? each->needs[1]->id : 0, each->attempt, each->running,
+			each->outcome, each->at_rest);
+	ck_abort_msg("%s:%d: with seed %" PRIu64 ", job %" PRIu64 " breaks the rule: %s", file,
+		     line, world.first_seed, fact ? fact->id : 0, condition);
+}
+
+#define FOR_EACH_NEED(need, fact)                                                                  \
+	for (struct fact *const *need = (fact)->needs; need < (fact)->needs + MOST_NEEDS && *need; \
+	     need++)
+
+static bool is_repeatable(const struct fact *fact)
+{
+	return fact->verb != VERB(SUBMIT) && (fact->kind == IDEMPOTENT_CALL || fact->retries > 0);
+}
+
+static bool has_retry_left(const struct fact *fact)
+{
+	return fact->outcome == STATE(FAILED) && fact->failures <= fact->retries;
+}
+
+/* ---- When a job begins ---- */
+
+/* Nothing runs twice without a reason. */
+static void check_reason_to_run(struct fact *fact)
+{
+	if (fact->may_repeat && is_repeatable(fact) && fact->outcome == STATE(FAILED))
+		fact->failures--; /* that one may have been lost */
+	else if (fact->attempt > 0 && !has_retry_left(fact) &&
+		 !(fact->may_repeat && is_repeatable(fact))) {
+		REQUIRE(fact, fact->revivals > 0);
+		fact->revivals--;
+		fact->failures = 0;
+	}
+	fact->may_repeat = false;
+}
+
+void check_beginning(struct fact *fact)
+{
+	const struct queue_fact *queue = &world.queues[fact->queue];
+	uint32_t in_own_slots = !fact->awaited;
+
+	REQUIRE(fact, !fact->running && !fact->absent && !fact->cancelled);
+	REQUIRE(fact, clock_wall() >= fact->delayed_until || fact->revived);
+	REQUIRE(fact, !queue->paused || queue->changes > 0);
+	check_reason_to_run(fact);
+	FOR_EACH_NEED(need, fact)
+		REQUIRE(fact, !(*need)->running && (*need)->outcome == STATE(COMPLETED));
+	FOR_EACH_FACT(other) {
+		REQUIRE(fact, !other->running || !fact->key || other->key != fact->key);
+		in_own_slots += other->running && other->queue == fact->queue && !other->awaited;
+	}
+	REQUIRE(fact, fact->awaited || in_own_slots <= queue->most_slots);
+	fact->told = STATE(UNSPECIFIED);
+}
+
+/* ---- When a client is told a final state ---- */
+
+static bool may_have_lacked(const struct fact *need)
+{
+	return need->outcome != STATE(COMPLETED) || need->may_be_interrupted || need->may_cancel ||
+	       need->revived || need->verb == VERB(SUBMIT);
+}
+
+static bool may_be_skipped(const struct fact *fact)
+{
+	FOR_EACH_NEED(need, fact)
+		if (may_have_lacked(*need))
+			return true;
+	return false;
+}
+
+void check_outcome(struct fact *fact, Vix__State told)
+{
+	REQUIRE(fact, !fact->running);
+	REQUIRE(fact,
+		!fact->told || fact->told == told || fact->revived || fact->told == STATE(SKIPPED));
+	fact->told = told;
+	switch (told) {
+	case STATE(COMPLETED):
+		REQUIRE(fact, fact->outcome == STATE(COMPLETED));
+		break;
+	case STATE(FAILED):
+		REQUIRE(fact, fact->outcome == STATE(FAILED));
+		REQUIRE(fact, fact->failures > fact->retries || fact->revived);
+		break;
+	case STATE(CANCELLED):
+		REQUIRE(fact, fact->may_cancel);
+		break;
+	case STATE(SKIPPED):
+		REQUIRE(fact, may_be_skipped(fact));
+		break;
+	case STATE(INTERRUPTED):
+		REQUIRE(fact, fact->outcome == STATE(INTERRUPTED) || fact->may_be_interrupted);
+		REQUIRE(fact, !is_repeatable(fact));
+		break;
+	default:
+		REQUIRE(fact, !"the state is final");
+	}
+}
+
+/* ---- At rest ---- */
+
+static bool is_active(Vix__State state)
+{
+	return state == STATE(QUEUED) || state == STATE(RUNNING);
+}
+
+static bool has_own_obstacle(const struct fact *fact)
+{
+	FOR_EACH_NEED(need, fact)
+		if ((*need)->at_rest != STATE(COMPLETED))
+			return true;
+	FOR_EACH_FACT(other)
+		if (other != fact && fact->key && other->key == fact->key &&
+		    is_active(other->at_rest))
+			return true;
+	return false;
+}
+
+static void check_unbegun(const struct fact *fact)
+{
+	const bool may_be_early =
+		fact->outcome == STATE(FAILED) || clock_wall() < fact->delayed_until + MICROSECOND;
+
+	REQUIRE(fact, !fact->cancelled);
+	FOR_EACH_NEED(need, fact)
+		REQUIRE(fact, (*need)->at_rest <= STATE(COMPLETED));
+	if (fact->at_rest == STATE(WAITING))
+		REQUIRE(fact, has_own_obstacle(fact) || may_be_early);
+	else
+		FOR_EACH_NEED(need, fact)
+			REQUIRE(fact, (*need)->at_rest == STATE(COMPLETED) || !(*need)->at_rest);
+}
+
+/* A slot is idle only while no queued job could use it. */
+static void check_no_slot_is_idle(const struct fact *fact)
+{
+	const struct queue_fact *queue = &world.queues[fact->queue];
+	uint32_t taken = 0;
+	int threads = 0;
+
+	FOR_EACH_FACT(other) {
+		taken += other->queue == fact->queue &&
+			 (other->running ||
+			  (other->kind != COMMAND && other->at_rest == STATE(QUEUED)));
+		threads += other->running && other->kind != COMMAND;
+	}
+	if (fact->kind != COMMAND)
+		taken--; /* itself */
+	REQUIRE(fact, queue->paused || world.stopping || taken >= queue->slots ||
+			      (fact->kind != COMMAND && threads == THREADS));
+}
+
+/* Of two commands that were both queued, the one whose turn came later has not gone first. */
+static void check_order(const struct fact *passed, const Vix__State *before)
+{
+	FOR_EACH_FACT(other)
+		if (other->begun_since_rest && !other->awaited && other->queue == passed->queue &&
+		    other->kind == COMMAND && before[other - world.facts] == STATE(QUEUED))
+			REQUIRE(passed, other->priority != passed->priority
+						? other->priority > passed->priority
+						: other->id < passed->id);
+}
+
+/* A skipped job comes back with what it was skipped for. */
+static void check_skip_stands(const struct fact *fact)
+{
+	FOR_EACH_NEED(need, fact)
+		if ((*need)->at_rest > STATE(COMPLETED) || !(*need)->at_rest)
+			return;
+	REQUIRE(fact, fact->verb == VERB(SUBMIT));
+}
+
+static void check_job_at_rest(struct fact *fact, const Vix__State *before)
+{
+	REQUIRE(fact, fact->running == (fact->at_rest == STATE(RUNNING)));
+	if (!fact->at_rest) {
+		REQUIRE(fact, fact->may_be_gone);
+	} else if (state_is_final(fact->at_rest)) {
+		if (fact->at_rest != before[fact - world.facts] || fact->begun_since_rest)
+			check_outcome(fact, fact->at_rest);
+		if (fact->at_rest == STATE(SKIPPED))
+			check_skip_stands(fact);
+	} else if (!fact->running) {
+		check_unbegun(fact);
+	}
+	if (fact->at_rest == STATE(QUEUED))
+		check_no_slot_is_idle(fact);
+	if (world.calm && fact->kind == COMMAND && fact->at_rest == STATE(QUEUED) &&
+	    before[fact - world.facts] == STATE(QUEUED) && !fact->begun_since_rest)
+		check_order(fact, before);
+}
+
+void check_at_rest(void)
+{
+	Vix__State before[MOST_JOBS];
+
+	come_to_rest();
+	FOR_EACH_FACT(fact) {
+		before[fact - world.facts] = fact->at_rest;
+		fact->at_rest =
+			fact->accepted && !fact->absent ? state_of(fact) : STATE(UNSPECIFIED);
+	}
+	FOR_EACH_FACT(fact) {
+		REQUIRE(fact, fact->accepted || fact->absent);
+		if (!fact->absent)
+			check_job_at_rest(fact, before);
+	}
+	FOR_EACH_FACT(fact) {
+		fact->begun_since_rest = false;
+		if (state_is_final(fact->at_rest) && fact->at_rest != STATE(SKIPPED))
+			fact->revivals = 0;
+	}
+	for (int i = 0; i < QUEUE_COUNT; i++)
+		world.queues[i].most_slots = world.queues[i].slots;
+	world.calm = true;
+}

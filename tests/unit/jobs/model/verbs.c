@@ -1,0 +1,477 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "jobs/requests/requests.h"
+#include "proto/bytes.h"
+#include "tests/unit/jobs/model/model.h"
+
+struct request {
+	struct ticket ticket;
+	LIST_ENTRY(request) link;
+	void (*answered)(struct request *request, const Vix__Reply *reply);
+	struct fact *fact;
+	struct fact *waiter;
+	int queue;
+	bool gone; /* its client */
+};
+
+static LIST_HEAD(, request) unanswered;
+
+static const Vix__Error *error_of(const Vix__Reply *reply)
+{
+	return reply->detail ? reply->detail->error : NULL;
+}
+
+static void take_reply(struct ticket *ticket, Vix__Reply *reply)
+{
+	struct request *request = CONTAINER_OF(ticket, struct request, ticket);
+
+	if (request->answered && !request->gone && !world.dead)
+		request->answered(request, reply);
+	if (reply->detail && reply->detail->more)
+		return;
+	if (request->waiter)
+		request->waiter->waits--;
+	if (!request->gone)
+		LIST_REMOVE(request, link);
+	free(request);
+}
+
+static void ignore_parking(struct ticket *ticket)
+{
+}
+
+static struct request *request_new(struct fact *fact,
+				   void (*answered)(struct request *, const Vix__Reply *))
+{
+	struct request *request = calloc(1, sizeof(*request));
+
+	request->ticket = (struct ticket){
+		.service = jobs_service(world.jobs),
+		.send = take_reply,
+		.parked = ignore_parking,
+		.received_at = clock_wall(),
+	};
+	request->fact = fact;
+	request->answered = answered;
+	LIST_INSERT_HEAD(&unanswered, request, link);
+	return request;
+}
+
+size_t count_unanswered(void)
+{
+	const struct request *request;
+	size_t count = 0;
+
+	LIST_FOREACH(request, &unanswered, link)
+		count++;
+	return count;
+}
+
+void abandon_requests(void)
+{
+	struct request *request;
+
+	while ((request = LIST_FIRST(&unanswered))) {
+		LIST_REMOVE(request, link);
+		request->gone = true;
+		ticket_abandon(&request->ticket);
+	}
+}
+
+/* Mostly a recent one. NULL if it has no id. */
+static struct fact *some_job(void)
+{
+	const size_t back = world.count ? pick(pick(4) ? MIN(world.count, 8) : world.count) : 0;
+	struct fact *fact = world.count ? &world.facts[world.count - 1 - back] : NULL;
+
+	return fact && fact->accepted && !fact->absent ? fact : NULL;
+}
+
+/* ---- Making jobs ---- */
+
+static struct fact *fact_with_id(uint64_t id)
+{
+	FOR_EACH_FACT(fact)
+		if (fact->id == id)
+			return fact;
+	return NULL;
+}
+
+static void job_answered(struct request *request, const Vix__Reply *reply)
+{
+	struct fact *fact = request->fact;
+
+	if (error_of(reply)) {
+		REQUIRE(fact, fact->attempt == 0);
+		fact->absent = true;
+	} else if (reply->detail && reply->detail->existing) {
+		const struct fact *joined = fact_with_id(reply->id);
+
+		REQUIRE(fact, fact->key && (!joined || joined->key == fact->key));
+		fact->absent = true;
+	} else if (fact->accepted) {
+		check_outcome(fact, reply->state);
+	} else {
+		REQUIRE(fact, !fact_with_id(reply->id) || fact->id == reply->id);
+		fact->id = reply->id;
+		fact->accepted = true;
+	}
+}
+
+static void choose_options(struct fact *fact, Vix__Options *options)
+{
+	static const char *const keys[KEY_COUNT + 1] = {NULL, "a", "b", "c"};
+
+	for (size_t i = 0; i < MOST_NEEDS && pick(3) == 0; i++)
+		if ((fact->needs[options->n_after] = some_job()))
+			options->n_after++;
+	for (size_t i = 0; i < options->n_after; i++)
+		options->after[i] = fact->needs[i]->id;
+	if (pick(8) == 0)
+		fact->delayed_until = clock_wall() + (options->delay = SECOND);
+	fact->retries = options->retries = pick(5) == 0 ? 1 + pick(2) : 0;
+	if (fact->verb == VERB(SUBMIT) || pick(4) > 0)
+		return;
+	fact->key = 1 + (int)pick(KEY_COUNT);
+	options->key = bytes_of_text(keys[fact->key]);
+	options->replace = pick(3) == 0;
+	options->once = !options->replace && pick(4) == 0;
+	FOR_EACH_FACT(older)
+		older->may_cancel |= options->replace && older->key == fact->key;
+}
+
+/* A job that a running one waits for is plain, so that it cannot need its waiter. */
+static void give_job(struct fact *waiter)
+{
+	if (world.count == MOST_JOBS)
+		return;
+
+	struct fact *fact = &world.facts[world.count];
+	const uint8_t place = (uint8_t)world.count;
+	ProtobufCBinaryData program = bytes_of_text("true");
+	uint64_t after[MOST_NEEDS];
+	Vix__Command command = VIX__COMMAND__INIT;
+	Vix__Options options = VIX__OPTIONS__INIT;
+	Vix__Job job = VIX__JOB__INIT;
+
+	*fact = (struct fact){
+		.kind = pick(2) ? COMMAND : pick(WORK_KIND_COUNT),
+		.verb = pick(6) ? (pick(2) ? VERB(POST) : VERB(HANDLE)) : VERB(SUBMIT),
+		.queue = (int)pick(QUEUE_COUNT),
+		.priority = pick(4) ? 0 : (int)pick(3) - 1,
+		.awaited = waiter != NULL,
+	};
+	options.after = after;
+	if (!waiter)
+		choose_options(fact, &options);
+	world.count++;
+	options.queue = bytes_of_text(world.queues[fact->queue].name);
+	options.priority = fact->priority;
+	options.label = job.payload = bytes_of(&place, 1);
+	options.report = waiter || fact->verb == VERB(SUBMIT);
+	command.arguments = &program;
+	command.n_arguments = 1;
+	job.command = fact->kind == COMMAND ? &command : NULL;
+	job.handler = bytes_of_text(handler_names[fact->kind]);
+	job.options = &options;
+
+	struct request *request = request_new(fact, job_answered);
+
+	if ((request->waiter = waiter)) {
+		request->ticket.job_id = waiter->id;
+		waiter->waits++;
+	}
+	jobs_accept(&request->ticket, fact->verb, &job, NULL);
+}
+
+static void post(void)
+{
+	give_job(NULL);
+}
+
+static void post_from_job(void)
+{
+	struct fact *waiter = some_job();
+
+	if (waiter && waiter->running && waiter->kind == COMMAND)
+		give_job(waiter);
+}
+
+/* ---- Changing jobs ---- */
+
+static bool has_changed(const Vix__Reply *reply)
+{
+	return !error_of(reply) && reply->detail->tally->count > 0;
+}
+
+static void cancel_answered(struct request *request, const Vix__Reply *reply)
+{
+	if (has_changed(reply) && request->fact->revivals == 0)
+		request->fact->cancelled = true;
+}
+
+static void cancel(void)
+{
+	struct fact *fact = some_job();
+	Vix__Cancel message = VIX__CANCEL__INIT;
+
+	if (!fact)
+		return;
+	fact->may_cancel = true;
+	message.ids = &fact->id;
+	message.n_ids = 1;
+	jobs_cancel(&request_new(fact, cancel_answered)->ticket, &message);
+}
+
+static void clear(void)
+{
+	Vix__Clear message = VIX__CLEAR__INIT;
+	const int queue = (int)pick(QUEUE_COUNT);
+
+	message.queue = bytes_of_text(world.queues[queue].name);
+	message.waiting = pick(2);
+	FOR_EACH_FACT(fact)
+		fact->may_cancel |= fact->queue == queue && !fact->running;
+	jobs_clear(&request_new(NULL, NULL)->ticket, &message);
+}
+
+static void allow_revival(struct fact *fact)
+{
+	fact->revivals++;
+	fact->revived = true;
+	fact->cancelled = false;
+}
+
+static void retry(void)
+{
+	Vix__Retry message = VIX__RETRY__INIT;
+	uint64_t ids[2];
+
+	message.ids = ids;
+	message.failed = pick(6) == 0;
+	for (size_t i = 0; !message.failed && i < ARRAY_LENGTH(ids); i++) {
+		struct fact *fact = some_job();
+
+		if (fact) {
+			allow_revival(fact);
+			ids[message.n_ids++] = fact->id;
+		}
+	}
+	FOR_EACH_FACT(fact)
+		if (message.failed)
+			allow_revival(fact);
+	jobs_retry(&request_new(NULL, NULL)->ticket, &message);
+}
+
+static void forget(void)
+{
+	struct fact *fact = some_job();
+	Vix__Forget message = VIX__FORGET__INIT;
+
+	if (!fact)
+		return;
+	fact->may_be_gone = true;
+	message.ids = &fact->id;
+	message.n_ids = 1;
+	jobs_forget(&request_new(fact, NULL)->ticket, &message);
+}
+
+/* ---- Asking ---- */
+
+static void wait_answered(struct request *request, const Vix__Reply *reply)
+{
+	if (error_of(reply))
+		REQUIRE(request->fact, request->fact->may_be_gone);
+	else
+		check_outcome(request->fact, reply->state);
+}
+
+static void send_wait(struct fact *fact, void (*answered)(struct request *, const Vix__Reply *))
+{
+	Vix__Wait message = VIX__WAIT__INIT;
+
+	message.ids = &fact->id;
+	message.n_ids = 1;
+	jobs_wait(&request_new(fact, answered)->ticket, &message);
+}
+
+static void wait_for_job(void)
+{
+	struct fact *fact = some_job();
+
+	if (fact)
+		send_wait(fact, wait_answered);
+}
+
+static Vix__State last_state;
+
+static void note_state(struct request *request, const Vix__Reply *reply)
+{
+	last_state = reply->state;
+}
+
+Vix__State state_of(const struct fact *fact)
+{
+	Vix__Show message = VIX__SHOW__INIT;
+
+	message.id = fact->id;
+	jobs_show(&request_new(NULL, note_state)->ticket, &message);
+	come_to_rest();
+	if (!last_state) {
+		send_wait((struct fact *)fact, note_state);
+		come_to_rest();
+	}
+	return last_state;
+}
+
+static void note_ids(struct request *request, const Vix__Reply *reply)
+{
+	const Vix__Page *page = reply->detail->page;
+
+	for (size_t i = 0; i < page->n_jobs; i++) {
+		struct fact *fact = &world.facts[page->jobs[i]->job->options->label.data[0]];
+
+		REQUIRE(fact, !fact->id || fact->id == page->jobs[i]->id);
+		REQUIRE(fact, !fact->absent || fact->verb == VERB(SUBMIT));
+		fact->id = page->jobs[i]->id;
+	}
+}
+
+static void note_queues(struct request *request, const Vix__Reply *reply)
+{
+	for (size_t i = 0; i < reply->detail->n_queues; i++) {
+		const Vix__Queue *told = reply->detail->queues[i];
+
+		for (struct queue_fact *queue = world.queues; queue < world.queues + QUEUE_COUNT;
+		     queue++) {
+			if (!bytes_equal(told->name, bytes_of_text(queue->name)))
+				continue;
+			/* Only a change that a crash left unanswered may go either way. */
+			REQUIRE(NULL, queue->changes > 0 || (queue->slots == told->slots &&
+							     queue->paused == told->paused));
+			queue->slots = told->slots;
+			queue->paused = told->paused;
+			queue->changes = 0;
+		}
+	}
+}
+
+/* What a crash left unanswered has happened or not, and the daemon says which. */
+void learn_ids(void)
+{
+	jobs_list_queues(&request_new(NULL, note_queues)->ticket);
+	jobs_list(&request_new(NULL, note_ids)->ticket, &(Vix__List)VIX__LIST__INIT);
+	come_to_rest();
+	FOR_EACH_FACT(fact) {
+		fact->accepted = fact->id != 0;
+		fact->absent |= !fact->accepted;
+	}
+}
+
+/* ---- Queues and the daemon ---- */
+
+static void queue_answered(struct request *request, const Vix__Reply *reply)
+{
+	struct queue_fact *queue = &world.queues[request->queue];
+
+	REQUIRE(NULL, !error_of(reply));
+	if (--queue->changes > 0)
+		return;
+	for (size_t i = 0; i < reply->detail->n_queues; i++) {
+		if (bytes_equal(reply->detail->queues[i]->name, bytes_of_text(queue->name))) {
+			queue->slots = reply->detail->queues[i]->slots;
+			queue->paused = reply->detail->queues[i]->paused;
+		}
+	}
+}
+
+static void send_change(int queue, Vix__ChangeQueue *message)
+{
+	struct request *request = request_new(NULL, queue_answered);
+
+	request->queue = queue;
+	world.queues[queue].changes++;
+	message->name = bytes_of_text(world.queues[queue].name);
+	jobs_change_queue(&request->ticket, message);
+}
+
+static void set_paused(int queue, bool paused)
+{
+	Vix__ChangeQueue message = VIX__CHANGE_QUEUE__INIT;
+
+	message.change_case = VIX__CHANGE_QUEUE__CHANGE_PAUSED;
+	message.paused = paused;
+	send_change(queue, &message);
+}
+
+static void pause_or_resume(void)
+{
+	set_paused((int)pick(QUEUE_COUNT), pick(3) == 0);
+}
+
+static void choose_slots(void)
+{
+	Vix__ChangeQueue message = VIX__CHANGE_QUEUE__INIT;
+	const int queue = (int)pick(QUEUE_COUNT);
+
+	message.change_case = VIX__CHANGE_QUEUE__CHANGE_SLOTS;
+	message.slots = 1 + pick(3);
+	world.queues[queue].most_slots = MAX(world.queues[queue].most_slots, message.slots);
+	send_change(queue, &message);
+}
+
+static void start(void)
+{
+	world.stopping = false;
+	jobs_start(&request_new(NULL, NULL)->ticket);
+}
+
+void note_stop(void)
+{
+	world.stopping = true;
+	FOR_EACH_FACT(fact)
+		fact->may_be_interrupted |= fact->verb == VERB(SUBMIT);
+}
+
+static void stop(void)
+{
+	Vix__Stop message = VIX__STOP__INIT;
+
+	message.policy = VIX__POLICY__POLICY_DRAIN + pick(4);
+	message.no_wait = pick(2);
+	note_stop();
+	jobs_stop(&request_new(NULL, NULL)->ticket, &message, false);
+}
+
+void verb_resume_all(void)
+{
+	start();
+	for (int queue = 0; queue < QUEUE_COUNT; queue++)
+		set_paused(queue, false);
+}
+
+void verb_at_random(void)
+{
+	static const struct {
+		void (*send)(void);
+		unsigned weight;
+	} verbs[] = {
+		{post, 40},	   {post_from_job, 12}, {wait_for_job, 8}, {cancel, 6},
+		{retry, 10},	   {forget, 2},		{clear, 1},	   {pause_or_resume, 3},
+		{choose_slots, 2}, {stop, 1},		{start, 8},
+	};
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(verbs); i++)
+		total += verbs[i].weight;
+
+	uint64_t chosen = pick(total);
+	size_t i = 0;
+
+	while (chosen >= verbs[i].weight)
+		chosen -= verbs[i++].weight;
+	world.calm = false;
+	verbs[i].send();
+}
