@@ -1,4 +1,6 @@
 /* Jobs that are bound to a time. */
+#include <stdlib.h>
+
 #include "tests/system/harness.h"
 
 /* Shell text for a time so far from now, in RFC 3339. */
@@ -6,14 +8,19 @@
 
 static void start_with_movable_clock(void)
 {
-	daemon_start_under("env CLOCK_STEP_LINK=$HOME/clock LD_PRELOAD=" BUILD_DIRECTORY
-			   "/tests/system/.libs/clock_shim.so",
-			   "");
+	daemon_start_under("env CLOCK_STEP_LINK=$HOME/clock CLOCK_SUSPEND_LINK=$HOME/suspended "
+			   "LD_PRELOAD=" BUILD_DIRECTORY "/tests/system/.libs/clock_shim.so",
+			   "--plugin " BUILD_DIRECTORY "/.libs/checksum.so");
 }
 
 static void set_clock_ahead(int64_t step)
 {
 	run("ln -sfn -- %d clock", (int)(step / SECOND));
+}
+
+static void suspend_for(int64_t duration)
+{
+	run("ln -sfn %d suspended", (int)(duration / SECOND));
 }
 
 static void await_runs(int id, uint32_t count)
@@ -66,6 +73,65 @@ TEST(a_job_does_not_start_early_when_the_clock_steps_back)
 	expect_status(120, "vixctl wait --timeout 0.1 %d", id);
 	set_clock_ahead(0);
 	run("vixctl wait %d", id);
+}
+
+static const char *const durations[] = {"--delay 4h", "--every 4h", "--retries 2 --backoff 4h"};
+
+/* Returns the id of a job that waits for four hours, or with jitter up to five. */
+static int start_waiting(const char *options)
+{
+	start_with_movable_clock();
+	const int id = run_number("vixctl handle %s -- false", options);
+
+	await_runs(id, options == durations[0] ? 0 : 1);
+	await_state(id, "waiting");
+	return id;
+}
+
+TEST(a_duration_counts_the_time_that_the_machine_sleeps, .rounds = ARRAY_LENGTH(durations))
+{
+	const int id = start_waiting(durations[_i]);
+	const uint32_t runs = job_status(id)->attempt_count;
+
+	suspend_for(6 * HOUR);
+	await_runs(id, runs + 1);
+}
+
+TEST(a_duration_ignores_steps_of_the_clock, .rounds = ARRAY_LENGTH(durations))
+{
+	const int id = start_waiting(durations[_i]);
+	const int64_t due_at = job_status(id)->due_at;
+
+	for (int64_t step = -DAY; step <= DAY; step += 2 * DAY) {
+		set_clock_ahead(step);
+		run("vixctl show %d | grep -E 'is due in [345]h'", id);
+		ck_assert_int_lt(llabs(job_status(id)->due_at - step - due_at), MINUTE);
+	}
+}
+
+TEST(a_periodic_job_keeps_its_pace_when_the_clock_steps)
+{
+	const int id = start_waiting(durations[1]);
+
+	set_clock_ahead(2 * HOUR);
+	suspend_for(4 * HOUR + 30 * MINUTE);
+	await_runs(id, 2);
+	await_state(id, "waiting");
+	expect_contains(run("vixctl show %d", id), "due in 3h");
+}
+
+TEST(a_suspend_during_a_call_does_not_move_its_start)
+{
+	start_with_movable_clock();
+	const int id = run_number("truncate -s 1T huge; vixctl handle --call checksum ~/huge");
+
+	AWAIT(strstr(run("ls -l /proc/%d/fd || true", daemon_id()), "/huge"));
+	suspend_for(8 * HOUR);
+	expect_status(123, "vixctl cancel %d && vixctl wait %d", id, id);
+	const Vix__Status *status = job_status(id);
+
+	ck_assert_int_lt(status->started_at - status->submitted_at, HOUR);
+	ck_assert_int_ge(status->finished_at - status->started_at, 8 * HOUR);
 }
 
 /* The job steps the clock itself, and its output then wakes the keeper. */

@@ -89,7 +89,7 @@ static const char *explain_dependencies(const struct job_extra *extra, struct ar
 
 static const char *explain_time(const struct job_extra *extra, struct arena *arena)
 {
-	const struct unit_text left = duration_format(MAX(extra->due_at - clock_wall(), 0));
+	const struct unit_text left = duration_format(MAX(job_due_at(extra) - clock_wall(), 0));
 
 	if (extra->retries_used > 0)
 		return status_say(arena, "retry %" PRIu32 " of %" PRIu32 " is due in %s",

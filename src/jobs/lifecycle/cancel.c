@@ -39,7 +39,7 @@ bool job_cancel(struct lifecycle *lifecycle, struct job *job, struct cancellatio
 /* `retry` makes a job due at that moment. */
 static bool was_retried_since(const struct job *job, int64_t time)
 {
-	return job->extra->revived && job->extra->due_at > time;
+	return job->extra->revived && job_due_at(job->extra) > time;
 }
 
 void job_replace_older(struct lifecycle *lifecycle, const struct job *job, bool at_start_up)

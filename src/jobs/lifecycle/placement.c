@@ -109,11 +109,11 @@ static void meet_deadline(struct vix_timer *timer)
 
 static void start_timers(struct vix_context *context, struct job_extra *extra)
 {
-	const int64_t wait = extra->due_at ? extra->due_at - clock_wall() : 0;
+	const int64_t due_at = job_due_at(extra);
+	const int64_t wait = due_at ? due_at - clock_wall() : 0;
 
-	/* A time that was asked for follows the wall clock. A duration does not. */
 	extra->early = wait > 0;
-	if (extra->early && extra->due_at == extra->at)
+	if (extra->early && due_at == extra->at)
 		vix_timer_start_at(context, &extra->due_timer, extra->at, become_due, NULL);
 	else if (extra->early)
 		vix_timer_start_at_boottime(context, &extra->due_timer,

@@ -28,9 +28,9 @@ static bool apply_options(struct lifecycle *lifecycle, struct job *job, const Vi
 	extra->replaces = options->replace;
 	extra->once = options->once;
 	if (options->at)
-		extra->due_at = options->at;
+		job_set_due_at(extra, options->at);
 	else if (options->delay || options->every)
-		extra->due_at = clock_add(job->submitted_at, options->delay);
+		job_set_due_at(extra, clock_add(job->submitted_at, options->delay));
 	if (options->key.len > 0 && !keys_add(&lifecycle->model->table->keys, options->key, job))
 		return false;
 	return dependencies_add(lifecycle, job, options->after, options->n_after);

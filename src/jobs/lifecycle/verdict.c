@@ -29,24 +29,28 @@ static bool has_retry_left(const struct job *job, Vix__State state)
 static Vix__State plan_next(struct lifecycle *lifecycle, struct job *job)
 {
 	const Vix__Attempt *attempt = &job->run->attempt;
-	struct job_extra *extra = job->extra;
 
 	if (attempt->unconfirmed)
 		return attempt->state;
 	if (was_interrupted_from_outside(lifecycle->model, job->run) &&
 	    job_is_repeatable(lifecycle->model, job))
 		return STATE(QUEUED);
+
+	struct job_extra *extra = job->extra;
+
 	if (job_is_periodic(job)) {
-		extra->due_at = timing_next_tick(extra->due_at, extra->every, attempt->started_at,
-						 clock_wall());
+		job_set_due_at(extra, timing_next_tick(job_due_at(extra), extra->every,
+						       attempt->started_at, clock_wall()));
 		return STATE(WAITING);
 	}
 	if (!has_retry_left(job, attempt->state) ||
 	    was_interrupted_from_outside(lifecycle->model, job->run))
 		return attempt->state;
-	extra->due_at = clock_add(
-		attempt->finished_at,
-		timing_backoff(extra->backoff, ++extra->retries_used, erand48(lifecycle->seed)));
+
+	const int64_t backoff =
+		timing_backoff(extra->backoff, ++extra->retries_used, erand48(lifecycle->seed));
+
+	job_set_due_at(extra, clock_add(attempt->finished_at, backoff));
 	return STATE(WAITING);
 }
 

@@ -72,7 +72,7 @@ struct job_extra {
 	bool revived;		      /* by a `retry` that named it */
 	ProtobufCBinaryData progress; /* packed, for the attempts in it */
 
-	int64_t due_at;
+	int64_t due_at, due_offset; /* use job_due_at and job_set_due_at */
 	int64_t queued_at;
 	bool early; /* due_timer has yet to fire */
 	struct vix_timer due_timer;
@@ -158,5 +158,12 @@ struct job_extra *job_extra(struct job *job);
 
 /* Accepts NULL. Its dependencies and its key have been released. */
 void job_extra_free(struct job_extra *extra);
+
+/*
+ * When the job is due, or 0, by the wall clock as it is now set. A time that was asked for follows
+ * that clock. A duration keeps its length when the clock is stepped, and counts a suspend.
+ */
+int64_t job_due_at(const struct job_extra *extra);
+void job_set_due_at(struct job_extra *extra, int64_t time);
 
 #endif

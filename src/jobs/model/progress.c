@@ -42,7 +42,7 @@ Vix__Progress *progress_of(const struct job *job, const Vix__Attempt *current, s
 	progress->on_trial = current && job->suspect;
 	if (extra) {
 		progress->retries_used = extra->retries_used;
-		progress->due_at = extra->due_at;
+		progress->due_at = job_due_at(extra);
 		progress->crashes = extra->crashes;
 	}
 	return progress;
@@ -67,7 +67,7 @@ bool progress_keep(struct job *job, const Vix__Progress *progress)
 		return false;
 	extra->attempt_count = progress->attempt_count;
 	extra->retries_used = progress->retries_used;
-	extra->due_at = progress->due_at;
+	job_set_due_at(extra, progress->due_at);
 	extra->crashes = progress->crashes;
 	extra->revived = progress->revived;
 	if (progress->attempt_count > 0 || progress->revived)

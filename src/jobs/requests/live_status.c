@@ -59,6 +59,6 @@ Vix__Status *status_of_job(const struct service *service, const struct job *job,
 	status->queue = bytes_of_text(job_queue(service->model, job)->name);
 	status->reason = bytes_of_text(reason);
 	if (job->extra && job->extra->early)
-		status->due_at = job->extra->due_at;
+		status->due_at = job_due_at(job->extra);
 	return status;
 }
