@@ -77,6 +77,8 @@ json_t *json_job(const struct vixc_status *status)
 	json_set(job, "priority", json_text(priority_name(status->options.priority)));
 	json_set(job, "label", json_text(status->options.label));
 	json_set(job, "key", json_text(status->options.key));
+	json_set(job, "replace", json_boolean(status->options.replace));
+	json_set(job, "once", json_boolean(status->options.once));
 	json_set(job, "command", json_text(command));
 	json_set(job, "directory", json_text(status->directory));
 	json_set(job, "handler", json_text(status->handler));

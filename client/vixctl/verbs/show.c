@@ -88,7 +88,8 @@ static void print_work(const struct vixc_status *job)
 	print_field("Directory", "%s", job->directory);
 	print_field("Handler", "%s", job->handler);
 	print_field("Label", "%s", options->label);
-	print_field("Key", "%s", options->key);
+	print_field("Key", "%s%s%s", options->key, options->replace ? " (replace)" : "",
+		    options->once ? " (once)" : "");
 	print_field("Queue", "%s", job->queue);
 	if (options->priority != VIXC_PRIORITY_NORMAL)
 		print_field("Priority", "%s", priority_name(options->priority));
