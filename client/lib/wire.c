@@ -76,7 +76,7 @@ bool wire_append(struct wire *wire, const ProtobufCMessage *message, struct parc
 
 	if (!frame_output_append(&wire->output, message))
 		return false;
-	wire->unflushed += wire_position(wire) - start;
+	wire->unflushed += (size_t)(wire_position(wire) - start);
 	if (parcel) {
 		parcel->references++;
 		parcel->start = start;

@@ -8,18 +8,30 @@
  * A CRC is the remainder of a division of polynomials. So the pool's workers can each take a piece
  * of the file, and the remainders of the pieces can be joined afterwards.
  */
+#define _FILE_OFFSET_BITS 64 /* NOLINT(bugprone-reserved-identifier): large files on 32 bits */
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <vix/plugin.h>
 
 #define POLYNOMIAL UINT32_C(0x04c11db7)
 
+enum {
+	BLOCK_SIZE = 64 * 1024 /* the range counts blocks, since a size_t may not hold the bytes */
+};
+
+struct input {
+	int file;
+	off_t size;
+};
+
 struct piece {
 	uint32_t remainder;
-	size_t size;
+	off_t size;
 };
 
 static uint32_t byte_remainders[256];
@@ -46,38 +58,40 @@ static uint32_t add_byte(uint32_t remainder, uint8_t byte)
 }
 
 /* Runs on any worker, for one piece. */
-static enum vix_error read_piece(void *file, size_t begin, size_t end, void *value,
+static enum vix_error read_piece(void *context, size_t first_block, size_t end_block, void *value,
 				 struct vix_token *token)
 {
+	const struct input *input = context;
+	const off_t begin = (off_t)first_block * BLOCK_SIZE;
+	const off_t end = MIN((off_t)end_block * BLOCK_SIZE, input->size);
 	uint32_t remainder = 0;
-	uint8_t buffer[64 * 1024];
+	uint8_t buffer[BLOCK_SIZE];
 
-	for (size_t at = begin; at < end;) {
+	for (off_t at = begin; at < end;) {
 		if (vix_token_check(token))
 			return vix_token_check(token);
 
-		size_t wanted = end - at < sizeof(buffer) ? end - at : sizeof(buffer);
-		ssize_t size = pread(*(int *)file, buffer, wanted, (off_t)at);
+		ssize_t size = pread(input->file, buffer, (size_t)MIN(end - at, BLOCK_SIZE), at);
 
 		if (size <= 0)
 			return vix_error_from_errno(size < 0 ? errno : ENODATA);
 		for (ssize_t i = 0; i < size; i++)
 			remainder = add_byte(remainder, buffer[i]);
-		at += (size_t)size;
+		at += size;
 	}
 	*(struct piece *)value = (struct piece){remainder, end - begin};
 	return VIX_OK;
 }
 
 /* Moves the total up by the piece's length, by repeated squaring, and adds the piece. */
-static void join_piece(void *file, void *total, const void *value)
+static void join_piece(void *context, void *total, const void *value)
 {
 	struct piece *whole = total;
 	const struct piece *piece = value;
 	uint32_t factor = 1 << 8;
 
-	(void)file;
-	for (size_t bytes = piece->size; bytes; bytes >>= 1, factor = multiply(factor, factor))
+	(void)context;
+	for (off_t bytes = piece->size; bytes; bytes >>= 1, factor = multiply(factor, factor))
 		if (bytes & 1)
 			whole->remainder = multiply(whole->remainder, factor);
 	whole->remainder ^= piece->remainder;
@@ -97,9 +111,10 @@ static enum vix_error read_whole(struct vix_call *call, int file, struct piece *
 	if (!S_ISREG(status.st_mode))
 		return vix_call_fail(call, "checksum takes a regular file");
 
-	const struct vix_range range = {.end = (size_t)status.st_size};
+	struct input input = {file, status.st_size};
+	const struct vix_range range = {.end = (size_t)howmany(input.size, BLOCK_SIZE)};
 	enum vix_error error = vix_parallel_reduce(vix_context_pool(vix_call_context(call)), range,
-						   &reducer, &file, whole, &options);
+						   &reducer, &input, whole, &options);
 
 	if (!error && pread(file, &more, 1, status.st_size) > 0)
 		return vix_call_fail(call, "the file is longer than its size said; is it growing?");
@@ -122,9 +137,9 @@ static enum vix_error checksum(struct vix_call *call, struct vix_token *token)
 		close(file);
 	if (error)
 		return vix_call_fail(call, "cannot read %s: %s", path, vix_error_text(error));
-	for (size_t size = whole.size; size; size >>= 8)
+	for (off_t size = whole.size; size; size >>= 8)
 		whole.remainder = add_byte(whole.remainder, (uint8_t)size);
-	return vix_call_print(call, "%" PRIu32 " %zu\n", ~whole.remainder, whole.size);
+	return vix_call_print(call, "%" PRIu32 " %jd\n", ~whole.remainder, (intmax_t)whole.size);
 }
 
 static const struct vix_handler handlers[] = {

@@ -101,7 +101,7 @@ void dispatch_all(struct dispatch *dispatch)
 	dispatch->pass++;
 	dispatch->now = clock_wall();
 	/* The queues take turns at being first, since they share the pool. */
-	for (size_t i = 0, first = dispatch->pass % queues->count; i < queues->count; i++)
+	for (size_t i = 0, first = (size_t)dispatch->pass % queues->count; i < queues->count; i++)
 		dispatch_queue(dispatch, queues->all[(first + i) % queues->count]);
 	lending_fill_slots(&dispatch->lending, start_borrower, dispatch);
 }

@@ -73,7 +73,8 @@ TEST(the_journal_gets_a_priority_and_no_time)
 
 	ck_assert_int_eq(fstat(file, &status), 0);
 	make_standard_error(file);
-	setenv("JOURNAL_STREAM", text("%lu:%lu", status.st_dev, status.st_ino), true);
+	setenv("JOURNAL_STREAM",
+	       text("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino), true);
 	log_warning("low");
 	log_info("fine");
 	ck_assert_str_eq(file_read("log"), "<4>low\n<6>fine\n");
