@@ -190,3 +190,15 @@ TEST(promtool_accepts_the_metrics, .skip = without_promtool)
 	daemon_start("");
 	run("vixctl submit true; vixctl metrics --prometheus | promtool check metrics");
 }
+
+TEST(one_long_command_cuts_no_short_label_and_moves_no_column)
+{
+	daemon_start("");
+	run("vixctl pause; vixctl post -l 'a wide label' echo; seq 1001 | vixctl map --no-wait "
+	    "echo;"
+	    "vixctl post -l other echo $(seq 200)");
+	file_write("table", run("%s", on_terminal(80, "NO_COLOR=1 vixctl list --all")));
+	ck_assert_int_le(run_number("wc -L <table"), 80);
+	expect_output("1", "grep -c ' other  *echo 1 2 3 .*…' table");
+	expect_output("1", "awk 'NR > 1 { print index($0, \"echo\") }' table | uniq | wc -l");
+}
