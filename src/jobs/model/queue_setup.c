@@ -105,6 +105,10 @@ struct queue *queues_restore(struct queues *queues, ProtobufCBinaryData name,
 
 /* ---- The configuration ---- */
 
+enum {
+	BUILT_IN_QUEUES = 2
+};
+
 static char **copy_words(char *const *words)
 {
 	size_t count = 0;
@@ -146,8 +150,6 @@ static void plan_free(struct plan *plan)
 		free(plan->queues[i].launcher);
 	free(plan);
 }
-
-DEFINE_CLEANUP(struct plan *, plan_free)
 
 static struct planned_queue *plan_find(struct plan *plan, const struct queue *queue)
 {
@@ -218,34 +220,45 @@ static void lapses_stored(struct store_task *task, const struct store_failure *f
 	plan_free(CONTAINER_OF(task, struct plan, task));
 }
 
-bool queues_configure(struct model *model, const struct job_settings *settings,
+static bool plan_fill(struct plan *plan, struct queues *queues, const struct job_settings *settings,
 		      struct problem *problem)
 {
-	const struct queue_settings built_in[] = {
+	const struct queue_settings built_in[BUILT_IN_QUEUES] = {
 		{.name = COMMAND_QUEUE, .slots = settings->slots},
 		{.name = CALL_QUEUE},
 	};
-	const size_t most = ARRAY_LENGTH(built_in) + settings->queue_count;
-	struct queues *queues = model->queues;
-	CLEANUP(plan_free_scoped)
-	struct plan *plan = calloc(1, sizeof(*plan) + most * sizeof(*plan->queues));
 
-	if (!plan)
-		return problem_no_memory(problem);
-	for (size_t i = 0; i < ARRAY_LENGTH(built_in); i++)
+	for (size_t i = 0; i < BUILT_IN_QUEUES; i++)
 		if (!plan_add(plan, queues, &built_in[i], problem))
 			return false;
 	for (size_t i = 0; i < settings->queue_count; i++)
 		if (!plan_add(plan, queues, &settings->queues[i], problem))
 			return false;
-	for (size_t i = 0; i < queues->count; i++)
+	return true;
+}
+
+bool queues_configure(struct model *model, const struct job_settings *settings,
+		      struct problem *problem)
+{
+	const size_t most = BUILT_IN_QUEUES + settings->queue_count;
+	struct queues *queues = model->queues;
+	struct plan *plan = calloc(1, sizeof(*plan) + most * sizeof(*plan->queues));
+
+	if (!plan)
+		return problem_no_memory(problem);
+
+	const bool planned = plan_fill(plan, queues, settings, problem);
+
+	for (size_t i = 0; planned && i < queues->count; i++)
 		apply(queues->all[i], plan_find(plan, queues->all[i]), model->table->unsettled > 0);
 	plan->task = (struct store_task){
 		.mode = STORE_KEEP_TRYING,
 		.run = store_lapses,
 		.done = lapses_stored,
 	};
-	if (model->store)
-		store_submit(model->store, &TAKE(plan)->task);
-	return true;
+	if (planned && model->store)
+		store_submit(model->store, &plan->task);
+	else
+		plan_free(plan);
+	return planned;
 }

@@ -12,7 +12,7 @@
 /* Takes the job. */
 void arrival_begin(struct service *service, struct job *job);
 
-/* Goes on once the store has been asked about its dependencies. */
-void arrival_resume(void *service, struct job *job, const struct store_failure *failure);
+/* Goes on once the store has been asked about its dependencies. The data is the service. */
+void arrival_resume(void *data, struct job *job, const struct store_failure *failure);
 
 #endif

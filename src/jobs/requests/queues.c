@@ -192,7 +192,7 @@ void jobs_change_queue(struct ticket *ticket, const Vix__ChangeQueue *request)
 				 of_slots ? queue->paused : request->paused},
 			};
 	}
-	if (of_slots)
+	if (of_slots && named)
 		named->arriving = true;
 	store_submit(model->store, &change->task);
 }

@@ -63,7 +63,7 @@ static void read_old(struct marks *marks)
 	CLEANUP(free_scoped) struct mark *old = malloc(size);
 
 	if (!old || read(file, old, size) != (ssize_t)size ||
-	    memcmp(old, &marks->boot, sizeof(marks->boot)) != 0)
+	    memcmp(marks->boot.text, ((const struct boot_id *)old)->text, sizeof(marks->boot)) != 0)
 		return;
 	for (size_t i = FIRST_MARK; i < size / sizeof(*old); i++)
 		if (old[i].id)

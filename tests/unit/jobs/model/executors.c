@@ -13,17 +13,18 @@ static const struct handler handlers[] = {
 	{.name = "again", .index = 1, .idempotent = true},
 };
 
-uint32_t registry_count(const struct registry *registry)
+uint32_t registry_count(const struct registry *registry UNUSED)
 {
 	return ARRAY_LENGTH(handlers);
 }
 
-const struct handler *registry_get(const struct registry *registry, uint32_t index)
+const struct handler *registry_get(const struct registry *registry UNUSED, uint32_t index)
 {
 	return &handlers[index];
 }
 
-const struct handler *registry_find(const struct registry *registry, const void *name, size_t size)
+const struct handler *registry_find(const struct registry *registry UNUSED, const void *name,
+				    size_t size UNUSED)
 {
 	return &handlers[memcmp(name, "once", 4) != 0];
 }
@@ -115,7 +116,7 @@ static bool take_back(struct run *run)
 	return true;
 }
 
-static void end(struct run *run, Vix__State state, bool force)
+static void end(struct run *run, Vix__State state, bool force UNUSED)
 {
 	struct fact *fact = fake_of(run)->fact;
 
@@ -185,7 +186,7 @@ static void settle_adopted(struct fake_run *fake)
 }
 
 /* Calls are settled before the loop runs, and commands when their keepers answer. */
-static void settle_calls(struct runs *runs)
+static void settle_calls(struct runs *runs UNUSED)
 {
 	struct fake_run *next;
 
@@ -196,7 +197,7 @@ static void settle_calls(struct runs *runs)
 	}
 }
 
-static void free_withdrawn(struct runs *runs)
+static void free_withdrawn(struct runs *runs UNUSED)
 {
 	struct fake_run *next;
 

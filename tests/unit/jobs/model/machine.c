@@ -45,13 +45,14 @@ bool vix_timer_cancel(struct vix_timer *timer)
 	return false;
 }
 
-enum vix_error vix_timer_start_at_boottime(struct vix_context *context, struct vix_timer *timer,
-					   int64_t due, vix_timer_function *fire,
-					   vix_timer_function *release)
+enum vix_error vix_timer_start_at_boottime(struct vix_context *context UNUSED,
+					   struct vix_timer *timer, int64_t boottime,
+					   vix_timer_function *fire,
+					   vix_timer_function *release UNUSED)
 {
 	vix_timer_cancel(timer);
 	REQUIRE(NULL, timer_count < MOST_PENDING);
-	timers[timer_count++] = (struct pending_timer){timer, fire, due};
+	timers[timer_count++] = (struct pending_timer){timer, fire, boottime};
 	return VIX_OK;
 }
 
@@ -90,7 +91,7 @@ static bool fire_timer(void)
 static struct vix_deferred *turn;
 static vix_deferred_function *end_turn;
 
-void vix_defer(struct vix_context *context, struct vix_deferred *deferred,
+void vix_defer(struct vix_context *context UNUSED, struct vix_deferred *deferred,
 	       vix_deferred_function *run)
 {
 	REQUIRE(NULL, !turn || turn == deferred);
@@ -98,7 +99,7 @@ void vix_defer(struct vix_context *context, struct vix_deferred *deferred,
 	end_turn = run;
 }
 
-void vix_deferred_cancel(struct vix_deferred *deferred)
+void vix_deferred_cancel(struct vix_deferred *deferred UNUSED)
 {
 	turn = NULL;
 }
@@ -115,20 +116,20 @@ bool step_loop(void)
 	return due != NULL;
 }
 
-void vix_work_flush(struct vix_context *context)
+void vix_work_flush(struct vix_context *context UNUSED)
 {
 }
 
-void vix_context_set_spin(struct vix_context *context, int64_t spin)
+void vix_context_set_spin(struct vix_context *context UNUSED, int64_t spin UNUSED)
 {
 }
 
-struct vix_pool *vix_context_pool(struct vix_context *context)
+struct vix_pool *vix_context_pool(struct vix_context *context UNUSED)
 {
 	return NULL;
 }
 
-struct vix_pool_metrics vix_pool_get_metrics(struct vix_pool *pool)
+struct vix_pool_metrics vix_pool_get_metrics(struct vix_pool *pool UNUSED)
 {
 	return (struct vix_pool_metrics){.worker_count = THREADS};
 }
@@ -140,8 +141,8 @@ static struct store {
 	const struct store_task *newest; /* unless a step has been taken since */
 } the_store;
 
-struct store *store_new(struct vix_context *context, struct database *database,
-			struct problem *problem)
+struct store *store_new(struct vix_context *context UNUSED, struct database *database,
+			struct problem *problem UNUSED)
 {
 	committer_init(&the_store.committer, database);
 	return &the_store;
@@ -183,24 +184,24 @@ void store_free(struct store *store)
 		continue;
 }
 
-const char *store_trouble(const struct store *store)
+const char *store_trouble(const struct store *store UNUSED)
 {
 	return NULL;
 }
 
-void store_hurry(struct store *store)
+void store_hurry(struct store *store UNUSED)
 {
 }
 
-void store_set_spinning(struct store *store, bool spinning)
+void store_set_spinning(struct store *store UNUSED, bool spinning UNUSED)
 {
 }
 
-void store_on_trouble(struct store *store, void (*changed)(void *data), void *data)
+void store_on_trouble(struct store *store UNUSED, void (*changed)(void *data), void *data UNUSED)
 {
 }
 
-void store_abandon(struct store *store)
+void store_abandon(struct store *store UNUSED)
 {
 }
 

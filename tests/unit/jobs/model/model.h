@@ -14,6 +14,7 @@
 #ifndef TESTS_UNIT_JOBS_MODEL_MODEL_H
 #define TESTS_UNIT_JOBS_MODEL_MODEL_H
 
+#include "base/macros.h"
 #include "handlers/registry.h"
 #include "jobs/jobs.h"
 #include "jobs/model/job.h"
@@ -48,15 +49,16 @@ struct fact {
 
 	uint64_t id; /* zero until it is known */
 	bool accepted;
-	bool absent;	   /* it was refused, joined another job, or was lost with its client */
-	bool may_be_gone;  /* `forget` was sent */
-	bool may_cancel;   /* `cancel`, `clear` or a replacement was sent */
-	bool cancelled;	   /* and answered: it must not begin */
-	unsigned revivals; /* how often `retry` may yet bring it back */
-	bool revived;	   /* ever */
-	bool awaited;	   /* by a running job */
-	unsigned waits;	   /* its own, that are unanswered */
-	Vix__State told;   /* a final state that a client has heard */
+	bool absent;	     /* it was refused, joined another job, or was lost with its client */
+	bool may_be_gone;    /* `forget` was sent */
+	bool may_cancel;     /* `cancel`, `clear` or a replacement was sent */
+	bool cancelled;	     /* and answered: it must not begin */
+	unsigned revivals;   /* how often `retry` may yet bring it back */
+	bool revived;	     /* ever */
+	bool awaited;	     /* by a running job */
+	struct fact *waiter; /* that job, while it waits */
+	unsigned waits;	     /* its own, that are unanswered */
+	Vix__State told;     /* a final state that a client has heard */
 	Vix__State at_rest;
 
 	/* What its executor saw. */
@@ -93,8 +95,13 @@ extern struct world {
 	struct queue_fact queues[QUEUE_COUNT];
 } world;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is declared. */
 #define FOR_EACH_FACT(each) \
 	for (struct fact *each = world.facts; each < world.facts + world.count; each++)
+#define FOR_EACH_NEED(need, of)                                                                \
+	for (struct fact *const *need = (of)->needs; need < (of)->needs + MOST_NEEDS && *need; \
+	     need++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Unlike Check's own, it costs nothing while it holds. */
 #define REQUIRE(fact, condition) \

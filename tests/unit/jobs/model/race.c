@@ -21,11 +21,11 @@ static char home[] = "/tmp/vixd-model-XXXXXX";
 static char directory[sizeof(home) + 16];
 static int directory_count;
 
-static void ignore_change(void *data)
+static void ignore_change(void *data UNUSED)
 {
 }
 
-static void note_exit(void *data, bool clean)
+static void note_exit(void *data UNUSED, bool clean)
 {
 	REQUIRE(NULL, clean);
 	world.exited = true;
@@ -198,7 +198,8 @@ static void run_everything(void)
 	REQUIRE(NULL, count_unanswered() == 0);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *status UNUSED, int type UNUSED,
+			struct FTW *place UNUSED)
 {
 	return remove(path);
 }

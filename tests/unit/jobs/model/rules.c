@@ -17,10 +17,6 @@ void rule_broken(const struct fact *fact, const char *condition, const char *fil
 		     line, world.first_seed, fact ? fact->id : 0, condition);
 }
 
-#define FOR_EACH_NEED(need, fact)                                                                  \
-	for (struct fact *const *need = (fact)->needs; need < (fact)->needs + MOST_NEEDS && *need; \
-	     need++)
-
 static bool is_repeatable(const struct fact *fact)
 {
 	return fact->verb != VERB(SUBMIT) && (fact->kind == IDEMPOTENT_CALL || fact->retries > 0);
@@ -164,6 +160,21 @@ static void check_no_slot_is_idle(const struct fact *fact)
 			      (fact->kind != COMMAND && threads == THREADS));
 }
 
+/* The one job that a running job waits for has the use of its slot. */
+static void check_slot_is_lent(const struct fact *fact)
+{
+	const struct fact *waiter = fact->waiter;
+
+	if (!waiter || !waiter->running || waiter->waits > 1 || waiter->queue != fact->queue ||
+	    fact->kind != COMMAND || world.queues[fact->queue].paused || world.stopping)
+		return;
+	FOR_EACH_FACT(other)
+		if (other->queue == fact->queue && other->waits == 0 &&
+		    (other->running || (other->kind != COMMAND && other->at_rest == STATE(QUEUED))))
+			return;
+	REQUIRE(fact, !"every job in its queue waits, and yet it is queued");
+}
+
 /* Of two commands that were both queued, the one whose turn came later has not gone first. */
 static void check_order(const struct fact *passed, const Vix__State *before)
 {
@@ -197,8 +208,10 @@ static void check_job_at_rest(struct fact *fact, const Vix__State *before)
 	} else if (!fact->running) {
 		check_unbegun(fact);
 	}
-	if (fact->at_rest == STATE(QUEUED))
+	if (fact->at_rest == STATE(QUEUED)) {
 		check_no_slot_is_idle(fact);
+		check_slot_is_lent(fact);
+	}
 	if (world.calm && fact->kind == COMMAND && fact->at_rest == STATE(QUEUED) &&
 	    before[fact - world.facts] == STATE(QUEUED) && !fact->begun_since_rest)
 		check_order(fact, before);
@@ -206,7 +219,7 @@ static void check_job_at_rest(struct fact *fact, const Vix__State *before)
 
 void check_at_rest(void)
 {
-	Vix__State before[MOST_JOBS];
+	Vix__State before[MOST_JOBS] = {0};
 
 	come_to_rest();
 	FOR_EACH_FACT(fact) {

@@ -31,14 +31,16 @@ static void take_reply(struct ticket *ticket, Vix__Reply *reply)
 		request->answered(request, reply);
 	if (reply->detail && reply->detail->more)
 		return;
-	if (request->waiter)
+	if (request->waiter) {
 		request->waiter->waits--;
+		request->fact->waiter = NULL;
+	}
 	if (!request->gone)
 		LIST_REMOVE(request, link);
 	free(request);
 }
 
-static void ignore_parking(struct ticket *ticket)
+static void ignore_parking(struct ticket *ticket UNUSED)
 {
 }
 
@@ -162,6 +164,7 @@ static void give_job(struct fact *waiter)
 		.queue = (int)pick(QUEUE_COUNT),
 		.priority = pick(4) ? 0 : (int)pick(3) - 1,
 		.awaited = waiter != NULL,
+		.waiter = waiter,
 	};
 	options.after = after;
 	if (!waiter)
@@ -193,10 +196,12 @@ static void post(void)
 
 static void post_from_job(void)
 {
-	struct fact *waiter = some_job();
-
-	if (waiter && waiter->running && waiter->kind == COMMAND)
-		give_job(waiter);
+	FOR_EACH_FACT(waiter) {
+		if (waiter->running && waiter->kind == COMMAND && pick(2)) {
+			give_job(waiter);
+			return;
+		}
+	}
 }
 
 /* ---- Changing jobs ---- */
@@ -231,7 +236,7 @@ static void clear(void)
 	const int queue = (int)pick(QUEUE_COUNT);
 
 	message.queue = bytes_of_text(world.queues[queue].name);
-	message.waiting = pick(2);
+	message.waiting = pick(2) == 0;
 	FOR_EACH_FACT(fact)
 		fact->may_cancel |= fact->queue == queue && !fact->running;
 	jobs_clear(&request_new(NULL, NULL)->ticket, &message);
@@ -307,7 +312,7 @@ static void wait_for_job(void)
 
 static Vix__State last_state;
 
-static void note_state(struct request *request, const Vix__Reply *reply)
+static void note_state(struct request *request UNUSED, const Vix__Reply *reply)
 {
 	last_state = reply->state;
 }
@@ -326,7 +331,7 @@ Vix__State state_of(const struct fact *fact)
 	return last_state;
 }
 
-static void note_ids(struct request *request, const Vix__Reply *reply)
+static void note_ids(struct request *request UNUSED, const Vix__Reply *reply)
 {
 	const Vix__Page *page = reply->detail->page;
 
@@ -339,7 +344,7 @@ static void note_ids(struct request *request, const Vix__Reply *reply)
 	}
 }
 
-static void note_queues(struct request *request, const Vix__Reply *reply)
+static void note_queues(struct request *request UNUSED, const Vix__Reply *reply)
 {
 	for (size_t i = 0; i < reply->detail->n_queues; i++) {
 		const Vix__Queue *told = reply->detail->queues[i];
@@ -440,7 +445,7 @@ static void stop(void)
 	Vix__Stop message = VIX__STOP__INIT;
 
 	message.policy = VIX__POLICY__POLICY_DRAIN + pick(4);
-	message.no_wait = pick(2);
+	message.no_wait = pick(2) == 0;
 	note_stop();
 	jobs_stop(&request_new(NULL, NULL)->ticket, &message, false);
 }
