@@ -11,6 +11,8 @@ enum {
 	MAX_COMMAND_SIZE = 4 << 20, /* arguments, directory, environment and variables together */
 	MAX_NAME_SIZE = 64,	    /* of a queue or a handler */
 	MAX_LABEL_SIZE = 4096,	    /* also of a key */
+	MAX_PROGRESS_SIZE = 1024,   /* a longer text is cut, as is the next */
+	MAX_MESSAGE_SIZE = 4096,    /* with which a worker fails a job */
 	MAX_DEPENDENCIES = 100000,
 	MAX_IDS = 100000, /* in one request */
 	MAX_RETRIES = 1000,

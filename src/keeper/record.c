@@ -60,23 +60,58 @@ static uint32_t checksum(const uint8_t *data, size_t size)
 	return sum;
 }
 
+static size_t framed_size(const ProtobufCMessage *message)
+{
+	return sizeof(struct record_header) + protobuf_c_message_get_packed_size(message);
+}
+
+/* The buffer has room for the header and the message. */
+static bool write_framed(int file, off_t offset, const ProtobufCMessage *message, uint8_t *buffer)
+{
+	struct record_header header;
+	size_t size = protobuf_c_message_pack(message, buffer + sizeof(header));
+
+	header.size = htole32((uint32_t)size);
+	header.checksum = htole32(checksum(buffer + sizeof(header), size));
+	memcpy(buffer, &header, sizeof(header));
+	size += sizeof(header);
+	errno = ENOSPC; /* which a short write means too */
+	return pwrite(file, buffer, size, offset) == (ssize_t)size;
+}
+
+/* NULL if it is damaged, or if the arena ran out. */
+static void *unpack_framed(const ProtobufCMessageDescriptor *descriptor, const uint8_t *data,
+			   size_t size, struct arena *arena)
+{
+	struct record_header header;
+
+	if (size < sizeof(header))
+		return NULL;
+	memcpy(&header, data, sizeof(header));
+
+	const uint8_t *message = data + sizeof(header);
+	const size_t message_size = le32toh(header.size);
+
+	if (message_size > size - sizeof(header) ||
+	    checksum(message, message_size) != le32toh(header.checksum))
+		return NULL;
+	return protobuf_c_message_unpack(descriptor, &arena->allocator, message_size, message);
+}
+
 bool record_write(int file, const Keeper__Record *record)
 {
-	struct {
-		struct record_header header;
-		uint8_t message[RECORD_SIZE - sizeof(struct record_header)];
-	} block;
+	uint8_t block[RECORD_SIZE];
 
-	errno = ENOSPC; /* which a short write means too */
-	if (keeper__record__get_packed_size(record) > sizeof(block.message))
-		return false;
+	errno = ENOSPC;
+	return framed_size(&record->base) <= sizeof(block) &&
+	       write_framed(file, 0, &record->base, block);
+}
 
-	size_t size = keeper__record__pack(record, block.message);
+bool outcomes_write(int file, const Keeper__Outcomes *outcomes)
+{
+	CLEANUP(free_scoped) uint8_t *buffer = malloc(framed_size(&outcomes->base));
 
-	block.header.size = htole32((uint32_t)size);
-	block.header.checksum = htole32(checksum(block.message, size));
-	size += sizeof(block.header);
-	return pwrite(file, &block, size, 0) == (ssize_t)size;
+	return buffer && write_framed(file, RECORD_SIZE, &outcomes->base, buffer);
 }
 
 bool keeper_file_sync(int directory, int file)
@@ -96,20 +131,10 @@ bool result_is_final(const Vix__Attempt *result)
 enum record_state record_parse(const uint8_t *data, size_t size, struct arena *arena,
 			       Keeper__Record **record)
 {
-	struct record_header header;
+	if (size == 0)
+		return RECORD_EMPTY;
 
-	if (size < sizeof(header))
-		return size == 0 ? RECORD_EMPTY : RECORD_DAMAGED;
-	memcpy(&header, data, sizeof(header));
-
-	const uint8_t *message = data + sizeof(header);
-	size_t message_size = le32toh(header.size);
-
-	if (message_size > size - sizeof(header) ||
-	    checksum(message, message_size) != le32toh(header.checksum))
-		return RECORD_DAMAGED;
-
-	Keeper__Record *found = keeper__record__unpack(&arena->allocator, message_size, message);
+	Keeper__Record *found = unpack_framed(&keeper__record__descriptor, data, size, arena);
 
 	if (!found && arena->exhausted)
 		return RECORD_UNREAD;
@@ -120,18 +145,40 @@ enum record_state record_parse(const uint8_t *data, size_t size, struct arena *a
 	return RECORD_VALID;
 }
 
+static int open_record(int directory, struct process_name keeper)
+{
+	return openat(directory, keeper_file_name(keeper, RECORD_SUFFIX).text,
+		      O_RDONLY | O_CLOEXEC);
+}
+
 enum record_state record_read(int directory, struct process_name keeper, struct arena *arena,
 			      Keeper__Record **record)
 {
-	CLEANUP(close_scoped)
-	int file = openat(directory, keeper_file_name(keeper, RECORD_SUFFIX).text,
-			  O_RDONLY | O_CLOEXEC);
+	CLEANUP(close_scoped) int file = open_record(directory, keeper);
 	uint8_t block[RECORD_SIZE];
 	ssize_t size = file < 0 ? -1 : read(file, block, sizeof(block));
 
 	if (size >= 0)
 		return record_parse(block, (size_t)size, arena, record);
 	return errno_is_shortage(errno) ? RECORD_UNREAD : RECORD_DAMAGED;
+}
+
+bool outcomes_read(int directory, struct process_name keeper, struct arena *arena,
+		   Keeper__Outcomes **outcomes)
+{
+	CLEANUP(close_scoped) int file = open_record(directory, keeper);
+	const off_t end = file < 0 ? -1 : lseek(file, 0, SEEK_END);
+
+	*outcomes = NULL;
+	if (end <= RECORD_SIZE || end > OUTCOMES_BUDGET)
+		return end >= 0 || !errno_is_shortage(errno);
+
+	const size_t size = (size_t)end - RECORD_SIZE;
+	CLEANUP(free_scoped) uint8_t *data = malloc(size);
+
+	if (data && pread(file, data, size, RECORD_SIZE) == (ssize_t)size)
+		*outcomes = unpack_framed(&keeper__outcomes__descriptor, data, size, arena);
+	return data && !arena->exhausted;
 }
 
 bool record_is_of(const Keeper__Record *record, const struct boot_id *boot)

@@ -6,6 +6,9 @@
  * The keeper writes the record before the command runs, and again with its result, always in place
  * and without a sync: the page cache outlives every process, so within one boot an attempt that no
  * record names has not run. Only a keeper that exits with a result that no daemon has syncs it.
+ *
+ * A worker's keeper names each call in its record before the call runs. It writes their outcomes,
+ * after the record's block, only when it has lost its daemon.
  */
 #ifndef KEEPER_RECORD_H
 #define KEEPER_RECORD_H
@@ -60,6 +63,12 @@ enum record_state record_parse(const uint8_t *data, size_t size, struct arena *a
 			       Keeper__Record **record);
 enum record_state record_read(int directory, struct process_name keeper, struct arena *arena,
 			      Keeper__Record **record);
+
+bool outcomes_write(int file, const Keeper__Outcomes *outcomes);
+
+/* False only for want of memory or descriptors. They are NULL if there are none, or damaged. */
+bool outcomes_read(int directory, struct process_name keeper, struct arena *arena,
+		   Keeper__Outcomes **outcomes);
 
 bool record_is_of(const Keeper__Record *record, const struct boot_id *boot);
 

@@ -30,30 +30,38 @@ void keeper_remove(struct keeper *keeper)
 	io_thread_submit(keeper->keepers->thread, &keeper->task, remove_files, on_removed);
 }
 
-/* Returns the assignment that is to be decided, if there is one. */
-static struct assignment *enter_dead(struct keeper *keeper)
+static void decide(const struct keeper *keeper, struct assignment *assignment);
+
+/* Its files go with the release of its last attempt, which may come in here. */
+static void enter_dead(struct keeper *keeper)
 {
 	keeper->state = KEEPER_DEAD;
-	if (!keeper->assignment)
+	if (!keeper_is_assigned(keeper)) {
 		keeper_remove(keeper);
-	return keeper->assignment;
+	} else if (keeper_is_host(keeper)) {
+		hosting_take_saved(keeper, keeper->contact.saved);
+		for (struct assignment *call; (call = hosting_first_undecided(keeper));)
+			decide(keeper, call);
+	} else if (!keeper->assignment->decided) {
+		decide(keeper, keeper->assignment);
+	}
 }
 
 /* ---- Killing what a dead keeper's job left running ---- */
 
-static void end_sweeping(struct keeper *keeper)
+static void lose_with_keeper(const struct keeper *keeper, struct assignment *assignment,
+			     int64_t started_at)
 {
 	/* In another container, the keeper was not killed and its job cannot be seen. */
-	const bool gone = keeper->orphans.gone && (keeper->visible || !keeper->killed);
+	const bool gone = keeper->contact.record->result ||
+			  (keeper->orphans.gone && (keeper->visible || !keeper->killed));
 	const char *cause = "the command's keeper was killed";
 
 	if (!gone)
 		cause = "the command's keeper was killed, and some process may survive";
 	else if (keeper->killed)
 		cause = "the command's keeper did not answer, and had to be killed";
-	if (enter_dead(keeper))
-		assignment_lose(keeper->assignment, keeper->contact.record->started_at, cause,
-				!gone);
+	assignment_lose(assignment, started_at, cause, !gone);
 }
 
 static void sweep_soon(struct keepers *keepers);
@@ -75,7 +83,7 @@ static void on_swept(struct io_task *task)
 		SLIST_REMOVE_HEAD(&keepers->sweep.running, link);
 		keeper_expect(keeper, KILL_BOUND);
 		if (orphans->gone || (overdue && keeper->overdue))
-			end_sweeping(keeper);
+			enter_dead(keeper);
 		else
 			SLIST_INSERT_HEAD(&keepers->sweep.waiting, orphans, link);
 		keeper->overdue = overdue;
@@ -104,8 +112,11 @@ static void sweep_soon(struct keepers *keepers)
 
 static void start_sweeping(struct keeper *keeper)
 {
-	log_warning("keeper %d died while job %ju ran: ending the job's processes",
-		    keeper->name.pid, (uintmax_t)keeper->contact.record->id);
+	if (keeper_is_host(keeper))
+		log_warning("keeper %d died: ending its worker's processes", keeper->name.pid);
+	else
+		log_warning("keeper %d died while job %ju ran: ending the job's processes",
+			    keeper->name.pid, (uintmax_t)keeper->contact.record->id);
 	keeper->state = KEEPER_SWEEPING;
 	keeper->give_up_at = FOREVER;
 	keeper->orphans.record = keeper->contact.record;
@@ -115,11 +126,10 @@ static void start_sweeping(struct keeper *keeper)
 
 /* ---- What a dead keeper's record says ---- */
 
-static bool record_is_assigned(const struct keeper *keeper)
+static bool record_names(const Keeper__Record *record, const struct assignment *assignment)
 {
-	const Keeper__Record *record = keeper->contact.record;
-
-	return record && assignment_is(keeper->assignment, record->id, record->attempt);
+	return record && (assignment_is(assignment, record->id, record->attempt) ||
+			  hosting_names(record->hosting, assignment));
 }
 
 /* Whether an attempt that the record does not name never ran here. */
@@ -142,18 +152,23 @@ static bool left_orphans(const struct keeper *keeper)
 
 	return record && !record->result &&
 	       record_is_of(record, &keeper->keepers->directory.boot) &&
-	       (!keeper->assignment ||
-		(record_is_assigned(keeper) && !keeper->assignment->decided));
+	       (!keeper->assignment || record->hosting ||
+		(record_names(record, keeper->assignment) && !keeper->assignment->decided));
 }
 
 static void decide(const struct keeper *keeper, struct assignment *assignment)
 {
 	const Keeper__Record *record = keeper->contact.record;
+	const bool named = record_names(record, assignment);
+	/* The start and the result in a host's record are those of its worker. */
+	const int64_t started_at = named && !record->hosting ? record->started_at : 0;
 
-	if (record_is_assigned(keeper) && record->result)
+	if (named && record->result && !record->hosting)
 		assignment_end(assignment, record->result);
-	else if (record_is_assigned(keeper))
-		adoption_lose(assignment, record);
+	else if (named && record_is_of(record, &keeper->keepers->directory.boot))
+		lose_with_keeper(keeper, assignment, started_at);
+	else if (named)
+		adoption_lose(assignment, record, started_at);
 	else if (record_is_proof(keeper))
 		assignment_return(assignment, "the keeper exited before it took the command");
 	else
@@ -170,11 +185,12 @@ static void on_dead(struct keeper *keeper)
 	budget_return(keeper);
 	if (keeper->silent && !record_is_proof(keeper))
 		adoption_doubt(keeper->keepers);
-	adoption_claim(keeper, record ? record->id : 0, record ? record->attempt : 0);
+	adoption_claim(keeper, record ? record->id : 0, record ? record->attempt : 0,
+		       record ? record->hosting : NULL);
 	if (left_orphans(keeper))
 		start_sweeping(keeper);
-	else if (enter_dead(keeper) && !keeper->assignment->decided)
-		decide(keeper, keeper->assignment);
+	else
+		enter_dead(keeper);
 }
 
 /* ---- Reaching it ---- */
@@ -185,7 +201,7 @@ static void on_unreachable(struct keeper *keeper)
 	const Keeper__Record *record = keeper->contact.record;
 
 	if (record && adoption_is_unclaimed(keeper->keepers, record->id, record->attempt))
-		adoption_claim(keeper, record->id, record->attempt);
+		adoption_claim(keeper, record->id, record->attempt, record->hosting);
 	if (keeper->assignment && keeper->assignment->force) {
 		keeper_kill(keeper);
 	} else if (!keeper->assignment || keeper->assignment->end_state) {

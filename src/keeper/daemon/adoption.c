@@ -65,18 +65,27 @@ static void take_from_unclaimed(struct assignment *assignment)
 	LIST_INSERT_HEAD(&assignment->keepers->assignments, assignment, in_list);
 }
 
-void adoption_claim(struct keeper *keeper, uint64_t id, uint32_t attempt)
+struct assignment *adoption_take(struct keepers *keepers, uint64_t id, uint32_t attempt)
+{
+	struct assignment *assignment = find_unclaimed(keepers, id, attempt);
+
+	if (assignment)
+		take_from_unclaimed(assignment);
+	return assignment;
+}
+
+void adoption_claim(struct keeper *keeper, uint64_t id, uint32_t attempt,
+		    const Keeper__Hosting *hosting)
 {
 	if (!keeper->silent)
 		return;
 	keeper->silent = false;
 	keeper->keepers->adoption.silent_count--;
 	adoption_settle_soon(keeper->keepers);
-	keeper->assignment = find_unclaimed(keeper->keepers, id, attempt);
-	if (keeper->assignment) {
-		take_from_unclaimed(keeper->assignment);
+	if (hosting && hosting->worker_id)
+		hosting_claim(keeper, hosting);
+	else if ((keeper->assignment = adoption_take(keeper->keepers, id, attempt)))
 		keeper->assignment->keeper = keeper;
-	}
 }
 
 static void disclaim(struct io_task *task)
@@ -107,7 +116,7 @@ static void lose(struct assignment *assignment, enum origin origin, int64_t star
 	assignment_lose(assignment, started_at, cause, origin != ORIGIN_EARLIER_BOOT);
 }
 
-void adoption_lose(struct assignment *assignment, const Keeper__Record *record)
+void adoption_lose(struct assignment *assignment, const Keeper__Record *record, int64_t started_at)
 {
 	const struct adoption *adoption = &assignment->keepers->adoption;
 	const enum origin origin =
@@ -119,7 +128,7 @@ void adoption_lose(struct assignment *assignment, const Keeper__Record *record)
 		cause = "the machine restarted while the command ran";
 	else if (origin == ORIGIN_OTHER_MACHINE)
 		cause = adoption->started_there;
-	lose(assignment, origin, record->started_at, cause);
+	lose(assignment, origin, started_at, cause);
 }
 
 static void decide_unclaimed(const struct adoption *adoption, struct assignment *assignment)

@@ -14,6 +14,7 @@ struct assignment *assignment_new(struct keepers *keepers, uint64_t id, uint32_t
 			.keepers = keepers,
 			.id = id,
 			.attempt = attempt,
+			.events = &keepers->events,
 			.owner = owner,
 			.timeout_at = FOREVER,
 		};
@@ -44,13 +45,13 @@ static bool decide(struct assignment *assignment)
 void assignment_end(struct assignment *assignment, const Vix__Attempt *attempt)
 {
 	if (decide(assignment))
-		assignment->keepers->events.ended(assignment->owner, attempt);
+		assignment->events->ended(assignment->owner, attempt);
 }
 
 void assignment_return(struct assignment *assignment, const char *cause)
 {
 	if (decide(assignment))
-		assignment->keepers->events.unstarted(assignment->owner, cause);
+		assignment->events->unstarted(assignment->owner, cause);
 }
 
 static Vix__Attempt describe_loss(const struct assignment *assignment, int64_t started_at,
@@ -88,7 +89,7 @@ static void report_loss(struct io_task *task)
 	struct assignment *assignment = CONTAINER_OF(task, struct assignment, task);
 	const Vix__Attempt attempt = assignment->lost;
 
-	assignment->keepers->events.ended(assignment->owner, &attempt);
+	assignment->events->ended(assignment->owner, &attempt);
 }
 
 void assignment_lose(struct assignment *assignment, int64_t started_at, const char *cause,

@@ -7,10 +7,6 @@
 #include "proto/arena.h"
 #include "sender/sender.h"
 
-enum {
-	REPORT_BUDGET = 1 << 20
-};
-
 /* It is freed once it is closed and its operations have come back. */
 struct channel {
 	struct vix_context *context;
@@ -48,7 +44,7 @@ static void stop_sending(struct channel *channel)
 		shutdown(vix_socket_descriptor(channel->socket), SHUT_WR);
 }
 
-static void flush(struct channel *channel)
+void channel_flush(struct channel *channel)
 {
 	if (channel->socket && sender_flush(&channel->sender, channel->socket) != VIX_OK)
 		stop_sending(channel);
@@ -56,7 +52,7 @@ static void flush(struct channel *channel)
 
 static void on_end_of_turn(struct vix_deferred *deferred)
 {
-	flush(CONTAINER_OF(deferred, struct channel, flush));
+	channel_flush(CONTAINER_OF(deferred, struct channel, flush));
 }
 
 static void on_written(struct sender *sender, enum vix_error error)
@@ -64,7 +60,7 @@ static void on_written(struct sender *sender, enum vix_error error)
 	struct channel *channel = CONTAINER_OF(sender, struct channel, sender);
 
 	if (error == VIX_OK)
-		flush(channel);
+		channel_flush(channel);
 	else
 		stop_sending(channel);
 	free_if_unused(channel);
@@ -84,6 +80,12 @@ bool channel_send_with(struct channel *channel, const Keeper__Request *request,
 void channel_send(struct channel *channel, const Keeper__Request *request)
 {
 	if (!channel_send_with(channel, request, NULL, 0))
+		stop_sending(channel);
+}
+
+void channel_send_later(struct channel *channel, const Keeper__Request *request)
+{
+	if (channel->broken || !sender_add(&channel->sender, &request->base))
 		stop_sending(channel);
 }
 
@@ -145,7 +147,7 @@ struct channel *channel_new(struct vix_context *context, const struct channel_ev
 		return NULL;
 	*channel = (struct channel){
 		.context = context, .events = events, .owner = owner, .sender.written = on_written};
-	arena_init(&channel->arena, REPORT_BUDGET);
+	arena_init(&channel->arena, OUTCOMES_BUDGET);
 	return channel;
 }
 
@@ -156,7 +158,7 @@ bool channel_attach(struct channel *channel, int socket)
 	else
 		channel->reading = start_reading(channel);
 	if (channel->reading && !channel->broken)
-		flush(channel);
+		channel_flush(channel);
 	else
 		stop_sending(channel);
 	return channel->reading;
@@ -167,7 +169,7 @@ void channel_close(struct channel *channel)
 	if (!channel)
 		return;
 	vix_deferred_cancel(&channel->flush);
-	flush(channel);
+	channel_flush(channel);
 	vix_socket_close(TAKE(channel->socket));
 	channel->closed = true;
 	free_if_unused(channel);

@@ -34,4 +34,8 @@ bool channel_send_with(struct channel *channel, const Keeper__Request *request,
 /* A failure ends the connection, and `lost` follows. */
 void channel_send(struct channel *channel, const Keeper__Request *request);
 
+/* The same, but it waits for the next request that is sent, or for channel_flush. */
+void channel_send_later(struct channel *channel, const Keeper__Request *request);
+void channel_flush(struct channel *channel);
+
 #endif

@@ -20,8 +20,7 @@
 #define UNNAMED_SOCKET "new" SOCKET_SUFFIX
 
 enum {
-	RECORD_BUDGET = 1 << 20, /* more than any record can take */
-	MOST_RETRIES = 500,	 /* for a dying keeper to be gone; it may hang in the kernel */
+	MOST_RETRIES = 500, /* for a dying keeper to be gone; it may hang in the kernel */
 };
 
 /* It belongs to the process, like the limit itself. Zero if that has not been raised. */
@@ -189,6 +188,9 @@ static enum contact_outcome probe(struct contact *contact, const struct director
 	if (contact->visible && !process.exiting && !killed &&
 	    is_keeper(contact, &process, &directory->boot))
 		return CONTACT_UNREACHABLE;
+	if (contact->record && contact->record->hosting &&
+	    !outcomes_read(directory->descriptor, name, &contact->arena, &contact->saved))
+		return CONTACT_UNDECIDED;
 	return CONTACT_DEAD;
 }
 
@@ -201,12 +203,13 @@ void contact_probe(struct contact *contact, const struct directory *directory, b
 void contact_init(struct contact *contact, struct process_name name)
 {
 	*contact = (struct contact){.name = name, .socket = -1};
-	arena_init(&contact->arena, RECORD_BUDGET);
+	arena_init(&contact->arena, 2 * OUTCOMES_BUDGET);
 }
 
 void contact_release(struct contact *contact)
 {
 	close_scoped(&contact->socket);
 	contact->record = NULL;
+	contact->saved = NULL;
 	arena_release(&contact->arena);
 }

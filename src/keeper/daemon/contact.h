@@ -22,7 +22,8 @@ struct contact {
 
 	/* Of a keeper that is unreachable or dead. */
 	enum record_state record_state;
-	Keeper__Record *record; /* NULL unless it is valid */
+	Keeper__Record *record;	 /* NULL unless it is valid */
+	Keeper__Outcomes *saved; /* by a worker's keeper that is dead, or NULL */
 	struct arena arena;
 };
 

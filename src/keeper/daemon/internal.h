@@ -4,6 +4,7 @@
  *	keepers.c	the public functions, and the idle keepers
  *	assignment.c	the event that ends an assignment
  *	keeper.c	one keeper, while it starts and while it is connected
+ *	hosts.c		what a keeper that hosts a worker has besides
  *	absent.c	one keeper without a connection: it is reached again, or found dead
  *	budget.c	how many keepers may have a descriptor
  *	adoption.c	which of an earlier daemon's attempts is where
@@ -15,8 +16,8 @@
 
 #include "keeper/daemon/channel.h"
 #include "keeper/daemon/contact.h"
+#include "keeper/daemon/hosts.h"
 #include "keeper/daemon/io_thread.h"
-#include "keeper/daemon/keepers.h"
 #include "keeper/daemon/orphans.h"
 
 #define RETRY_INTERVAL (10 * MILLISECOND)
@@ -29,6 +30,7 @@ struct assignment {
 	struct keeper *keeper; /* NULL while no keeper is known to have the attempt */
 	uint64_t id;
 	uint32_t attempt;
+	const struct keeper_events *events;
 	void *owner;
 	int64_t kill_grace;
 	int64_t timeout_at; /* FOREVER if there is no timeout, or it is not known */
@@ -42,6 +44,11 @@ struct assignment {
 	bool may_lack_record; /* so the lack of one does not prove that it never ran */
 	bool needs_origin;    /* its outcome rests on the old `boot`, which must stay until then */
 	bool decided;	      /* its event has come, or is on its way */
+
+	/* Of a call to a worker. */
+	const struct call_events *call_events;
+	TAILQ_ENTRY(assignment) among_calls;
+	size_t returned_size;
 
 	/* For assignment_lose. */
 	struct io_task task;
@@ -62,6 +69,19 @@ enum keeper_state {
 
 TAILQ_HEAD(keeper_queue, keeper);
 
+struct hosting {
+	uint64_t worker_id;		    /* zero if the keeper hosts none */
+	const struct worker_events *events; /* NULL after the last, and for an adopted keeper */
+	void *owner;
+	int64_t kill_grace;
+	bool serving; /* the worker has been ready */
+	bool over;    /* it has gone */
+
+	TAILQ_HEAD(call_list, assignment) calls; /* that are not released, the oldest first */
+	size_t call_count;
+	size_t held_bytes;
+};
+
 struct keeper {
 	LIST_ENTRY(keeper) in_all;
 	TAILQ_ENTRY(keeper) in_queue;
@@ -71,6 +91,7 @@ struct keeper {
 	enum keeper_state state;
 	struct channel *channel;
 	struct assignment *assignment;
+	struct hosting hosting;
 
 	bool adopted;  /* an earlier daemon started it */
 	bool silent;   /* it is adopted, and has not said which attempt it has */
@@ -81,6 +102,7 @@ struct keeper {
 	bool budgeted; /* it counts against the budget */
 	bool overdue;  /* give_up_at had passed when the timer last fired */
 	bool killed;   /* for that reason */
+	bool resting;  /* it is connected, and has no tick */
 	int64_t idle_since;
 
 	struct vix_timer timer;
@@ -136,6 +158,17 @@ struct keepers {
 	struct adoption adoption;
 };
 
+static inline bool keeper_is_host(const struct keeper *keeper)
+{
+	return keeper->hosting.worker_id != 0;
+}
+
+/* Whether some attempt of it has not been released. */
+static inline bool keeper_is_assigned(const struct keeper *keeper)
+{
+	return keeper->assignment || keeper->hosting.call_count > 0;
+}
+
 /* ---- assignment.c ---- */
 
 struct assignment *assignment_new(struct keepers *keepers, uint64_t id, uint32_t attempt,
@@ -179,12 +212,39 @@ void keeper_expect(struct keeper *keeper, int64_t within);
 bool keeper_wake(struct keeper *keeper);
 void keeper_kill(struct keeper *keeper);
 
+/* Ends its rest, if it had one. */
+void keeper_tick(struct keeper *keeper);
+
+/* The order or the call has been sent. A timeout of zero is none. */
+void keeper_assign(struct keeper *keeper, struct assignment *assignment, int64_t timeout,
+		   int64_t kill_grace);
+
+void keeper_send_plain(struct keeper *keeper, Keeper__Request__KindCase kind);
 void keeper_send_end(struct keeper *keeper);
 void keeper_send_watch(struct keeper *keeper);
 
 /* Parts it from its assignment. Returns whether it can take another order; if not, it exits. */
 bool keeper_unassign(struct keeper *keeper);
 void keeper_dismiss(struct keeper *keeper);
+
+/* ---- hosts.c ---- */
+
+/* False for a report that means the same as from any keeper. */
+bool hosting_take_report(struct keeper *keeper, const Keeper__Report *report);
+
+/* Gives the worker's owner its last event, unless it has had that. */
+void hosting_part(struct keeper *keeper, const char *cause);
+
+/* Gives a silent keeper the adopted calls that its hello or its record names. */
+void hosting_claim(struct keeper *keeper, const Keeper__Hosting *hosting);
+void hosting_release(struct keeper *keeper, struct assignment *call);
+
+/* These two accept NULL for the message. */
+bool hosting_names(const Keeper__Hosting *hosting, const struct assignment *call);
+void hosting_take_saved(struct keeper *keeper, const Keeper__Outcomes *saved);
+
+/* NULL if there is none. */
+struct assignment *hosting_first_undecided(const struct keeper *keeper);
 
 /* ---- absent.c ---- */
 
@@ -212,14 +272,16 @@ void budget_hurry(struct keeper *keeper);
 bool adoption_begin(struct keepers *keepers, const char *state_directory, struct problem *problem);
 
 /* A silent keeper, or its record, has named its attempt. This gives it that assignment, if any. */
-void adoption_claim(struct keeper *keeper, uint64_t id, uint32_t attempt);
+void adoption_claim(struct keeper *keeper, uint64_t id, uint32_t attempt,
+		    const Keeper__Hosting *hosting);
+struct assignment *adoption_take(struct keepers *keepers, uint64_t id, uint32_t attempt);
 bool adoption_is_unclaimed(const struct keepers *keepers, uint64_t id, uint32_t attempt);
 
 /* What some silent keeper had cannot be known. */
 void adoption_doubt(struct keepers *keepers);
 
 /* Decides an attempt that was running in another boot, as this record says. */
-void adoption_lose(struct assignment *assignment, const Keeper__Record *record);
+void adoption_lose(struct assignment *assignment, const Keeper__Record *record, int64_t started_at);
 
 /* Has the attempts that no keeper claimed decided, as soon as that is possible. */
 void adoption_settle_soon(struct keepers *keepers);

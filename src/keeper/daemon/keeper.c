@@ -30,6 +30,20 @@ void keeper_enqueue(struct keeper *keeper, struct keeper_queue *queue)
 void keeper_expect(struct keeper *keeper, int64_t within)
 {
 	keeper->give_up_at = MIN(keeper->give_up_at, clock_after(within));
+	keeper_tick(keeper);
+}
+
+void keeper_assign(struct keeper *keeper, struct assignment *assignment, int64_t timeout,
+		   int64_t kill_grace)
+{
+	LIST_INSERT_HEAD(&keeper->keepers->assignments, assignment, in_list);
+	keeper->assignment = assignment;
+	assignment->keeper = keeper;
+	assignment->kill_grace = kill_grace;
+	if (timeout > 0) {
+		assignment->timeout_at = clock_after(timeout);
+		keeper_expect(keeper, clock_add(clock_add(PATIENCE, timeout), kill_grace));
+	}
 }
 
 void keeper_kill(struct keeper *keeper)
@@ -72,14 +86,27 @@ static void on_tick(struct vix_timer *timer);
 /* All keepers' ticks fall together, so that they cost the daemon one wake-up. */
 static void await_tick(struct keeper *keeper)
 {
+	keeper->resting = false;
 	vix_timer_start(keeper->keepers->context, &keeper->timer,
 			WAKE_INTERVAL - clock_monotonic() % WAKE_INTERVAL, on_tick, NULL);
 }
 
+void keeper_tick(struct keeper *keeper)
+{
+	if (keeper->resting)
+		await_tick(keeper);
+}
+
+/* An idle worker must not wake the daemon each second for ever. */
 static void on_tick(struct vix_timer *timer)
 {
 	struct keeper *keeper = CONTAINER_OF(timer, struct keeper, timer);
 
+	channel_flush(keeper->channel);
+	keeper->resting = keeper->hosting.serving && !keeper_is_assigned(keeper) &&
+			  keeper->give_up_at == FOREVER;
+	if (keeper->resting)
+		return;
 	await_tick(keeper);
 	if (keeper->state == KEEPER_CONNECTED && !keeper_wake(keeper))
 		keeper_disconnect(keeper);
@@ -90,7 +117,7 @@ static void on_tick(struct vix_timer *timer)
 
 /* ---- Requests ---- */
 
-static void send_plain(struct keeper *keeper, Keeper__Request__KindCase kind)
+void keeper_send_plain(struct keeper *keeper, Keeper__Request__KindCase kind)
 {
 	Keeper__Request request = KEEPER__REQUEST__INIT;
 	Vix__Empty empty = VIX__EMPTY__INIT;
@@ -124,14 +151,14 @@ void keeper_send_end(struct keeper *keeper)
 void keeper_send_watch(struct keeper *keeper)
 {
 	if (keeper->channel && keeper->assignment->watching && !keeper->assignment->decided)
-		send_plain(keeper, KEEPER__REQUEST__KIND_WATCH);
+		keeper_send_plain(keeper, KEEPER__REQUEST__KIND_WATCH);
 }
 
 void keeper_dismiss(struct keeper *keeper)
 {
 	keeper_enqueue(keeper, NULL);
 	keeper->retiring = true;
-	send_plain(keeper, KEEPER__REQUEST__KIND_DISMISS);
+	keeper_send_plain(keeper, KEEPER__REQUEST__KIND_DISMISS);
 	keeper_expect(keeper, PATIENCE);
 }
 
@@ -139,7 +166,7 @@ bool keeper_unassign(struct keeper *keeper)
 {
 	keeper->assignment = NULL;
 	if (keeper->channel && !keeper->retiring) {
-		send_plain(keeper, KEEPER__REQUEST__KIND_RELEASE);
+		keeper_send_plain(keeper, KEEPER__REQUEST__KIND_RELEASE);
 		return true;
 	}
 	if (keeper->channel)
@@ -182,12 +209,13 @@ static void on_hello(struct keeper *keeper, const Keeper__Hello *hello)
 		return;
 	}
 	keeper->give_up_at = FOREVER;
-	adoption_claim(keeper, hello->id, hello->attempt);
-	if (assignment_is(keeper->assignment, hello->id, hello->attempt))
+	adoption_claim(keeper, hello->id, hello->attempt, hello->hosting);
+	if (assignment_is(keeper->assignment, hello->id, hello->attempt) ||
+	    hosting_names(hello->hosting, keeper->assignment))
 		resume(keeper, grace);
 	else if (keeper->assignment)
 		assignment_return(keeper->assignment, "the order did not reach its keeper");
-	else if (hello->id)
+	else if (hello->id || hello->hosting)
 		send_end(keeper, VIX__STATE__STATE_INTERRUPTED, false, grace);
 	else
 		keeper_dismiss(keeper);
@@ -225,7 +253,7 @@ static void on_output(struct assignment *assignment)
 	if (!assignment || !assignment->watching || assignment->decided)
 		return;
 	assignment->watching = false;
-	assignment->keepers->events.output(assignment->owner);
+	assignment->events->output(assignment->owner);
 }
 
 static void on_remark(struct assignment *assignment, ProtobufCBinaryData remark)
@@ -242,7 +270,7 @@ static void on_report(void *owner, const Keeper__Report *report)
 
 	if (report->kind_case == KEEPER__REPORT__KIND_HELLO)
 		on_hello(keeper, report->hello);
-	else if (keeper->silent)
+	else if (keeper->silent || (keeper_is_host(keeper) && hosting_take_report(keeper, report)))
 		return;
 	else if (report->kind_case == KEEPER__REPORT__KIND_ENDED)
 		on_ended(keeper, report->ended);
@@ -261,9 +289,10 @@ void keeper_disconnect(struct keeper *keeper)
 	channel_close(TAKE(keeper->channel));
 	keeper_enqueue(keeper, NULL);
 	keeper->state = KEEPER_ABSENT;
-	keeper->fresh = false;
+	keeper->fresh = keeper->resting = keeper->hosting.serving = false;
 	keeper->retiring = true;
 	keeper_reach_after(keeper, RETRY_INTERVAL);
+	hosting_part(keeper, "the worker's keeper was lost");
 }
 
 static void on_lost(void *owner)
@@ -308,6 +337,7 @@ static void on_spawned(struct io_task *task)
 	errno = keeper->contact.error;
 	problem_system(&problem, "cannot start a keeper");
 	budget_return(keeper);
+	hosting_part(keeper, problem.text);
 	keeper_free(keeper);
 	if (assignment) {
 		assignment->keeper = NULL;
@@ -322,6 +352,7 @@ struct keeper *keeper_new(struct keepers *keepers, struct process_name name)
 	if (!keeper)
 		return NULL;
 	*keeper = (struct keeper){.keepers = keepers, .name = name, .give_up_at = FOREVER};
+	TAILQ_INIT(&keeper->hosting.calls);
 	contact_init(&keeper->contact, name);
 	LIST_INSERT_HEAD(&keepers->all, keeper, in_all);
 	return keeper;

@@ -99,6 +99,9 @@ static void leave_loop(struct keepers *keepers, bool thread_stopped)
 	struct keeper *keeper;
 
 	LIST_FOREACH(keeper, &keepers->all, in_all) {
+		keeper->hosting.events = NULL;
+		if (keeper_is_host(keeper) && keeper->state == KEEPER_STARTING)
+			channel_discard(keeper->channel);
 		if (thread_stopped && keeper->state == KEEPER_STARTING &&
 		    keeper->contact.socket >= 0) {
 			keeper->name = keeper->contact.name;
@@ -119,7 +122,7 @@ static void free_keepers(struct keepers *keepers)
 
 	for (struct keeper *keeper = LIST_FIRST(&keepers->all), *next; keeper; keeper = next) {
 		next = LIST_NEXT(keeper, in_all);
-		if (!keeper->adopted && !keeper->assignment &&
+		if (!keeper->adopted && !keeper_is_assigned(keeper) &&
 		    (keeper->state == KEEPER_CONNECTED || keeper->state == KEEPER_ABSENT)) {
 			await_exit(keeper->name.pid, deadline);
 			directory_remove(&keepers->directory, keeper->name);
@@ -262,16 +265,8 @@ struct assignment *keeper_run(struct keepers *keepers, const struct keeper_order
 		return NULL;
 	}
 	keeper_enqueue(keeper, NULL);
-	LIST_INSERT_HEAD(&keepers->assignments, assignment, in_list);
-	keeper->assignment = assignment;
-	assignment->keeper = keeper;
-	assignment->kill_grace = order->kill_grace;
+	keeper_assign(keeper, assignment, timeout_of(order), order->kill_grace);
 	assignment->may_lack_record = order->attached;
-	if (timeout_of(order) > 0) {
-		assignment->timeout_at = clock_after(timeout_of(order));
-		keeper_expect(keeper,
-			      clock_add(clock_add(PATIENCE, timeout_of(order)), order->kill_grace));
-	}
 	return assignment;
 }
 
@@ -280,7 +275,7 @@ void keeper_end(struct assignment *assignment, Vix__State state, bool force)
 	if (assignment->end_state != VIX__STATE__STATE_CANCELLED)
 		assignment->end_state = state;
 	assignment->force |= force;
-	if (assignment->keeper) {
+	if (assignment->keeper && assignment->keeper->assignment == assignment) {
 		keeper_send_end(assignment->keeper);
 		budget_hurry(assignment->keeper);
 	}
@@ -291,7 +286,7 @@ void keeper_watch_output(struct assignment *assignment)
 	if (assignment->watching)
 		return;
 	assignment->watching = true;
-	if (assignment->keeper)
+	if (assignment->keeper && assignment->keeper->assignment == assignment)
 		keeper_send_watch(assignment->keeper);
 }
 
@@ -304,7 +299,9 @@ void keeper_release(struct assignment *assignment)
 {
 	struct keepers *keepers = assignment->keepers;
 
-	if (assignment->keeper && keeper_unassign(assignment->keeper))
+	if (assignment->keeper && keeper_is_host(assignment->keeper))
+		hosting_release(assignment->keeper, assignment);
+	else if (assignment->keeper && keeper_unassign(assignment->keeper))
 		enter_idle(assignment->keeper);
 	if (assignment->needs_origin) {
 		keepers->adoption.needing_origin--;

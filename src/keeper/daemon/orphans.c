@@ -12,7 +12,7 @@
 
 /* The variables that a process has of those that every job gets. */
 struct job_variables {
-	uint64_t id, attempt;
+	uint64_t id, attempt, worker_id;
 	char socket[SOCKET_PATH_SIZE];
 };
 
@@ -34,6 +34,8 @@ static struct job_variables read_variables(pid_t pid)
 			found.id = strtoull(value, NULL, 10);
 		else if ((value = value_of(entry, ATTEMPT_VARIABLE "=")))
 			found.attempt = strtoull(value, NULL, 10);
+		else if ((value = value_of(entry, WORKER_ID_VARIABLE "=")))
+			found.worker_id = strtoull(value, NULL, 10);
 		else if ((value = value_of(entry, SOCKET_VARIABLE "=")))
 			snprintf(found.socket, sizeof(found.socket), "%s", value);
 	}
@@ -62,6 +64,15 @@ static struct orphans *find_by_session(const struct orphans_list *list,
 	return job;
 }
 
+/* A command that a worker has posted has the worker's variable, and a job's too. */
+static bool identifies(const struct job_variables *its, const Keeper__Record *record)
+{
+	if (record->hosting)
+		return its->id == 0 && its->worker_id &&
+		       its->worker_id == record->hosting->worker_id;
+	return its->id == record->id && its->attempt == record->attempt;
+}
+
 static struct orphans *find_by_variables(const struct orphans_list *list,
 					 const struct process *process)
 {
@@ -69,7 +80,7 @@ static struct orphans *find_by_variables(const struct orphans_list *list,
 	struct orphans *job;
 
 	SLIST_FOREACH(job, list, link)
-		if (its.id == job->record->id && its.attempt == job->record->attempt &&
+		if (identifies(&its, job->record) &&
 		    process->name.start_tick >= job->record->first_tick &&
 		    bytes_equal(bytes_of_text(its.socket), job->record->socket))
 			break;

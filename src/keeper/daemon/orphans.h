@@ -3,7 +3,7 @@
  * are known by evidence. None is older than the job, and each of them
  *
  *  - was in the job's session at a time when its id cannot have been reused, or
- *  - has the job's VIX_JOB_ID, VIX_ATTEMPT and VIX_SOCKET, or
+ *  - has the job's VIX_JOB_ID, VIX_ATTEMPT and VIX_SOCKET, or a worker's like them, or
  *  - descends from such a process, or is in a session that the job began.
  */
 #ifndef KEEPER_DAEMON_ORPHANS_H

@@ -15,15 +15,20 @@ enum {
 	LARGE_PIPE_SIZE = 256 << 10, /* only for busy streams: a user's pipes share a quota */
 };
 
+void capture_aim(struct capture *capture, struct output_name name, uint64_t max_log)
+{
+	for (name.stream = 0; name.stream < OUTPUT_STREAM_COUNT; name.stream++) {
+		capture->streams[name.stream].diverted = NULL;
+		output_writer_init(&capture->streams[name.stream].output, &name, max_log);
+	}
+}
+
 void capture_init(struct capture *capture, struct output_name name, uint64_t max_log)
 {
 	capture->flush_at = FOREVER;
-	for (name.stream = 0; name.stream < OUTPUT_STREAM_COUNT; name.stream++) {
-		struct capture_stream *stream = &capture->streams[name.stream];
-
-		*stream = (struct capture_stream){.reader = -1, .writer = -1};
-		output_writer_init(&stream->output, &name, max_log);
-	}
+	for (int i = 0; i < OUTPUT_STREAM_COUNT; i++)
+		capture->streams[i] = (struct capture_stream){.reader = -1, .writer = -1};
+	capture_aim(capture, name, max_log);
 }
 
 bool capture_open(struct capture *capture, int writers[OUTPUT_STREAM_COUNT])
@@ -79,7 +84,9 @@ static ssize_t transfer(struct capture_stream *stream)
 		stream->enlarged = true;
 		fcntl(stream->reader, F_SETPIPE_SZ, LARGE_PIPE_SIZE);
 	}
-	if (size > 0)
+	if (size > 0 && stream->diverted)
+		tail_append(stream->diverted, buffer, (size_t)size);
+	else if (size > 0)
 		output_writer_append(&stream->output, buffer, (size_t)size);
 	return size;
 }
@@ -98,6 +105,8 @@ void capture_work(struct capture *capture, const struct pollfd polls[OUTPUT_STRE
 			transfer(stream);
 		else if (polls[i].revents)
 			close_scoped(&stream->reader);
+		if (stream->diverted)
+			continue;
 		if (flush)
 			output_writer_flush(&stream->output);
 		if (output_writer_visible(&stream->output) < stream->output.length)
@@ -116,15 +125,25 @@ static void drain(struct capture_stream *stream)
 		held -= (int)size;
 }
 
+void capture_divert(struct capture *capture, struct tail *tail)
+{
+	for (int i = 0; i < OUTPUT_STREAM_COUNT; i++) {
+		struct capture_stream *stream = &capture->streams[i];
+
+		drain(stream);
+		if (!stream->diverted)
+			output_writer_close(&stream->output);
+		stream->diverted = tail;
+	}
+	capture->flush_at = FOREVER;
+}
+
 void capture_close(struct capture *capture)
 {
 	capture_close_writers(capture);
-	for (int i = 0; i < OUTPUT_STREAM_COUNT; i++) {
-		drain(&capture->streams[i]);
+	capture_divert(capture, capture->streams[OUTPUT_STDOUT].diverted);
+	for (int i = 0; i < OUTPUT_STREAM_COUNT; i++)
 		close_scoped(&capture->streams[i].reader);
-		output_writer_close(&capture->streams[i].output);
-	}
-	capture->flush_at = FOREVER;
 }
 
 struct capture_totals capture_totals(const struct capture *capture)

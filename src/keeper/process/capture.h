@@ -4,6 +4,7 @@
 
 #include <poll.h>
 
+#include "keeper/tail.h"
 #include "output/writer.h"
 
 struct capture_stream {
@@ -11,6 +12,7 @@ struct capture_stream {
 	int writer;
 	bool enlarged;
 	struct output_writer output;
+	struct tail *diverted; /* takes the place of the files, if it is not NULL */
 };
 
 struct capture {
@@ -26,6 +28,12 @@ struct capture_totals {
 
 /* Leaves it closed, which is all that a command with descriptors of its own needs. */
 void capture_init(struct capture *capture, struct output_name name, uint64_t max_log);
+
+/* For a worker, whose pipes serve many jobs: what comes from now on is that attempt's. */
+void capture_aim(struct capture *capture, struct output_name name, uint64_t max_log);
+
+/* Stores what is in the pipes now, and closes the files. What comes later goes to the tail. */
+void capture_divert(struct capture *capture, struct tail *tail);
 
 /* Gives the pipes' writing ends, which stay the capture's. Sets errno on failure. */
 bool capture_open(struct capture *capture, int writers[OUTPUT_STREAM_COUNT]);

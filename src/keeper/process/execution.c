@@ -80,14 +80,15 @@ static void record_ending(struct execution *execution)
 			    WCOREDUMP(status) ? " and dumped core" : "");
 }
 
-static void record_output(struct execution *execution)
+void execution_count_output(struct execution *execution, Vix__Attempt *result)
 {
 	struct capture_totals totals = capture_totals(&execution->capture);
 
-	execution->result.stored_bytes = totals.stored;
-	execution->result.missing_bytes = totals.missing;
+	result->stored_bytes = totals.stored;
+	result->missing_bytes = totals.missing;
 	if (totals.missing > 0 && totals.error)
 		add_note(execution, "not all output could be stored: %s", strerror(totals.error));
+	result->note = bytes_of_text(execution->note);
 }
 
 bool execution_save(struct execution *execution)
@@ -102,7 +103,7 @@ static void finish(struct execution *execution)
 	Vix__Attempt *result = &execution->result;
 
 	capture_close(&execution->capture);
-	record_output(execution);
+	execution_count_output(execution, result);
 	if (execution->tree.leader_reaped)
 		record_ending(execution);
 	result->state = execution->imposed ? execution->imposed : own_outcome(execution);
@@ -111,7 +112,6 @@ static void finish(struct execution *execution)
 	result->system_time = execution->tree.system_time;
 	result->peak_memory = execution->tree.peak_memory;
 	result->error = bytes_of_text(execution->error.text);
-	result->note = bytes_of_text(execution->note);
 	execution->record.result = result;
 	execution->phase = EXECUTION_ENDED;
 	execution_save(execution);
@@ -168,19 +168,32 @@ static void refuse_command(struct execution *execution)
 	finish(execution);
 }
 
-void execution_start(struct execution *execution, const struct execution_shared *shared,
-		     const Keeper__Order *order, const int *descriptors, struct arena *arena)
+static bool fit_worker(struct execution *execution, struct launch *plan,
+		       const struct worker_fittings *fittings)
+{
+	execution->record.hosting = fittings->hosting;
+	capture_divert(&execution->capture, fittings->printed);
+	plan->other_descriptors = &fittings->socket;
+	plan->invocation.other_numbers = &fittings->number;
+	plan->invocation.other_count = 1;
+	errno = EMFILE;
+	return fittings->socket >= 0;
+}
+
+static void start(struct execution *execution, const Keeper__Order *order, const int *descriptors,
+		  const struct worker_fittings *fittings, struct arena *arena)
 {
 	struct launch plan = {
-		.record_file = shared->record_file,
+		.record_file = execution->shared->record_file,
 		.record = &execution->record,
 		.record_optional = order->attached, /* no later daemon will ask for it */
-		.report = shared->report,
+		.report = execution->shared->report,
 	};
 
-	prepare(execution, shared, order);
 	if (invocation_build(&plan.invocation, order, arena) &&
-	    choose_descriptors(execution, &plan, descriptors, order->descriptors) &&
+	    choose_descriptors(execution, &plan, descriptors,
+			       descriptors ? order->descriptors : 0) &&
+	    (!fittings || fit_worker(execution, &plan, fittings)) &&
 	    (execution->tree.leader = launch(&plan)) > 0) {
 		enter(execution, EXECUTION_RUNNING, execution->timeout);
 	} else if (errno == EINVAL) {
@@ -190,6 +203,21 @@ void execution_start(struct execution *execution, const struct execution_shared 
 		execution->tree.gone = true;
 		give_back(execution);
 	}
+}
+
+void execution_start(struct execution *execution, const struct execution_shared *shared,
+		     const Keeper__Order *order, const int *descriptors, struct arena *arena)
+{
+	prepare(execution, shared, order);
+	start(execution, order, descriptors, NULL, arena);
+}
+
+void execution_start_worker(struct execution *execution, const struct execution_shared *shared,
+			    const Keeper__Order *order, const struct worker_fittings *fittings,
+			    struct arena *arena)
+{
+	prepare(execution, shared, order);
+	start(execution, order, NULL, fittings, arena);
 }
 
 /* With the leader gone, only the record can say until when the session's id was the job's. */

@@ -58,6 +58,21 @@ struct execution {
 void execution_start(struct execution *execution, const struct execution_shared *shared,
 		     const Keeper__Order *order, const int *descriptors, struct arena *arena);
 
+/* What a worker has that a command has not. The two pointers are borrowed for good. */
+struct worker_fittings {
+	int socket; /* it stays the caller's; -1 if it could not be made */
+	int number; /* that it gets in the worker */
+	Keeper__Hosting *hosting;
+	struct tail *printed;
+};
+
+void execution_start_worker(struct execution *execution, const struct execution_shared *shared,
+			    const Keeper__Order *order, const struct worker_fittings *fittings,
+			    struct arena *arena);
+
+/* Once the capture's files are closed: puts its counts in a result, with a note that is lent. */
+void execution_count_output(struct execution *execution, Vix__Attempt *result);
+
 static inline bool execution_is_active(const struct execution *execution)
 {
 	return execution->phase >= EXECUTION_RUNNING && execution->phase <= EXECUTION_KILLING;

@@ -202,6 +202,20 @@ static size_t count_entries(ProtobufCBinaryData block)
 	return count;
 }
 
+static void add_identity(struct builder *builder, struct variables *variables,
+			 const Keeper__Order *order)
+{
+	if (order->hire) {
+		add(variables,
+		    format_text(builder, WORKER_ID_VARIABLE "=%" PRIu64, order->hire->worker_id));
+	} else {
+		add(variables, format_text(builder, JOB_ID_VARIABLE "=%" PRIu64, order->id));
+		add(variables, format_text(builder, ATTEMPT_VARIABLE "=%" PRIu32, order->attempt));
+	}
+	add(variables,
+	    format_text(builder, SOCKET_VARIABLE "=%s", copy_text(builder, order->socket)));
+}
+
 static char **build_environment(struct builder *builder, const Keeper__Order *order,
 				const char *directory)
 {
@@ -221,10 +235,7 @@ static char **build_environment(struct builder *builder, const Keeper__Order *or
 
 	for (size_t i = 0; i < command->n_variables; i++)
 		add(&variables, copy_text(builder, command->variables[i]));
-	add(&variables, format_text(builder, JOB_ID_VARIABLE "=%" PRIu64, order->id));
-	add(&variables, format_text(builder, ATTEMPT_VARIABLE "=%" PRIu32, order->attempt));
-	add(&variables,
-	    format_text(builder, SOCKET_VARIABLE "=%s", copy_text(builder, order->socket)));
+	add_identity(builder, &variables, order);
 	return drop_overlaid(builder, &variables, first_overlay);
 }
 

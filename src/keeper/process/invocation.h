@@ -12,6 +12,7 @@
 #define JOB_ID_VARIABLE "VIX_JOB_ID"
 #define ATTEMPT_VARIABLE "VIX_ATTEMPT"
 #define SOCKET_VARIABLE "VIX_SOCKET"
+#define WORKER_ID_VARIABLE "VIX_WORKER_ID" /* a worker has it in place of the first two */
 
 struct invocation {
 	char **arguments; /* with a spare element before the first, for a shell */

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "base/cleanup.h"
+#include "base/io.h"
 
 bool link_accept(struct link *link, int listener)
 {
@@ -62,7 +63,7 @@ bool link_has_room(const struct link *link)
 	return poll(&(struct pollfd){.fd = link->socket, .events = POLLOUT}, 1, 0) > 0;
 }
 
-/* Reports are few and small, so this never blocks. If one is lost, the connection is ended. */
+/* Only a call's result is large enough to wait for the daemon. A loss ends the connection. */
 void link_send(struct link *link, const Keeper__Report *report)
 {
 	if (link->socket < 0)
@@ -71,8 +72,7 @@ void link_send(struct link *link, const Keeper__Report *report)
 	bool packed = frame_output_append(&link->output, &report->base);
 	size_t size = frame_output_pending(&link->output);
 
-	if (!packed || send(link->socket, frame_output_data(&link->output), size, MSG_NOSIGNAL) !=
-			       (ssize_t)size)
+	if (!packed || !io_write_all(link->socket, frame_output_data(&link->output), size))
 		shutdown(link->socket, SHUT_RDWR);
 	frame_output_consume(&link->output, size);
 }

@@ -10,6 +10,8 @@
  * Without a daemon, an idle keeper exits. A busy one goes on, unless its job is attached; it then
  * syncs the result to its record and exits, or stays for as long as the disk refuses that.
  * SIGTERM interrupts the job and leads to the same exit.
+ *
+ * An order may be for a worker, which is then the keeper's last: see worker/host.h.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -24,6 +26,7 @@
 #include "keeper/daemon/keepers.h"
 #include "keeper/process/execution.h"
 #include "keeper/process/link.h"
+#include "keeper/worker/host.h"
 #include "proto/bytes.h"
 
 #define SAVE_INTERVAL (5 * SECOND)
@@ -31,6 +34,7 @@
 enum {
 	POLL_DAEMON,
 	POLL_SIGNALS,
+	POLL_WORKER,
 	POLL_OUTPUT,
 	POLL_COUNT = POLL_OUTPUT + OUTPUT_STREAM_COUNT,
 
@@ -49,6 +53,7 @@ struct self {
 	struct arena arena;
 	struct link link;
 	struct execution execution;
+	struct host host;
 
 	bool reported; /* the outcome has gone out on this connection */
 	bool watched;
@@ -69,6 +74,7 @@ static void report_hello(struct self *self)
 		hello.id = self->execution.record.id;
 		hello.attempt = self->execution.record.attempt;
 		hello.kill_grace = self->execution.kill_grace;
+		hello.hosting = self->execution.record.hosting;
 	}
 	report.kind_case = KEEPER__REPORT__KIND_HELLO;
 	report.hello = &hello;
@@ -131,6 +137,7 @@ static void report_remark(struct self *self)
 
 static void report_news(struct self *self)
 {
+	host_advance(&self->host, 0);
 	if (self->execution.phase == EXECUTION_UNSTARTED)
 		report_unstarted(self, &self->execution.error);
 	else if (self->execution.phase == EXECUTION_ENDED && !self->reported)
@@ -172,19 +179,27 @@ static void take_order(struct self *self, const Keeper__Order *order)
 	struct problem problem;
 
 	forget_reports(self);
-	if (can_start(self, order, &problem))
+	if (!can_start(self, order, &problem))
+		report_unstarted(self, &problem);
+	else if (order->hire)
+		host_start(&self->host, &self->shared, order, &self->arena);
+	else
 		execution_start(&self->execution, &self->shared, order,
 				self->link.descriptors.numbers, &self->arena);
-	else
-		report_unstarted(self, &problem);
 	descriptor_set_close(&self->link.descriptors);
-	self->retiring |= self->arena.spent > LARGE_ORDER_SIZE;
+	self->retiring |= order->hire || self->arena.spent > LARGE_ORDER_SIZE;
 }
 
-static Vix__State ending_state(const Keeper__End *end)
+static void take_end(struct self *self, const Keeper__End *end)
 {
-	return end->state == VIX__STATE__STATE_CANCELLED ? end->state
-							 : VIX__STATE__STATE_INTERRUPTED;
+	const Vix__State state = end->state == VIX__STATE__STATE_CANCELLED
+					 ? end->state
+					 : VIX__STATE__STATE_INTERRUPTED;
+
+	if (host_is_used(&self->host))
+		host_end_call(&self->host, state, end->force, "");
+	else
+		execution_end(&self->execution, state, end->force);
 }
 
 /* False for a request that is out of turn. One of an unknown kind is from a newer daemon. */
@@ -197,7 +212,7 @@ static bool handle_request(struct self *self, const Keeper__Request *request)
 		take_order(self, request->order);
 		return true;
 	case KEEPER__REQUEST__KIND_END:
-		execution_end(&self->execution, ending_state(request->end), request->end->force);
+		take_end(self, request->end);
 		return true;
 	case KEEPER__REQUEST__KIND_WATCH:
 		self->watched = true;
@@ -208,6 +223,18 @@ static bool handle_request(struct self *self, const Keeper__Request *request)
 			return false;
 		self->execution.phase = EXECUTION_IDLE;
 		self->leaving |= request->kind_case == KEEPER__REQUEST__KIND_DISMISS;
+		return true;
+	case KEEPER__REQUEST__KIND_CALL:
+		self->watched = false;
+		self->announced = 0;
+		host_call(&self->host, request->call);
+		return true;
+	case KEEPER__REQUEST__KIND_RELEASE_CALL:
+		ledger_release(&self->host.ledger, request->release_call->id,
+			       request->release_call->attempt);
+		return true;
+	case KEEPER__REQUEST__KIND_RETIRE:
+		host_retire(&self->host);
 		return true;
 	default:
 		return true;
@@ -234,6 +261,11 @@ static void interrupt(struct self *self, const char *reason)
 	struct execution *execution = &self->execution;
 	bool was_imposed = execution->imposed;
 
+	if (host_is_used(&self->host)) {
+		host_end_call(&self->host, VIX__STATE__STATE_INTERRUPTED, false, reason);
+		host_retire(&self->host);
+		return;
+	}
 	execution_end(execution, VIX__STATE__STATE_INTERRUPTED, false);
 	if (execution_is_active(execution) && execution->imposed && !was_imposed)
 		problem_set(&execution->error, "%s", reason);
@@ -245,21 +277,36 @@ static bool accept_daemon(struct self *self)
 		return false;
 	forget_reports(self);
 	report_hello(self);
+	host_repeat(&self->host);
 	report_news(self);
 	return true;
 }
 
+static bool save_outcomes(const struct self *self)
+{
+	const Keeper__Outcomes *outcomes = &self->host.ledger.ended;
+
+	return outcomes->n_outcomes == 0 || outcomes_write(self->shared.record_file, outcomes);
+}
+
+static void lose_daemon(struct self *self)
+{
+	const bool attached = self->execution.attached || (self->host.busy && self->host.attached);
+
+	link_close(&self->link);
+	self->disconnected |= attached && execution_is_active(&self->execution);
+	if (attached)
+		interrupt(self, "the daemon went away while the command ran");
+	host_retire(&self->host);
+	save_outcomes(self);
+}
+
 static void serve_daemon(struct self *self)
 {
-	if (self->link.socket < 0) {
+	if (self->link.socket < 0)
 		accept_daemon(self);
-	} else if (!link_receive(&self->link) || !handle_requests(self)) {
-		link_close(&self->link);
-		self->disconnected |=
-			self->execution.attached && execution_is_active(&self->execution);
-		if (self->execution.attached)
-			interrupt(self, "the daemon went away while the command ran");
-	}
+	else if (!link_receive(&self->link) || !handle_requests(self))
+		lose_daemon(self);
 }
 
 /* Returns whether a child has changed. */
@@ -283,7 +330,7 @@ static bool take_signals(struct self *self)
 static int64_t next_time(const struct self *self)
 {
 	if (execution_is_active(&self->execution))
-		return execution_next_time(&self->execution);
+		return MIN(execution_next_time(&self->execution), host_next_time(&self->host));
 	if (self->link.socket < 0 || self->leaving)
 		return clock_monotonic() + SAVE_INTERVAL;
 	return FOREVER;
@@ -295,6 +342,7 @@ static void turn(struct self *self)
 	struct pollfd polls[POLL_COUNT] = {
 		[POLL_DAEMON] = {.fd = daemon, .events = POLLIN},
 		[POLL_SIGNALS] = {.fd = self->signals, .events = POLLIN},
+		[POLL_WORKER] = host_poll(&self->host),
 	};
 	bool active = execution_is_active(&self->execution);
 	int64_t until = next_time(self);
@@ -308,6 +356,7 @@ static void turn(struct self *self)
 
 	if (execution_is_active(&self->execution))
 		execution_advance(&self->execution, &polls[POLL_OUTPUT], child_changed);
+	host_advance(&self->host, polls[POLL_WORKER].revents);
 	report_news(self);
 	if (polls[POLL_DAEMON].revents)
 		serve_daemon(self);
@@ -322,7 +371,9 @@ static bool may_exit(struct self *self)
 		return false;
 	if (execution->phase == EXECUTION_IDLE || (execution->attached && self->link.socket < 0))
 		return true;
-	return execution_save(execution) &&
+	if (host_is_used(&self->host) && self->host.ledger.ended.n_outcomes == 0)
+		return true;
+	return execution_save(execution) && save_outcomes(self) &&
 	       keeper_file_sync(self->directory, self->shared.record_file);
 }
 
@@ -347,6 +398,8 @@ static bool set_up(struct self *self, const char *state_directory)
 
 	arena_init(&self->arena, KEEPER_UNPACK_BUDGET);
 	self->link.socket = -1;
+	self->host.execution = &self->execution;
+	self->host.link = &self->link;
 	self->signals = open_signals();
 	if (self->signals < 0 || fcntl(KEEPER_LISTENER, F_SETFD, FD_CLOEXEC) < 0 ||
 	    !process_read(getpid(), &process) || chdir(state_directory) < 0)
