@@ -119,7 +119,8 @@ static bool is_plain_call(const Vix__Request *request)
 
 	return request->kind_case >= VIX__REQUEST__KIND_POST &&
 	       request->kind_case <= VIX__REQUEST__KIND_HANDLE && !job->command && !job->options &&
-	       request->base.n_unknown_fields == 0 && job->base.n_unknown_fields == 0;
+	       !request->resend && request->base.n_unknown_fields == 0 &&
+	       job->base.n_unknown_fields == 0;
 }
 
 bool schema_covers(uint32_t version, const Vix__Request *request, struct problem *problem)

@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "client/lib/fork.h"
+#include "client/lib/sending.h"
 #include "client/lib/session.h"
 #include "client/lib/timeouts.h"
 #include "proto/address.h"
@@ -21,6 +22,7 @@ enum {
 	MAX_BACKLOG_SIZE = 1 << 20,
 	MAX_UNSENT_PARCELS = 16,
 	MAX_UNACKNOWLEDGED_JOBS = 16384,
+	MAX_UNACKNOWLEDGED_SIZE = 32 << 20,
 
 	/* Past this it first takes in the replies that have come. */
 	MAX_REQUESTS_BETWEEN_READS = 4096,
@@ -62,6 +64,7 @@ struct vixc_client *vixc_open(const struct vixc_config *config)
 		return NULL;
 	}
 	client->patience = config->patience > 0 ? config->patience : DEFAULT_PATIENCE;
+	client->waits_for_daemon = config->wait_for_daemon;
 	client->watch = (struct watch){.set = -1, .timer = -1};
 	client->out_of_memory = (struct vixc_future){
 		.reply = {.error = {VIXC_ERROR_NO_MEMORY, "out of memory", 0}, .payload = {"", 0}},
@@ -72,6 +75,7 @@ struct vixc_client *vixc_open(const struct vixc_config *config)
 	wire_init(&client->wire);
 	TAILQ_INIT(&client->held);
 	TAILQ_INIT(&client->sent);
+	TAILQ_INIT(&client->deferred);
 	TAILQ_INIT(&client->due);
 	arena_init(&client->incoming, REPLY_BUDGET);
 	arena_init(&client->outgoing, SIZE_MAX);
@@ -93,6 +97,11 @@ void vixc_close(struct vixc_client *client)
 	futures_wind_up(client);
 }
 
+void vixc_set_wait_for_daemon(struct vixc_client *client, bool wait_for_daemon)
+{
+	client->waits_for_daemon = wait_for_daemon;
+}
+
 void vixc_flush(struct vixc_client *client)
 {
 	fork_check(client);
@@ -109,7 +118,8 @@ bool vixc_busy(const struct vixc_client *client)
 {
 	return frame_output_pending(&client->wire.output) + client->held_size >= MAX_BACKLOG_SIZE ||
 	       client->wire.parcel_count >= MAX_UNSENT_PARCELS ||
-	       client->durable_count >= MAX_UNACKNOWLEDGED_JOBS;
+	       client->durable_count >= MAX_UNACKNOWLEDGED_JOBS ||
+	       client->durable_size >= MAX_UNACKNOWLEDGED_SIZE;
 }
 
 static bool has_received(void *client)
@@ -261,7 +271,7 @@ struct vixc_future *client_probe(struct vixc_client *client)
 	if (future->stage != STAGE_NEW)
 		return future;
 	timeout_start_wait(future, client->patience);
-	session_start(future, &request);
+	sending_begin(future, &request);
 	return future;
 }
 

@@ -49,6 +49,7 @@ void fork_check(struct vixc_client *client)
 	if (client->closed || *client->is_ours)
 		return;
 	*client->is_ours = true;
+	client->id = 0;
 	watch_renew(&client->watch);
 	disown_requests(client);
 	session_forget(client);

@@ -32,6 +32,7 @@ struct vixc_future *future_create(struct vixc_client *client, unsigned traits)
 		return &client->out_of_memory;
 	memset(future, 0, offsetof(struct vixc_future, arena));
 	future->client = client;
+	future->serial = client->made_count++;
 	future->reply.error.message = "";
 	future->reply.payload.data = "";
 	future_set_traits(future, traits);
@@ -55,15 +56,16 @@ static void recycle(struct vixc_future *future)
 
 static size_t held_size(const struct vixc_future *future)
 {
-	return sizeof(*future) + future->request_size;
+	return sizeof(*future) + future->packed_size;
 }
 
 static void leave_stage(struct vixc_future *future)
 {
 	struct vixc_client *client = future->client;
 
-	if (future->stage == STAGE_HELD) {
-		TAILQ_REMOVE(&client->held, future, link);
+	if (future->stage == STAGE_HELD || future->stage == STAGE_DEFERRED) {
+		TAILQ_REMOVE(future->stage == STAGE_HELD ? &client->held : &client->deferred,
+			     future, link);
 		client->held_size -= held_size(future);
 	} else if (future->stage == STAGE_SENT) {
 		TAILQ_REMOVE(&client->sent, future, link);
@@ -71,6 +73,18 @@ static void leave_stage(struct vixc_future *future)
 			tags_find(&client->tags, future->tag)->future = NULL;
 		future->tag = 0;
 	}
+}
+
+static void insert_by_serial(struct future_list *list, struct vixc_future *future)
+{
+	struct vixc_future *earlier = TAILQ_LAST(list, future_list);
+
+	while (earlier && earlier->serial > future->serial)
+		earlier = TAILQ_PREV(earlier, future_list, link);
+	if (earlier)
+		TAILQ_INSERT_AFTER(list, earlier, future, link);
+	else
+		TAILQ_INSERT_HEAD(list, future, link);
 }
 
 void future_move(struct vixc_future *future, enum stage stage)
@@ -84,6 +98,9 @@ void future_move(struct vixc_future *future, enum stage stage)
 	} else if (stage == STAGE_HELD) {
 		TAILQ_INSERT_TAIL(&client->held, future, link);
 		client->held_size += held_size(future);
+	} else if (stage == STAGE_DEFERRED) {
+		insert_by_serial(&client->deferred, future);
+		client->held_size += held_size(future);
 	}
 }
 
@@ -96,22 +113,57 @@ void future_hold_first(struct vixc_future *future)
 
 void future_set_traits(struct vixc_future *future, unsigned traits)
 {
-	future->client->durable_count -= (future->traits & TRAIT_DURABLE) != 0;
-	future->client->durable_count += (traits & TRAIT_DURABLE) != 0;
+	struct vixc_client *client = future->client;
+
+	if (future->traits & TRAIT_DURABLE) {
+		client->durable_count--;
+		client->durable_size -= future->packed_size;
+	}
+	if (traits & TRAIT_DURABLE) {
+		client->durable_count++;
+		client->durable_size += future->packed_size;
+	}
 	future->traits = traits;
+}
+
+/* Not while it is HELD or DEFERRED. */
+static void replace_packed(struct vixc_future *future, uint8_t *packed, size_t size)
+{
+	if (future->traits & TRAIT_DURABLE)
+		future->client->durable_size += size - future->packed_size;
+	free(future->packed);
+	future->packed = packed;
+	future->packed_size = size;
 }
 
 bool future_keep_request(struct vixc_future *future, const Vix__Request *request)
 {
-	size_t size = vix__request__get_packed_size(request);
-	CLEANUP(free_scoped) uint8_t *packed = malloc(size);
+	const size_t size = vix__request__get_packed_size(request);
+	uint8_t *packed = malloc(size);
 
 	if (!packed)
 		return false;
 	vix__request__pack(request, packed);
-	future->request = vix__request__unpack(&future->arena.allocator, size, packed);
-	future->request_size = size;
-	return future->request;
+	replace_packed(future, packed, size);
+	return true;
+}
+
+Vix__Request *future_unpack_request(const struct vixc_future *future, struct arena *arena)
+{
+	return vix__request__unpack(&arena->allocator, future->packed_size, future->packed);
+}
+
+void future_drop_request(struct vixc_future *future)
+{
+	if (future->packed)
+		replace_packed(future, NULL, 0);
+	parcel_release(TAKE(future->parcel));
+}
+
+void future_start_patience(struct vixc_future *future)
+{
+	if (!future->give_up_at)
+		future->give_up_at = clock_after(future->client->patience);
 }
 
 bool future_keep_control(struct vixc_future *future, Vix__Control *control)
@@ -141,7 +193,7 @@ void future_end(struct vixc_future *future)
 {
 	leave_stage(future);
 	future_set_traits(future, 0);
-	parcel_release(TAKE(future->parcel));
+	future_drop_request(future);
 	future->stage = STAGE_ENDED;
 	future->client->pending_count--;
 	if (future->handed_over)
@@ -156,6 +208,13 @@ void future_fail(struct vixc_future *future, enum vixc_code code, const char *fo
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
+	if (future->in_doubt && code != VIXC_ERROR_OUTCOME_UNKNOWN) {
+		const size_t cause = strcspn(text, ";");
+
+		code = VIXC_ERROR_OUTCOME_UNKNOWN;
+		snprintf(text + cause, sizeof(text) - cause,
+			 ", so the outcome is unknown; look at the list of jobs");
+	}
 
 	const char *message = arena_copy(&future->arena, text, strlen(text));
 

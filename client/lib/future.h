@@ -1,9 +1,12 @@
 /*
  * One request, from the call that makes it until its reply is freed.
  *
- *	NEW --> HELD <--> SENT          HELD: until a daemon has said who it is
- *	 |       |         |            SENT: the connection's, whether or not it has been written
- *	 +-------+---------+--> ENDED --> DUE, if it has a callback --> a spare
+ *	NEW --> HELD <--> SENT <--> DEFERRED
+ *	 |       |         |           |
+ *	 +-------+---------+-----------+--> ENDED --> DUE, if it has a callback --> a spare
+ *
+ * HELD: until a daemon has said who it is. SENT: the connection's, whether or not it has been
+ * written. DEFERRED: until this daemon can take it, or else HELD for the next.
  */
 #ifndef CLIENT_LIB_FUTURE_H
 #define CLIENT_LIB_FUTURE_H
@@ -19,6 +22,7 @@ enum stage {
 	STAGE_NEW,
 	STAGE_HELD,
 	STAGE_SENT,
+	STAGE_DEFERRED,
 	STAGE_ENDED,
 	STAGE_DUE,
 };
@@ -66,9 +70,18 @@ struct vixc_future {
 	uint64_t reads_at_probe; /* the client's read_count when it last probed the daemon */
 	struct callback on_end;
 	struct callback on_progress;
-	Vix__Request *request; /* in the arena, if it may have to be sent later */
-	size_t request_size;
-	struct parcel *parcel; /* while the request may have to be sent */
+
+	uint8_t *packed; /* the request, while it may have to be sent */
+	size_t packed_size;
+	struct parcel *parcel; /* likewise */
+	uint64_t serial;       /* rises in the order of making */
+	uint64_t number;       /* of a post or handle, once it has been sent */
+	int64_t first_sent_at; /* on CLOCK_BOOTTIME */
+	int64_t give_up_at;    /* on an absent or draining daemon; zero for at once */
+	bool was_written;      /* and has had no answer, so any later sending is a resend */
+	bool in_doubt;	       /* and it may have had its effect */
+	bool met_exit;	       /* a daemon went without taking it */
+
 	struct transcript *transcript;
 	struct arena arena; /* for the reply */
 	char small[96];	    /* so that a small payload needs no allocation */
@@ -84,20 +97,32 @@ TAILQ_HEAD(future_list, vixc_future);
 /* Without memory, the client's one future that has ended with that error. */
 struct vixc_future *future_create(struct vixc_client *client, unsigned traits);
 
-/* Among NEW, HELD and SENT. A future that leaves SENT lets go of its tag. */
+/* Among the stages before ENDED. A future that leaves SENT lets go of its tag. */
 void future_move(struct vixc_future *future, enum stage stage);
 
-/* Makes a SENT future the first that is HELD. */
+/* Makes it the first that is HELD. */
 void future_hold_first(struct vixc_future *future);
 
 /* Replaces the traits of a future that has not ended. */
 void future_set_traits(struct vixc_future *future, unsigned traits);
 
-/* These keep a copy of the request. False without memory. */
+/* These keep a copy of the request, in place of any other. False without memory. */
 bool future_keep_request(struct vixc_future *future, const Vix__Request *request);
 bool future_keep_control(struct vixc_future *future, Vix__Control *control);
 
-/* After these the future may be gone, unless it is NEW. */
+/* The request that it keeps. NULL without memory. */
+Vix__Request *future_unpack_request(const struct vixc_future *future, struct arena *arena);
+
+/* With its descriptors. */
+void future_drop_request(struct vixc_future *future);
+
+/* Sets `give_up_at`, unless an earlier setback has. */
+void future_start_patience(struct vixc_future *future);
+
+/*
+ * After these the future may be gone, unless it is NEW. Whatever makes one that is in doubt fail,
+ * its error is that the outcome is unknown.
+ */
 void future_end(struct vixc_future *future);
 void future_fail(struct vixc_future *future, enum vixc_code code, const char *format, ...)
 	PRINTF_LIKE(3);
@@ -109,6 +134,13 @@ void future_show_progress(struct vixc_future *future, const struct vixc_reply *r
 static inline bool future_is_discarded(const struct vixc_future *future)
 {
 	return future->handed_over && !future->on_end.function;
+}
+
+/* Whether it is a post, handle or submit, and its job is not known to have been accepted. */
+static inline bool future_makes_job(const struct vixc_future *future)
+{
+	return future->traits & TRAIT_CHANGES && future->traits & (WANTS_ID | WANTS_OUTCOME) &&
+	       !future->reply.id;
 }
 
 /* Runs the callbacks that are due now; those that become due meanwhile wait for the next turn. */

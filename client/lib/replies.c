@@ -4,7 +4,8 @@
 
 #include "client/lib/client.h"
 #include "client/lib/decode.h"
-#include "client/lib/session.h"
+#include "client/lib/deferring.h"
+#include "client/lib/sending.h"
 #include "client/lib/transcript.h"
 #include "proto/bytes.h"
 
@@ -27,23 +28,44 @@ static bool prepare_to_wait(struct vixc_future *future)
 		control.kind_case = VIX__CONTROL__KIND_WAIT;
 		control.wait = &wait;
 	}
-	arena_release(&future->arena);
 	future_set_traits(future, TRAIT_RESUMES | WANTS_OUTCOME);
 	return future_keep_control(future, &control);
 }
 
-void reply_acknowledge(struct vixc_future *future, const Vix__Reply *reply)
+/* False if the future has ended. */
+static bool take_acceptance(struct vixc_future *future, const Vix__Reply *reply)
 {
-	if (!(future->traits & TRAIT_CHANGES) || !(future->traits & WANTS_OUTCOME))
-		return;
 	future->reply.id = reply->id;
 	future->reply.state = decode_state(reply->state);
-	future->reply.existing = reply->detail->existing;
-	future->reply.differs = reply->detail->differs;
-	if (future->traits & TRAIT_DURABLE && !prepare_to_wait(future))
+	future->reply.existing = reply->detail && reply->detail->existing;
+	future->reply.differs = reply->detail && reply->detail->differs;
+	future->was_written = future->in_doubt = false;
+	future_drop_request(future);
+	if (future->traits & TRAIT_DURABLE && !prepare_to_wait(future)) {
 		future_fail_for_memory(future);
-	else
-		future_show_progress(future, &future->reply);
+		return false;
+	}
+	future_show_progress(future, &future->reply);
+	return true;
+}
+
+void reply_acknowledge(struct vixc_future *future, const Vix__Reply *reply)
+{
+	if (future->traits & TRAIT_CHANGES && future->traits & WANTS_OUTCOME)
+		take_acceptance(future, reply);
+}
+
+/* A resend whose job was made earlier gets only the id, even with `report`. */
+static bool lacks_report(const struct vixc_future *future, const Vix__Reply *reply)
+{
+	return future->was_written && future->traits & TRAIT_DURABLE &&
+	       future->traits & WANTS_OUTCOME && reply->id;
+}
+
+static void ask_for_outcome(struct vixc_future *future, const Vix__Reply *reply)
+{
+	if (take_acceptance(future, reply))
+		sending_repeat(future);
 }
 
 static void refuse(struct vixc_future *future, const Vix__Error *error)
@@ -51,6 +73,9 @@ static void refuse(struct vixc_future *future, const Vix__Error *error)
 	/* It stays SENT, and so is held for the next daemon once this one closes the connection. */
 	if (error->code == VIX__ERROR_CODE__ERROR_CODE_STOPPED && future->traits & TRAIT_RESUMES)
 		return;
+	if (deferring_takes_refusal(future, error))
+		return;
+	future->in_doubt = false; /* the daemon has looked before it refused */
 	future->reply.error.id = error->id;
 	future_fail(future, decode_code(error), "%.*s", BYTES_FORMAT(error->message));
 }
@@ -138,6 +163,7 @@ static void take_output(struct vixc_future *future, const Vix__Reply *reply,
 	if (is_answer) {
 		if (!take_answer(future, reply, detail))
 			return;
+		future_drop_request(future);
 		future_set_traits(future, TRAIT_RESUMES | TRAIT_ANSWERED | WANTS_OUTPUT);
 	}
 	switch (transcript_add(future, reply)) {
@@ -148,7 +174,7 @@ static void take_output(struct vixc_future *future, const Vix__Reply *reply,
 		if (future_is_discarded(future))
 			future_end(future);
 		else
-			session_continue(future);
+			sending_repeat(future);
 		break;
 	case TRANSCRIPT_WHOLE:
 		if (future->traits & TRAIT_ANSWERED || take_answer(future, reply, detail))
@@ -165,6 +191,8 @@ void reply_conclude(struct vixc_future *future, const Vix__Reply *reply)
 		refuse(future, detail->error);
 	else if (future->traits & WANTS_OUTPUT)
 		take_output(future, reply, detail);
+	else if (lacks_report(future, reply))
+		ask_for_outcome(future, reply);
 	else if (take_answer(future, reply, detail) && !(future->traits & TRAIT_AWAITS_EXIT))
 		future_end(future);
 }

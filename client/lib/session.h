@@ -10,9 +10,6 @@ void session_start(struct vixc_future *future, Vix__Request *request);
 /* Starts again on a new connection with the only pending future, of which nothing was written. */
 void session_start_over(struct vixc_future *future, Vix__Request *request);
 
-/* Sends the request that a SENT future now keeps, after the last reply to its previous one. */
-void session_continue(struct vixc_future *future);
-
 /* Reads once, and handles every reply that is whole. False if nothing happened. */
 bool session_receive(struct vixc_client *client);
 

@@ -15,6 +15,7 @@ struct transcript {
 	struct vixc_output output;
 	struct gathering out;
 	struct gathering err;
+	Vix__Request *request; /* for the next piece */
 	bool spans_attempts;
 };
 
@@ -49,7 +50,11 @@ static bool begin(struct vixc_future *future)
 	if (!transcript || (future->traits & TRAIT_ANSWERED && !ask_for_logs(future)))
 		return false;
 
-	const Vix__Logs *logs = future->request->control->logs;
+	transcript->request = future_unpack_request(future, &future->arena);
+	if (!transcript->request)
+		return false;
+
+	const Vix__Logs *logs = transcript->request->control->logs;
 
 	transcript->spans_attempts = logs->follow && logs->attempt == 0;
 	transcript->output.out.bytes.data = transcript->output.err.bytes.data = "";
@@ -120,7 +125,7 @@ static bool may_run_again(const Vix__Reply *reply, const Vix__Output *output)
 /* Points the request at what follows this reply. False if nothing does. */
 static bool advance(struct vixc_future *future, const Vix__Reply *reply, const Vix__Output *output)
 {
-	Vix__Logs *logs = future->request->control->logs;
+	Vix__Logs *logs = future->transcript->request->control->logs;
 
 	logs->id = reply->id;
 	logs->attempt = output->attempt;
@@ -146,5 +151,8 @@ enum transcript_state transcript_add(struct vixc_future *future, const Vix__Repl
 		return TRANSCRIPT_WHOLE;
 	if (!deliver(future, reply, output))
 		return TRANSCRIPT_NO_MEMORY;
-	return advance(future, reply, output) ? TRANSCRIPT_CONTINUES : TRANSCRIPT_WHOLE;
+	if (!advance(future, reply, output))
+		return TRANSCRIPT_WHOLE;
+	return future_keep_request(future, future->transcript->request) ? TRANSCRIPT_CONTINUES
+									: TRANSCRIPT_NO_MEMORY;
 }

@@ -50,6 +50,7 @@ struct parcel *wire_take_parcel(struct wire *wire);
 /* Writes what the socket will take. A failure shows in wire_read, after any last replies. */
 void wire_flush(struct wire *wire);
 
+/* With WIRE_ENDED, the problem has a number unless it was the daemon that closed. */
 enum wire_event wire_read(struct wire *wire, struct problem *problem);
 
 #endif

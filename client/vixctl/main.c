@@ -35,6 +35,8 @@ static const char *remove_word(char **words)
 
 static int run_verb(const struct verb *verb, char **words)
 {
+	common_options.config.wait_for_daemon = common_options.config.patience > 0;
+
 	CLEANUP(vixc_close_scoped)
 	struct vixc_client *client = must(vixc_open(&common_options.config));
 

@@ -33,6 +33,8 @@ struct common_options common_options;
 static const struct verb_option common[] = {
 	{"socket", 0, &value_file, &common_options.config.socket, "use the daemon on this socket"},
 	{"system", 0, NULL, &common_options.config.system, "use the system's daemon"},
+	{"wait-for-daemon", 0, &value_period, &common_options.config.patience,
+	 "wait so long for one that is absent or draining"},
 	{"help", 'h', NULL, &common_options.help, "print this help"},
 	{"version", 0, NULL, &common_options.version, "print the version"},
 	{0},
@@ -56,6 +58,22 @@ struct option_set options_of(const struct verb *verb)
 	return set;
 }
 
+/* How many words a common option takes, written in full; zero if the word is none. */
+static int common_option_length(const char *word)
+{
+	for (const struct verb_option *option = common; option->name; option++) {
+		const size_t length = strlen(option->name);
+
+		if (strncmp(word, "--", 2) != 0 || strncmp(word + 2, option->name, length) != 0)
+			continue;
+		if (word[2 + length] == '\0')
+			return option->type ? 2 : 1;
+		if (word[2 + length] == '=' && option->type)
+			return 1;
+	}
+	return 0;
+}
+
 int options_find_verb(char *const *words)
 {
 	for (int index = 0; words[index]; index++) {
@@ -63,11 +81,12 @@ int options_find_verb(char *const *words)
 
 		if (*word != '-')
 			return index;
-		if (strcmp(word, "--socket") == 0 && words[index + 1])
-			index++;
-		else if (strncmp(word, "--socket=", strlen("--socket=")) != 0 &&
-			 strcmp(word, "--system") != 0 && strcmp(word, "--help") != 0)
+
+		const int length = common_option_length(word);
+
+		if (length == 0 || !words[index + length - 1])
 			break;
+		index += length - 1;
 	}
 	return -1;
 }

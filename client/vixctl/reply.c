@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "client/vixctl/describe.h"
+#include "client/vixctl/options.h"
 #include "client/vixctl/output.h"
 
 enum {
@@ -14,7 +15,8 @@ enum {
 
 struct vixc_reply *ask(struct vixc_future *future)
 {
-	struct vixc_reply *reply = vixc_await(future, MINUTE);
+	struct vixc_reply *reply =
+		vixc_await(future, clock_add(common_options.config.patience, MINUTE));
 
 	if (reply->error.code == VIXC_ERROR_TIMED_OUT)
 		reply->error.code = VIXC_ERROR_NO_DAEMON; /* 120 is for `wait --timeout` alone */

@@ -133,7 +133,7 @@ static void on_jobs_finished(void *data, bool clean)
 
 	daemon->finished = true;
 	daemon->clean = clean;
-	server_close(daemon->server, on_server_closed, daemon);
+	server_close(daemon->server, daemon->listener.made, on_server_closed, daemon);
 }
 
 /* A thread may still run, so nothing is joined or freed, and the state stays locked to the last. */

@@ -6,50 +6,20 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "jobs/requests/requests.h"
+#include "jobs/requests/resends.h"
 #include "log/log.h"
 #include "proto/bytes.h"
 #include "proto/limits.h"
+#include "rpc/numbered.h"
 #include "rpc/route.h"
-#include "rpc/wire.h"
 
 enum {
 	CREDIT = 64 << 20 /* of memory for unanswered requests; past it, no more are read */
 };
 
-struct connection {
-	struct wire wire;
-	struct connections *connections;
-	LIST_ENTRY(connection) link;
-	bool greeted;
-	bool finished; /* it will bring no more requests */
-	bool awaits_exit;
-	struct vix_timer pause; /* while the scheduler is out of ids */
-
-	LIST_HEAD(, request) requests;
-	size_t request_count;
-	size_t charged;
-
-	uint64_t job_id; /* of the job that the client is part of, or zero */
-};
-
-struct request {
-	struct ticket ticket;
-	struct connection *connection; /* NULL once that has closed */
-	LIST_ENTRY(request) link;
-	uint64_t tag;
-	uint32_t charge;
-	uint32_t parked_charge;
-};
-
 static struct connection *connection_of(struct wire *wire)
 {
 	return CONTAINER_OF(wire, struct connection, wire);
-}
-
-static void close_if_done(struct connection *connection)
-{
-	if (connection->finished && connection->request_count == 0)
-		wire_close_when_sent(&connection->wire);
 }
 
 /* ---- Replies ---- */
@@ -79,6 +49,26 @@ static void send_hello(struct connection *connection, uint32_t version, struct r
 	}
 	wire_send(&connection->wire, &hello.base);
 	connection->greeted = true;
+}
+
+static void say_farewell(struct connection *connection)
+{
+	struct refusal refusal;
+
+	refusal_set(&refusal, ERROR_CODE(STOPPED), "vixd is exiting; ask again once it is back");
+	if (!connection->greeted)
+		send_hello(connection, PROTOCOL_VERSION, &refusal);
+	else if (connection->version > FIRST_PROTOCOL_VERSION)
+		send_error(connection, 0, &refusal);
+}
+
+static void close_if_done(struct connection *connection)
+{
+	if (!connection->finished || connection->request_count > 0)
+		return;
+	if (connection->owes_farewell && !connection->wire.closing)
+		say_farewell(connection);
+	wire_close_when_sent(&connection->wire);
 }
 
 static void change_charge(struct connection *connection, struct request *request, uint32_t charge)
@@ -111,6 +101,8 @@ static void send_reply(struct ticket *ticket, Vix__Reply *reply)
 	struct connection *connection = request->connection;
 	struct refusal refusal;
 
+	if (ticket->origin.number)
+		numbered_note_reply(request, reply);
 	reply->tag = request->tag;
 	if (connection && !wire_send(&connection->wire, &reply->base)) {
 		refusal_set(&refusal, ERROR_CODE(LIMIT),
@@ -155,9 +147,13 @@ static bool greet(struct connection *connection, const struct frame *frame, stru
 			" speaks version %d; use a client and a daemon of the same release",
 			hello->version, PROTOCOL_VERSION);
 	connection->job_id = hello->job_id;
-	send_hello(connection,
-		   MIN(MAX(hello->version, hello->highest_version), (uint32_t)PROTOCOL_VERSION),
-		   NULL);
+	connection->client_id = hello->client_id;
+	connection->version =
+		MIN(MAX(hello->version, hello->highest_version), (uint32_t)PROTOCOL_VERSION);
+	connection->greeted_at = clock_boottime();
+	send_hello(connection, connection->version, NULL);
+	/* So a client that never gets it knows that nothing has had an effect. */
+	wire_flush(&connection->wire);
 	return true;
 }
 
@@ -201,6 +197,15 @@ static void end_pause(struct vix_timer *timer)
 	wire_resume(&CONTAINER_OF(timer, struct connection, pause)->wire);
 }
 
+/* Whether a resend has had its effect is not known yet, so it cannot simply be refused. */
+static void refuse_untaken(struct connection *connection, const Vix__Request *message,
+			   struct refusal *refusal)
+{
+	if (message->resend)
+		refusal->error.code = ERROR_CODE(OUTCOME_UNKNOWN);
+	send_error(connection, message->tag, refusal);
+}
+
 /* Returns false if the request has to wait. */
 static bool take_request(struct connection *connection, const Vix__Request *message,
 			 const struct frame *frame)
@@ -209,7 +214,8 @@ static bool take_request(struct connection *connection, const Vix__Request *mess
 	struct refusal refusal;
 
 	if (message->kind_case != VIX__REQUEST__KIND_CONTROL &&
-	    !jobs_can_issue_id(connections->service)) {
+	    (!jobs_can_issue_id(connections->service) ||
+	     (message->resend && !numbered_is_ready(connection, message)))) {
 		vix_timer_start(connections->context, &connection->pause, MILLISECOND, end_pause,
 				NULL);
 		return false;
@@ -218,10 +224,10 @@ static bool take_request(struct connection *connection, const Vix__Request *mess
 	struct request *request = request_new(connection, message, frame->size, &refusal);
 
 	connection->awaits_exit |= route_is_shutdown(message);
-	if (request)
+	if (!request)
+		refuse_untaken(connection, message, &refusal);
+	else if (!(message->number || message->resend) || !numbered_answer(request, message))
 		route_request(&request->ticket, message, wire_parcel(&connection->wire, frame));
-	else
-		send_error(connection, message->tag, &refusal);
 	return true;
 }
 
@@ -283,8 +289,10 @@ static void note_closed(struct wire *wire)
 	struct request *request;
 
 	vix_timer_cancel(&connection->pause);
+	resends_free(TAKE(connection->resends));
 	while ((request = LIST_FIRST(&connection->requests))) {
 		unlink_request(connection, request);
+		numbered_note_orphan(connection->connections, request);
 		ticket_abandon(&request->ticket);
 	}
 }
@@ -300,8 +308,8 @@ static void note_released(struct wire *wire)
 	connections->released(connections);
 }
 
-void connection_open(struct connections *connections, struct vix_socket *socket,
-		     struct refusal *refusal)
+/* Takes the socket. NULL without memory. */
+static struct connection *connection_new(struct connections *connections, struct vix_socket *socket)
 {
 	static const struct wire_events events = {
 		.frame = take_frame,
@@ -313,13 +321,21 @@ void connection_open(struct connections *connections, struct vix_socket *socket,
 
 	if (!connection) {
 		vix_socket_close(socket);
-		return;
+		return NULL;
 	}
 	connection->connections = connections;
 	LIST_INSERT_HEAD(&connections->all, connection, link);
 	connections->count++;
 	wire_open(&connection->wire, connections->context, socket, &events);
-	if (refusal)
+	return connection;
+}
+
+void connection_open(struct connections *connections, struct vix_socket *socket,
+		     struct refusal *refusal)
+{
+	struct connection *connection = connection_new(connections, socket);
+
+	if (connection && refusal)
 		end_with_error(connection, refusal);
 }
 
@@ -330,6 +346,7 @@ static void wind_up(struct connection *connection)
 	/* A copy that only the exit closes, so that this client learns when the daemon has gone. */
 	if (connection->awaits_exit)
 		fcntl(vix_socket_descriptor(connection->wire.socket), F_DUPFD_CLOEXEC, 0);
+	connection->owes_farewell = true;
 	wire_end_input(&connection->wire);
 	for (struct request *request = LIST_FIRST(&connection->requests); request; request = next) {
 		next = LIST_NEXT(request, link);
@@ -337,6 +354,14 @@ static void wind_up(struct connection *connection)
 	}
 	connection->finished = true;
 	close_if_done(connection);
+}
+
+void connection_turn_away(struct connections *connections, struct vix_socket *socket)
+{
+	struct connection *connection = connection_new(connections, socket);
+
+	if (connection)
+		wind_up(connection);
 }
 
 void connections_wind_up(struct connections *connections)

@@ -7,6 +7,8 @@
 #include "jobs/requests/refusal.h"
 #include "proto/arena.h"
 
+LIST_HEAD(request_list, request);
+
 /* What the connections of a server share. */
 struct connections {
 	struct vix_context *context;
@@ -15,6 +17,7 @@ struct connections {
 	struct spares requests;
 	LIST_HEAD(, connection) all;
 	size_t count;
+	struct request_list orphans; /* numbered and unanswered, of connections that have closed */
 	void (*released)(struct connections *connections); /* after each one has gone */
 };
 
@@ -22,7 +25,13 @@ struct connections {
 void connection_open(struct connections *connections, struct vix_socket *socket,
 		     struct refusal *refusal);
 
-/* Reads no more. Each connection ends its waits, and closes once its replies have been sent. */
+/* Takes the socket, and tells the client that the daemon is exiting. */
+void connection_turn_away(struct connections *connections, struct vix_socket *socket);
+
+/*
+ * Reads no more. Each connection ends its waits, says that what is unanswered has had no effect,
+ * and closes once that has been sent.
+ */
 void connections_wind_up(struct connections *connections);
 void connections_close(struct connections *connections);
 

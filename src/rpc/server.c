@@ -1,11 +1,14 @@
 #include "rpc/server.h"
 
+#include <sys/socket.h>
+
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/io.h"
 #include "log/log.h"
 #include "proto/limits.h"
 #include "rpc/connection.h"
+#include "rpc/numbered.h"
 #include "rpc/peer.h"
 
 enum {
@@ -72,7 +75,8 @@ static void accepted(struct vix_op *op, enum vix_error error)
 	struct refusal refusal;
 
 	if (!server->listener) {
-		vix_socket_close(socket);
+		if (socket)
+			connection_turn_away(&server->connections, socket);
 		report_if_closed(&server->connections);
 		return;
 	}
@@ -124,13 +128,33 @@ static void stop_flushing(struct vix_timer *timer)
 	connections_close(&CONTAINER_OF(timer, struct server, flush_bound)->connections);
 }
 
-void server_close(struct server *server, void (*closed)(void *data), void *data)
+/* To a client in the backlog, a listener that merely closes looks like a crash. */
+static void empty_backlog(struct server *server)
+{
+	const int listener = vix_socket_descriptor(server->listener);
+	int descriptor;
+
+	shutdown(listener, SHUT_RD);
+	while ((descriptor = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0) {
+		struct vix_socket *socket;
+
+		if (vix_socket_adopt(server->connections.context, descriptor, &socket) == VIX_OK)
+			connection_turn_away(&server->connections, socket);
+		else
+			close(descriptor);
+	}
+}
+
+void server_close(struct server *server, bool listener_is_own, void (*closed)(void *data),
+		  void *data)
 {
 	server->closed = closed;
 	server->data = data;
 	vix_deferred_cancel(&server->start);
-	vix_socket_close(TAKE(server->listener));
 	connections_wind_up(&server->connections);
+	if (listener_is_own)
+		empty_backlog(server);
+	vix_socket_close(TAKE(server->listener));
 	vix_timer_start(server->connections.context, &server->flush_bound, SECOND, stop_flushing,
 			NULL);
 	report_if_closed(&server->connections);
@@ -142,6 +166,7 @@ void server_free(struct server *server)
 		return;
 	vix_deferred_cancel(&server->start);
 	vix_socket_close(server->listener);
+	numbered_forget_orphans(&server->connections);
 	arena_release(&server->connections.arena);
 	spares_release(&server->connections.requests);
 	free(server);

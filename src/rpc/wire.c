@@ -222,6 +222,11 @@ static enum vix_error flush(struct wire *wire)
 	return sender_flush(&wire->sender, wire->socket);
 }
 
+void wire_flush(struct wire *wire)
+{
+	flush(wire);
+}
+
 bool wire_send(struct wire *wire, const ProtobufCMessage *message)
 {
 	if (wire->broken)

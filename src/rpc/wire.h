@@ -66,6 +66,9 @@ bool wire_send(struct wire *wire, const ProtobufCMessage *message);
 /* What came with the frame that is being handed on, or NULL. It stays the wire's. */
 const struct parcel *wire_parcel(const struct wire *wire, const struct frame *frame);
 
+/* Writes now what would wait for the end of the turn. A failure shows only then. */
+void wire_flush(struct wire *wire);
+
 void wire_resume(struct wire *wire);
 void wire_end_input(struct wire *wire);
 void wire_close_when_sent(struct wire *wire);

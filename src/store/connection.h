@@ -5,6 +5,7 @@
 #include <sqlite3.h>
 
 #include "store/database.h"
+#include "store/origins.h"
 
 enum {
 	PAGE_BYTES = 4096,
@@ -29,6 +30,8 @@ struct database {
 	bool output_to_remove; /* discarded_output may name files that still exist */
 	uint64_t output_removed_up_to; /* the ids in it whose files are gone; or zero */
 	bool may_have_dependencies;    /* false spares each plain job a search for them */
+
+	struct origin_range open_origins; /* which this transaction may yet extend */
 
 	struct completions {
 		uint64_t history; /* as of the last pruning */

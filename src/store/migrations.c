@@ -107,6 +107,11 @@ const struct migration migrations[] = {
 	/* Row 0 of `jobs` is no job, but belongs with these; see completions.c. */
 	{2, .sql = "CREATE TABLE completions (first INTEGER PRIMARY KEY, last INTEGER NOT NULL,"
 		   " number INTEGER NOT NULL);"},
+
+	{2,
+	 .sql = "CREATE TABLE origins (position INTEGER PRIMARY KEY, client INTEGER NOT NULL,"
+		" written_at INTEGER NOT NULL, number INTEGER NOT NULL, first_id INTEGER NOT NULL,"
+		" count INTEGER NOT NULL, effect INTEGER NOT NULL);"},
 };
 
 const size_t migration_count = ARRAY_LENGTH(migrations);

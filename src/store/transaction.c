@@ -14,6 +14,7 @@
 
 #include "output/output.h"
 #include "store/files.h"
+#include "store/origins.h"
 #include "store/space.h"
 #include "store/sql.h"
 
@@ -122,6 +123,7 @@ bool transaction_end(struct database *database, bool good, struct problem *probl
 {
 	if (--database->depth > 0)
 		return good;
+	good = origins_flush(database, good, problem);
 	if (!good || !commit(database, problem)) {
 		roll_back(database);
 		if (good)

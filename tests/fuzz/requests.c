@@ -139,7 +139,7 @@ static void stop_loop(void *data)
 static void close_server(void *data, bool clean)
 {
 	assert(clean);
-	server_close(((struct life *)data)->server, stop_loop, data);
+	server_close(((struct life *)data)->server, true, stop_loop, data);
 }
 
 static int listen_and_connect(struct life *life)

@@ -325,13 +325,17 @@ void vixc_reply_free(struct vixc_reply *reply);
 /* Clients */
 
 struct vixc_config {
-	const char *socket; /* by default VIX_SOCKET, or else this user's */
-	bool system;	    /* instead of either default, the system service's */
-	int64_t patience;   /* with a daemon that restarts or does not read; by default 30 s */
+	const char *socket;   /* by default VIX_SOCKET, or else this user's */
+	bool system;	      /* instead of either default, the system service's */
+	int64_t patience;     /* with a daemon that restarts or does not read; by default 30 s */
+	bool wait_for_daemon; /* hold requests that meet an absent or draining daemon, so long */
 };
 
 /* NULL only without memory. The first request connects, as does the first after a loss. */
 struct vixc_client *vixc_open(const struct vixc_config *config);
+
+/* Changes that setting, for the requests that follow. */
+void vixc_set_wait_for_daemon(struct vixc_client *client, bool wait_for_daemon);
 
 /* Ends every pending future with an error, and so cancels the jobs given to vixc_submit. */
 void vixc_close(struct vixc_client *client);
@@ -388,7 +392,7 @@ void vixc_on_progress(struct vixc_future *future, vixc_callback *callback, void 
 
 /* Requests that make jobs */
 
-/* -> id, existing, differs */
+/* -> id, existing, differs. After a lost connection they are resent, and take effect once. */
 struct vixc_future *vixc_post(struct vixc_client *client, const struct vixc_job *job);
 struct vixc_future *vixc_handle(struct vixc_client *client, const struct vixc_job *job);
 

@@ -59,7 +59,8 @@ static bool is_reading(const struct map *map)
 static bool has_room(const struct map *map)
 {
 	return outstanding(map) < MOST_OUTSTANDING &&
-	       map->batch.posted - map->batch.accepted < MOST_UNACCEPTED;
+	       map->batch.posted - map->batch.accepted < MOST_UNACCEPTED &&
+	       !vixc_busy(map->events.client);
 }
 
 static void post_items(struct map *map)
@@ -108,6 +109,8 @@ static void take_turn(struct map *map)
 	if (events_wait(&map->events, wants_input ? STDIN_FILENO : -1, draw_progress(map)) &&
 	    !items_read(&map->items, &map->problem))
 		map->input = ITEMS_FAILED;
+	if (map->batch.accepted > 0) /* it has begun, so a restart should not leave it half done */
+		vixc_set_wait_for_daemon(map->events.client, true);
 	if (map->events.urgency != URGENCY_NONE)
 		batch_cancel(&map->batch, map->events.client,
 			     MIN(map->events.urgency, URGENCY_KILL));

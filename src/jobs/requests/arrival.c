@@ -53,6 +53,7 @@ struct arrival {
 	struct service *service;
 	struct job *job;
 	struct stored_job stored;
+	struct origin origin;
 
 	/* With `--once`: its work and key, and what the store has under that key. */
 	const struct work *work;
@@ -88,6 +89,15 @@ static bool join_completed(struct arrival *arrival, struct database *database,
 				  arrival, problem);
 }
 
+static bool add_job(const struct arrival *arrival, struct database *database,
+		    struct problem *problem)
+{
+	return database_add_job(database, &arrival->stored, problem) &&
+	       (!arrival->origin.number ||
+		database_add_origin(database, arrival->origin, arrival->stored.id, EFFECT_MADE,
+				    problem));
+}
+
 static bool write_step(struct store_task *task, struct database *database, struct problem *problem)
 {
 	struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
@@ -101,7 +111,7 @@ static bool write_step(struct store_task *task, struct database *database, struc
 		if (!database_add_dependency(database, arrival->stored.id, arrival->needed[i],
 					     problem))
 			return false;
-	return arrival->remaining > 0 || database_add_job(database, &arrival->stored, problem);
+	return arrival->remaining > 0 || add_job(arrival, database, problem);
 }
 
 static void take_step(struct arrival *arrival)
@@ -159,6 +169,7 @@ static bool store_job(struct service *service, struct job *job, struct refusal *
 		.service = service,
 		.job = job,
 		.stored = work_as_stored(service->model, job),
+		.origin = submitter_origin(job),
 		.remaining = dependency_count(job),
 	};
 	if (job->extra && job->extra->once) {

@@ -126,3 +126,19 @@ bool submitters_want_report(const struct job *job)
 			return true;
 	return false;
 }
+
+struct origin submitter_origin(const struct job *job)
+{
+	const struct watcher *watcher;
+
+	LIST_FOREACH(watcher, &job->watchers, link) {
+		const struct ticket *ticket =
+			watcher->notify == hear_of_job
+				? CONTAINER_OF(watcher, struct ticket, watcher)
+				: NULL;
+
+		if (ticket && !ticket->existing)
+			return ticket->origin;
+	}
+	return (struct origin){0};
+}

@@ -10,6 +10,7 @@
 #include "jobs/requests/refusal.h"
 #include "jobs/requests/service.h"
 #include "jobs/run/receipt.h"
+#include "store/origins.h"
 #include "store/store.h"
 
 struct ticket {
@@ -18,8 +19,9 @@ struct ticket {
 	void (*send)(struct ticket *ticket, Vix__Reply *reply);
 	/* The request now waits for jobs, and no longer for the store. It may come again. */
 	void (*parked)(struct ticket *ticket);
-	int64_t received_at; /* wall time */
-	uint64_t job_id;     /* of the running job that the client is part of, or zero */
+	int64_t received_at;  /* wall time */
+	uint64_t job_id;      /* of the running job that the client is part of, or zero */
+	struct origin origin; /* until its first reply */
 
 	/* The scheduler's; zero at first. */
 	bool abandoned;

@@ -46,8 +46,11 @@ static void note_record(struct record *records, const struct vixc_status *status
 	/* The history of calls does without a description when memory is short. */
 	if (*status->handler && !*status->options.label)
 		return;
-	if (number < 1 || number > load.count || records[number].id)
+	if (number < 1 || number > load.count)
 		ck_abort_msg("job %ju was never asked for", (uintmax_t)status->id);
+	if (records[number].id)
+		ck_abort_msg("one request became jobs %ju and %ju", (uintmax_t)records[number].id,
+			     (uintmax_t)status->id);
 	records[number] = (struct record){
 		.id = status->id,
 		.state = status->state,
@@ -195,6 +198,8 @@ static void check_job(const struct record *records, int number, struct audit *au
 	audit->accepted += account->answer == ACCEPTED;
 	audit->refused += account->answer == REFUSED;
 	audit->unknown += account->answer == UNKNOWN;
+	audit->unknown_durable += account->answer == UNKNOWN && is_durable(&job);
+	audit->accepted_from_shell += account->answer == ACCEPTED && job.plan->from_shell;
 	audit->blamed += job.record->blamed;
 	audit->states[job.state]++;
 }

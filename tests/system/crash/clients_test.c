@@ -124,33 +124,3 @@ TEST(a_wait_is_not_answered_for_another_job_by_a_daemon_with_another_store)
 	ck_assert_int_eq(outcome.status, 125);
 	expect_contains(outcome.errors, "another store");
 }
-
-/* The job is written and its sync hangs, so it survives the crash unless the power goes too. */
-TEST(a_lost_reply_is_an_unknown_outcome_and_a_key_makes_asking_again_safe, .rounds = 2)
-{
-	const char *post = "vixctl post --key once --shell 'echo ran >>runs; hold a'";
-	struct faults *faults = faulty_daemon_start("");
-
-	run("vixctl pause");
-	faults_stall(faults);
-	struct process *client = process_start("%s", post);
-
-	faults_await_stall(faults);
-	daemon_kill();
-	faults_release(faults);
-
-	const struct outcome outcome = process_finish(client);
-
-	ck_assert_int_eq(outcome.status, 119);
-	ck_assert_str_eq(outcome.output, "");
-	expect_contains(outcome.errors, "unknown");
-	if (_i)
-		faults_lose_power("state");
-	daemon_start_again();
-	ck_assert_uint_eq(daemon_metrics()->pending_tasks, _i ? 0 : 1);
-	int id = run_number("%s", post);
-
-	gate_open("a");
-	run("vixctl resume && vixctl wait %d && vixctl wait --idle", id);
-	ck_assert_str_eq(file_read("runs"), "ran\n");
-}

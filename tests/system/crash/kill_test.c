@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "tests/system/crash/load.h"
+#include "tests/system/crash/producer.h"
 
 enum {
 	JOBS_IN_FLIGHT = 24,
@@ -61,6 +62,7 @@ static struct plan pick_plan(void)
 	plan.work = (enum work)below(IDEMPOTENT_CALL + 1);
 	plan.script.failures = below(4) ? 0 : 1 + below(2);
 	plan.script.microseconds = below(2) ? 0 : below(plan.work == COMMAND ? 20000 : 500);
+	plan.from_shell = plan.verb == VIXC_VERB_POST && plan.work == COMMAND && producer_is_idle();
 	if (plan.verb == VIXC_VERB_SUBMIT)
 		return plan;
 	plan.retries = below(3) ? 0 : 1 + below(2);
@@ -153,8 +155,8 @@ static void print_counts(const struct audit *audit)
 {
 	printf("# seed %ju; kills in start-up %d, in recovery %d, under load %d, in a drain %d\n",
 	       (uintmax_t)seed, kills[START_UP], kills[RECOVERY], kills[LOAD], kills[DRAIN]);
-	printf("# jobs accepted %d, refused %d, with an unknown outcome %d\n#", audit->accepted,
-	       audit->refused, audit->unknown);
+	printf("# jobs accepted %d (%d from the shell), refused %d; submitted and cut off %d\n#",
+	       audit->accepted, audit->accepted_from_shell, audit->refused, audit->unknown);
 	for (enum vixc_state state = VIXC_STATE_COMPLETED; state <= VIXC_STATE_INTERRUPTED; state++)
 		printf(" %s %d,", vixc_state_name(state).text, audit->states[state]);
 	printf(" of which failed for two crashes %d\n", audit->blamed);
@@ -166,6 +168,7 @@ static void kill_again_and_again(const char *prefix, void (*after_each)(const ch
 	static const enum moment moments[] = {START_UP, RECOVERY, LOAD, LOAD, DRAIN};
 
 	load_open();
+	producer_start();
 	daemon_stop();
 	start_and_time();
 	daemon_stop();
@@ -178,8 +181,12 @@ static void kill_again_and_again(const char *prefix, void (*after_each)(const ch
 
 	const struct audit audit = load_audit();
 
+	producer_stop();
 	load_close();
+	ck_assert_msg(audit.unknown_durable == 0, "%d posts got neither an id nor a refusal",
+		      audit.unknown_durable);
 	print_counts(&audit);
+	ck_assert_int_gt(audit.accepted_from_shell, 0);
 	ck_assert_int_gt(audit.states[VIXC_STATE_COMPLETED], 0);
 	run("vixctl forget --finished");
 	await_no_logs();

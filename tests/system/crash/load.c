@@ -4,10 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "tests/system/crash/producer.h"
+
 #define WORKER BUILD_DIRECTORY "/tests/system/crash/worker"
 
 enum {
-	CLIENT_COUNT = 4
+	CLIENT_COUNT = 4,
+	PATIENT_CLIENT = 0, /* the one with wait_for_daemon */
 };
 
 struct load load;
@@ -19,7 +22,8 @@ void load_open(void)
 	load.accounts = calloc(LEDGER_CAPACITY, sizeof(*load.accounts));
 	ck_assert_ptr_nonnull(load.accounts);
 	for (size_t i = 0; i < CLIENT_COUNT; i++)
-		clients[i] = vixc_open(&(struct vixc_config){0});
+		clients[i] =
+			vixc_open(&(struct vixc_config){.wait_for_daemon = i == PATIENT_CLIENT});
 }
 
 void load_close(void)
@@ -133,6 +137,33 @@ static struct vixc_future *request(const struct account *account, const char *nu
 	return verbs[plan->verb](account->client, plan->work == COMMAND ? &command : &call);
 }
 
+static void post_from_shell(struct account *account, int number)
+{
+	const struct plan *plan = &account->plan;
+	const char *retries =
+		plan->retries ? text("--retries %d --backoff 1ms", plan->retries) : "";
+	const uint64_t needed = load.accounts[plan->script.needs].id;
+
+	account->client = clients[PATIENT_CLIENT]; /* the id may come while there is no daemon */
+	producer_post(number, text("--label %d %s %s -- " WORKER " %d", number, retries,
+				   needed ? text("--after %ju", (uintmax_t)needed) : "", number));
+}
+
+static void take_answer_from_shell(void)
+{
+	const struct posting posting = producer_take_answer();
+	struct vixc_reply reply = {.id = posting.id};
+
+	if (posting.status == VIXC_EXIT_OUTCOME_UNKNOWN)
+		reply.error.code = VIXC_ERROR_OUTCOME_UNKNOWN;
+	else if (posting.status == VIXC_EXIT_ERROR)
+		reply.error.code = VIXC_ERROR_REJECTED;
+	else
+		ck_assert_msg(posting.status == 0 && posting.id, "vixctl post exited with %d",
+			      posting.status);
+	on_answer(&load.accounts[posting.number], &reply);
+}
+
 void load_offer(struct plan plan)
 {
 	const int number = ++load.count;
@@ -147,7 +178,10 @@ void load_offer(struct plan plan)
 	ledger_prepare(&load.ledger[number], plan.script);
 	snprintf(digits, sizeof(digits), "%d", number);
 	load.unsettled++;
-	vixc_then(request(account, digits), on_answer, account);
+	if (plan.from_shell)
+		post_from_shell(account, number);
+	else
+		vixc_then(request(account, digits), on_answer, account);
 }
 
 static void on_cancelled(void *data, const struct vixc_reply *reply)
@@ -173,13 +207,16 @@ void load_cancel(int number)
 void load_step(int64_t timeout)
 {
 	const struct timespec limit = clock_timespec(MAX(timeout, 0));
-	struct pollfd polls[CLIENT_COUNT];
+	struct pollfd polls[CLIENT_COUNT + 1] = {
+		[CLIENT_COUNT] = {producer_descriptor(), POLLIN, 0}};
 
 	for (size_t i = 0; i < CLIENT_COUNT; i++) {
 		vixc_flush(clients[i]);
 		polls[i] = (struct pollfd){.fd = vixc_descriptor(clients[i]), .events = POLLIN};
 	}
-	ppoll(polls, CLIENT_COUNT, &limit, NULL);
+	ppoll(polls, ARRAY_LENGTH(polls), &limit, NULL);
+	if (polls[CLIENT_COUNT].revents)
+		take_answer_from_shell();
 	for (size_t i = 0; i < CLIENT_COUNT; i++)
 		if (polls[i].revents)
 			vixc_process(clients[i], 0);
@@ -187,7 +224,7 @@ void load_step(int64_t timeout)
 
 static size_t pending(void)
 {
-	size_t count = 0;
+	size_t count = producer_is_busy();
 
 	for (size_t i = 0; i < CLIENT_COUNT; i++)
 		count += vixc_pending(clients[i]);

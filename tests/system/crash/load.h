@@ -1,5 +1,6 @@
 /*
- * Jobs that follow the ledger, given and awaited by several clients of libvixclient; and the audit,
+ * Jobs that follow the ledger, given and awaited by several clients of libvixclient, none of
+ * which repeats a request by itself; and the audit,
  * which holds what the clients were told, and what the daemon has on record, against the ledger.
  */
 #ifndef TESTS_SYSTEM_CRASH_LOAD_H
@@ -23,6 +24,7 @@ struct plan {
 	enum vixc_verb verb;
 	enum work work;
 	int retries;
+	bool from_shell; /* a post, by the producer, which is idle */
 	struct script script;
 };
 
@@ -56,6 +58,8 @@ struct load {
 
 struct audit {
 	int accepted, refused, unknown;
+	int unknown_durable;
+	int accepted_from_shell;
 	int states[VIXC_STATE_INTERRUPTED + 1];
 	int blamed; /* calls that failed for having run alone in two crashes */
 };

@@ -22,7 +22,8 @@ TEST(a_failing_disk_refuses_jobs_with_the_cause_and_loses_none, .rounds = 3)
 
 	fault_always(fault, _i == 0 ? ENOSPC : EIO);
 	/* What could not be synced may yet turn up. From then on nothing is even written. */
-	expect_refusal(_i < 2 ? 125 : 119, causes[_i], "vixctl post --delay 1h -- true");
+	expect_refusal(_i < 2 ? 125 : 119, causes[_i],
+		       "vixctl post --wait-for-daemon 1s --delay 1h -- true");
 	expect_refusal(125, causes[_i], "vixctl handle --call echo");
 	expect_refusal(125, causes[_i], "vixctl pause");
 	expect_output("served", "vixctl submit --call echo served");

@@ -117,21 +117,6 @@ TEST(another_version_is_an_error_that_names_both)
 	expect_words(VIXC_ERROR_VERSION, "version 9 and this program version 2", future);
 }
 
-/* Plays a daemon of the first version, up to its Hello on the second connection. */
-static void accept_as_old_daemon(void)
-{
-	ck_assert_uint_eq(mock_accept()->version, PROTOCOL_VERSION);
-	mock_send(HELLO(FIRST_PROTOCOL_VERSION, .error = ERROR(VERSION, "another version")));
-
-	const Vix__Hello *hello = mock_accept();
-
-	ck_assert_uint_eq(hello->version, FIRST_PROTOCOL_VERSION);
-	ck_assert_uint_eq(hello->highest_version, PROTOCOL_VERSION);
-	vixc_flush(client);
-	ck_assert(mock_is_quiet());
-	mock_send(HELLO(FIRST_PROTOCOL_VERSION, .user_id = geteuid(), .store_id = MOCK_STORE));
-}
-
 TEST(an_old_daemon_is_asked_in_order_what_it_knows_and_nothing_else)
 {
 	struct vixc_future *post = vixc_post(client, &echo);
@@ -139,7 +124,7 @@ TEST(an_old_daemon_is_asked_in_order_what_it_knows_and_nothing_else)
 	struct vixc_future *shutdown =
 		vixc_shutdown(client, &(struct vixc_drain){.policy = VIXC_POLICY_DETACH});
 
-	accept_as_old_daemon();
+	mock_accept_as_old_daemon();
 
 	const Vix__Request *request = mock_receive();
 
@@ -158,7 +143,7 @@ TEST(an_old_daemon_is_asked_in_order_what_it_knows_and_nothing_else)
 TEST(the_successor_of_an_old_daemon_is_asked_everything)
 {
 	vixc_discard(vixc_get_queues(client));
-	accept_as_old_daemon();
+	mock_accept_as_old_daemon();
 	mock_receive();
 	mock_hang_up();
 	vixc_process(client, VIXC_FOREVER);
@@ -175,13 +160,13 @@ TEST(a_listener_that_never_greets_is_given_up)
 TEST(a_lost_connection_tells_each_request_what_is_known_of_it)
 {
 	struct vixc_future *answered = vixc_post(client, &echo);
-	struct vixc_future *written = vixc_post(client, &echo);
+	struct vixc_future *written = vixc_submit(client, &echo);
 	struct vixc_future *look = vixc_list(client, NULL);
 
 	mock_reply(mock_receive(), REPLY(.id = 1));
 	vixc_flush(client);
 
-	struct vixc_future *unwritten = vixc_post(client, &echo);
+	struct vixc_future *unwritten = vixc_submit(client, &echo);
 
 	mock_hang_up();
 	expect(VIXC_OK, answered);

@@ -160,6 +160,20 @@ void mock_send_hello(uint32_t user, uint64_t store)
 		HELLO(PROTOCOL_VERSION, bytes_of_text("mock"), .user_id = user, .store_id = store));
 }
 
+void mock_accept_as_old_daemon(void)
+{
+	ck_assert_uint_eq(mock_accept()->version, PROTOCOL_VERSION);
+	mock_send(HELLO(FIRST_PROTOCOL_VERSION, .error = ERROR(VERSION, "another version")));
+
+	const Vix__Hello *hello = mock_accept();
+
+	ck_assert_uint_eq(hello->version, FIRST_PROTOCOL_VERSION);
+	ck_assert_uint_eq(hello->highest_version, PROTOCOL_VERSION);
+	vixc_flush(client);
+	ck_assert(mock_is_quiet());
+	mock_send(HELLO(FIRST_PROTOCOL_VERSION, .user_id = geteuid(), .store_id = MOCK_STORE));
+}
+
 const Vix__Request *mock_receive(void)
 {
 	if (connection < 0) {

@@ -56,6 +56,9 @@ void mock_stop_listening(void);
 const Vix__Hello *mock_accept(void);
 void mock_send_hello(uint32_t user, uint64_t store);
 
+/* Plays a daemon of the first version, up to its Hello on the second connection. */
+void mock_accept_as_old_daemon(void);
+
 /* Accepts and greets first, if there is no connection. */
 const Vix__Request *mock_receive(void);
 
