@@ -80,6 +80,7 @@ libbase_la_SOURCES = \
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/.build-aux/tap-driver.sh
 TEST_CFLAGS = $(COMMON_CFLAGS) -fno-lto -Wall $(CHECK_CFLAGS) \
 	-DCOMPILER='"$(CC) $(INSTRUMENT_FLAGS)"' \
+	-DMODULE_PYTHON='"$(PYTHON)"' $(PYTHON_CPPFLAGS) \
 	-DBUILD_DIRECTORY='"$(abs_top_builddir)"' -DSOURCE_DIRECTORY='"$(abs_top_srcdir)"'
 check_LTLIBRARIES += librunner.la
 librunner_la_SOURCES = tests/runner.c tests/runner.h
@@ -107,6 +108,7 @@ include src/rpc/rpc.am
 include src/daemon/daemon.am
 include client/client.am
 include client/vixctl/vixctl.am
+include client/python/python.am
 include systemd/systemd.am
 include tests/system/faults/faults.am
 include tests/system/system.am

@@ -52,6 +52,30 @@ AS_IF([test "$with_systemd" != no],
   [VIX_NEED([SYSTEMD], [libsystemd], [libsystemd-dev, or configure --without-systemd])])
 AM_CONDITIONAL([WITH_SYSTEMD], [test "$with_systemd" != no])
 
+dnl The Python that looks under the prefix is its own, or else the system's.
+AC_ARG_WITH([python],
+  [AS_HELP_STRING([--without-python], [leave out the Python module; by default built if it can be])],
+  [], [with_python=check])
+AC_ARG_VAR([PYTHON], [the interpreter that the module is installed for])
+AC_ARG_VAR([pythondir], [where the module is installed])
+AC_PATH_PROG([PYTHON], [python3], [false], [$prefix/bin:/usr/bin:$PATH])
+AC_MSG_CHECKING([for the headers of Python >= 3.9])
+python_include=$("$PYTHON" -c 'import sys, sysconfig
+if sys.version_info >= (3, 9): print(sysconfig.get_path("include"))' 2>&AS_MESSAGE_LOG_FD)
+AS_IF([test "$with_python" != no && test -f "$python_include/Python.h"], [
+  AC_MSG_RESULT([$python_include])
+  PYTHON_CPPFLAGS="-isystem $python_include"
+  AS_IF([test "$prefix" = NONE], [python_prefix=$ac_default_prefix], [python_prefix=$prefix])
+  test -n "$pythondir" || pythondir='${exec_prefix}'/$("$PYTHON" -c 'import os, site, sys
+places = @<:@os.path.relpath(path, sys.argv@<:@1@:>@) for path in site.getsitepackages()@:>@
+usual = "lib/python%d.%d/site-packages" % sys.version_info@<:@:2@:>@
+print(next((place for place in places if place.startswith("lib")), usual))' "$python_prefix")], [
+  AC_MSG_RESULT([no])
+  AS_IF([test "$with_python" = yes], [VIX_MISSING([Python >= 3.9 with its headers], [python3-dev])])
+  PYTHON=])
+AC_SUBST([PYTHON_CPPFLAGS])
+AM_CONDITIONAL([WITH_PYTHON], [test -n "$PYTHON"])
+
 AC_ARG_ENABLE([werror],
   [AS_HELP_STRING([--enable-werror], [treat warnings in the source as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR_CFLAGS=-Werror])

@@ -114,6 +114,13 @@ void gate_close(const char *gate);
 int gate_arrivals(const char *gate);		  /* how often `hold` has been run on it */
 pid_t await_arrival(const char *gate, int count); /* the process id of that arrival, from 1 */
 
+/* ---- The Python module ---- */
+
+const char *without_python_module(void); /* for .skip */
+
+/* Puts a `python3` on PATH that finds the module in that directory; with NULL, as it was built. */
+void use_python(const char *directory);
+
 /* ---- The protocol, spoken directly. A connection is a descriptor. ---- */
 
 int wire_connect(void); /* sends nothing */

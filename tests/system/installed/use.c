@@ -190,3 +190,40 @@ TEST(the_python_client_of_the_protocol_manual_runs_jobs, .skip = without_python)
 	daemon_start("");
 	expect_output("hi\n1\n2\n3\nSTATE_COMPLETED", PYTHON " client.py");
 }
+
+/* ---- The Python module ---- */
+
+TEST(the_examples_of_the_python_module_do_what_its_manual_says, .skip = without_python_module)
+{
+	use_installation();
+	use_python(STAGE PYTHONDIR);
+	extract("vixclient.3", 1, "first.py");
+	extract("vixclient.3", 2, "second.py");
+	daemon_start("");
+	expect_output("completed\nb'INPUT'", "python3 first.py");
+	expect_output("49995000", "python3 second.py");
+}
+
+static const char *without_pip(void)
+{
+	if (without_python_module())
+		return without_python_module();
+	if (strstr(COMPILER, "-fsanitize"))
+		return "pip would build the module without the sanitizer that its library needs";
+	return system(MODULE_PYTHON " -c 'import setuptools, pip, venv, wheel' 2>/dev/null")
+		       ? "python3-pip, python3-setuptools or python3-wheel is missing"
+		       : NULL;
+}
+
+TEST(pip_installs_the_module_with_its_types_into_a_venv, .skip = without_pip, .seconds = 300)
+{
+	use_installation();
+	run("cp -R '%s/client/python' source && chmod -R u+w source", SOURCE_DIRECTORY);
+	run(MODULE_PYTHON " -m venv --without-pip --system-site-packages venv");
+	run("CFLAGS=-O0 venv/bin/python -m pip install --no-index --no-build-isolation "
+	    "--disable-pip-version-check ./source");
+	run("ls venv/lib/*/site-packages/vixclient/{py.typed,_native.pyi,_native.abi3.so}");
+	daemon_start("");
+	expect_output("b'hi'", "venv/bin/python -c 'import vixclient; "
+			       "print(vixclient.Client().submit(\"echo\", \"hi\").result)'");
+}

@@ -1,0 +1,50 @@
+#include "requests.h"
+
+static const struct field arguments_fields[] = {
+	{VALUE(arguments, job, job)},
+	{VALUE(arguments, query, log_query)},
+	{VALUE(arguments, filter, filter)},
+	{VALUE(arguments, drain, drain)},
+	{VALUE(arguments, id, uint64)},
+	{ARRAY(arguments, ids, uint64, count)},
+	{VALUE(arguments, timeout, duration)},
+	{VALUE(arguments, name, text)},
+	{VALUE(arguments, slots, uint32)},
+	{VALUE(arguments, force, flag)},
+	{VALUE(arguments, waiting, flag)},
+	{VALUE(arguments, paused, flag)},
+	{0},
+};
+RECORD(arguments, arguments, NULL);
+
+#define REQUEST(request, ...)            \
+	if (strcmp(name, #request) == 0) \
+	return vixc_##request(__VA_ARGS__)
+
+struct vixc_future *request_make(struct vixc_client *client, const char *name,
+				 const struct arguments *given)
+{
+	REQUEST(post, client, &given->job);
+	REQUEST(handle, client, &given->job);
+	REQUEST(submit, client, &given->job);
+	REQUEST(wait, client, given->ids, given->count, given->timeout);
+	REQUEST(wait_idle, client, given->timeout);
+	REQUEST(result, client, given->id);
+	REQUEST(logs, client, &given->query);
+	REQUEST(cancel, client, given->ids, given->count, given->force);
+	REQUEST(retry, client, given->ids, given->count);
+	REQUEST(forget, client, given->ids, given->count);
+	REQUEST(clear, client, given->name, given->waiting);
+	REQUEST(list, client, &given->filter);
+	REQUEST(show, client, given->id);
+	REQUEST(get_queues, client);
+	REQUEST(get_handlers, client);
+	REQUEST(get_metrics, client);
+	REQUEST(get_daemon, client);
+	REQUEST(set_slots, client, given->name, given->slots);
+	REQUEST(set_paused, client, given->name, given->paused);
+	REQUEST(shutdown, client, &given->drain);
+	REQUEST(stop, client, &given->drain);
+	REQUEST(start, client);
+	return NULL;
+}

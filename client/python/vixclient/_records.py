@@ -1,0 +1,201 @@
+"""The types of what is sent and of what comes back.
+
+native/layouts.c fills most of these classes, member by member, by name.
+"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import (
+    TYPE_CHECKING, Iterable, Literal, Mapping, Protocol, Sequence, TypedDict,
+    Union,
+)
+
+if TYPE_CHECKING:
+    from ._errors import Error
+
+Text = Union[str, bytes, "os.PathLike[str]", "os.PathLike[bytes]"]
+Data = Union[bytes, bytearray, memoryview, str]
+Duration = Union[timedelta, float]
+Time = Union[datetime, float]
+Work = Union[str, Sequence[Text]]  # a handler's name, or a command's words
+Ids = Union[int, Iterable[int]]
+
+State = Literal[
+    "waiting", "queued", "running",
+    "completed", "failed", "timed_out", "cancelled", "skipped", "interrupted",
+]
+Priority = Literal["lowest", "low", "normal", "high", "highest"]
+Policy = Literal["drain", "finish", "detach", "interrupt"]
+
+
+class File(Protocol):
+    def fileno(self) -> int: ...
+
+
+class Options(TypedDict, total=False):
+    """The keywords of post, handle and submit. None asks for the default."""
+
+    queue: Text | None
+    label: Text | None
+    key: Text | None
+    priority: Priority | None
+    timeout: Duration | None
+    deadline: Time | None
+    delay: Duration | None
+    at: Time | None
+    every: Duration | None
+    retries: int | None
+    backoff: Duration | None
+    after: Iterable[int] | None
+    allow_after_stop: bool | None
+    replace: bool | None
+    once: bool | None
+
+    # Of a command alone.
+    directory: Text | None
+    environment: Mapping[str, Text] | None
+    variables: Mapping[str, Text] | None
+    descriptors: Sequence[int | File | None] | None
+    other_descriptors: Iterable[int | File] | None
+
+
+class Filter(TypedDict, total=False):
+    """The keywords that select jobs."""
+
+    states: Iterable[State] | None
+    queue: Text | None
+    label: Text | None
+
+
+class JobId(int):
+    """The id of a job, and how the job came about."""
+
+    existing = False  # no job was made: this one has the same key
+    differs = False  # and it has other work or options
+
+
+@dataclass(frozen=True)
+class Attempt:
+    number: int
+    state: State
+    started_at: datetime | None
+    finished_at: datetime | None
+    exit_code: int | None
+    signal: int
+    error: str
+    note: str
+    unconfirmed: bool
+    user_time: timedelta
+    system_time: timedelta
+    peak_memory: int
+    stored_bytes: int
+    missing_bytes: int
+
+
+@dataclass(frozen=True)
+class Status:
+    id: int
+    state: State
+    verb: Literal["post", "submit", "handle"]
+    queue: str
+    handler: str
+    arguments: list[str]
+    directory: str
+    options: Options
+    submitted_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    due_at: datetime | None
+    attempt_count: int
+    attempts: list[Attempt]
+    error: str
+    reason: str
+    logs_removed: bool
+
+
+@dataclass(frozen=True)
+class Output:
+    attempt: int
+    stdout: bytes
+    stderr: bytes
+    missing: int  # bytes that were written and not stored
+
+
+@dataclass(frozen=True)
+class Outcome:
+    id: int
+    state: State
+    exit_code: int  # as vixctl's
+    result: bytes  # of a call
+    output: Output  # of a submitted command
+    status: Status | None  # only a completed call may lack it
+
+
+@dataclass(frozen=True)
+class Tally:
+    count: int  # of the jobs that were changed
+    refusals: list[Error]  # one for each id that was not
+
+
+@dataclass(frozen=True)
+class Daemon:
+    software: str
+    socket: str
+    user_id: int
+    process_id: int
+    store_id: int
+
+
+@dataclass(frozen=True)
+class Queue:
+    name: str
+    slots: int
+    paused: bool
+    launcher: list[str]
+    waiting: int
+    queued: int
+    running: int
+
+
+@dataclass(frozen=True)
+class Handler:
+    name: str
+    description: str
+    plugin: str
+    on_loop: bool
+    idempotent: bool
+    pure_wait: bool
+
+
+@dataclass(frozen=True)
+class Histogram:
+    bounds: list[timedelta]
+    counts: list[int]
+    total_seconds: float
+
+
+@dataclass(frozen=True)
+class Metrics:
+    worker_count: int
+    idle_workers: int
+    busy_workers: int
+    waiting_tasks: int
+    pending_tasks: int
+    active_tasks: int
+    submitted_tasks: int
+    rejected_tasks: int
+    completed_tasks: int
+    failed_tasks: int
+    timed_out_tasks: int
+    cancelled_tasks: int
+    skipped_tasks: int
+    interrupted_tasks: int
+    wait_time: Histogram
+    run_time: Histogram
+    queues: list[Queue]
+    phase: Literal["running", "stopping", "stopped"]
+    started_at: datetime
+    storage_error: str

@@ -1,0 +1,174 @@
+"""Each request, as an application makes it."""
+
+import os
+import pickle
+import subprocess
+from datetime import timedelta
+
+from support import gate, raises, states, until
+from vixclient import Client, Code, Error, JobFailed
+
+
+def test_a_call_is_posted_handled_and_submitted(client):
+    assert client.post("echo", b"a") == 1
+    assert client.result(client.handle("echo", b"\0\xff")) == b"\0\xff"
+    outcome = client.submit("echo", "é")
+    assert outcome.result == "é".encode()
+    assert (outcome.id, outcome.state) == (3, "completed")
+
+
+def test_a_submitted_command_gets_input_and_gives_both_streams(client):
+    output = client.submit(["sh", "-c", "cat; echo no >&2"], b"yes").output
+    assert (output.stdout, output.stderr) == (b"yes", b"no\n")
+
+
+def test_a_submitted_command_can_be_given_files(client):
+    with open("out", "wb") as out, open("other", "wb") as other:
+        client.submit(
+            ["bash", "-c", f"cat; echo 1; echo 2 >&{other.fileno()}"],
+            descriptors=(None, out, 2), other_descriptors=[other])
+    assert subprocess.check_output(["cat", "out", "other"]) == b"1\n2\n"
+
+
+def test_a_command_has_the_callers_surroundings_or_those_named(client):
+    def show(**options):
+        command = ["/bin/sh", "-c", 'echo "$A $B ${PWD##*/}"']
+        return client.submit(command, **options).output.stdout
+
+    os.environ["A"] = "a"
+    os.makedirs("one/two")
+    os.chdir("one")
+    assert show() == b"a  one\n"
+    assert show(variables={"B": "b"}, directory="two") == b"a b two\n"
+    assert show(environment={"B": b"c"}) == b" c one\n"
+
+
+def test_a_job_that_fails_raises_unless_that_is_declined(client):
+    command = ["sh", "-c", "echo why >&2; exit 3"]
+    with raises(JobFailed, "job 1 ended as failed: exit code 3"):
+        client.submit(command)
+    outcome = client.submit(command, check=False)
+    assert (outcome.state, outcome.exit_code) == ("failed", 3)
+    assert outcome.output.stderr == b"why\n"
+    assert client.wait(client.handle(command)).exit_code == 3
+    with raises(JobFailed, "ended as timed_out: it ran past its timeout"):
+        client.result(client.handle("sleep", "1h", timeout=0))
+
+
+def test_errors_have_their_codes(client):
+    with raises(Error, "99", Code.NEVER_ISSUED):
+        client.show(99)
+    with raises(Error, "nonesuch", Code.INVALID_ARGUMENT):
+        client.post("nonesuch")
+    with raises(Error, "the limit is 16777216", Code.LIMIT):
+        client.post("echo", bytes(17 << 20))
+    with raises(Error, "no vixd is listening on absent", Code.NO_DAEMON):
+        Client("absent").metrics()
+
+
+def test_exceptions_can_be_pickled(client):
+    error = pickle.loads(pickle.dumps(Error(Code.LIMIT, "much", 7)))
+    assert (error.code, str(error), error.id) == (Code.LIMIT, "much", 7)
+    failure = JobFailed(client.submit(["false"], check=False))
+    assert pickle.loads(pickle.dumps(failure)).outcome == failure.outcome
+
+
+def test_a_wait_times_out_and_the_job_goes_on(client):
+    id = client.handle("sleep", "1h")
+    for timeout in 0, timedelta(milliseconds=1):
+        with raises(Error, "the wait", Code.TIMED_OUT):
+            client.wait(id, timeout=timeout)
+        with raises(Error, "the wait", Code.TIMED_OUT):
+            client.result(id, timeout=timeout)
+    other = client.handle("echo")
+    assert client.wait([id, other]).id == other
+    assert client.cancel(id).count == 1
+    assert client.wait(id).state == "cancelled"
+
+
+def test_a_key_joins_the_job_that_has_it(client):
+    first = client.post("echo", key="k", delay=3600)
+    second = client.post("echo", key="k", delay=3600)
+    assert first == second and second.existing and not first.existing
+    assert not second.differs and client.post("echo", "a", key="k").differs
+    assert client.post("echo", key="k", replace=True) != first
+
+
+def test_one_refused_id_raises_and_several_are_tallied(client):
+    id = client.handle(["false"])
+    client.wait(id)
+    with raises(Error, "99", Code.NEVER_ISSUED):
+        client.retry(99)
+    tally = client.retry([id, 99])
+    assert (tally.count, [error.id for error in tally.refusals]) == (1, [99])
+    assert client.wait(id).status.attempt_count == 2
+    assert client.forget([]).count == 0
+    assert client.forget(id).count == 1
+    assert states(client) == []
+
+
+def test_list_selects_and_goes_past_a_page(client):
+    for _ in range(1001):
+        client.futures.post("echo", delay=3600, label="late")
+    client.wait(client.handle("echo"))
+    until(lambda: client.metrics().waiting_tasks == 1001)
+    waiting = [job.id for job in client.list(states=iter(["waiting"]))]
+    assert len(set(waiting)) == 1001 and waiting == sorted(waiting)
+    assert not list(client.list(label="other"))
+    assert client.clear(waiting=True).count == 1001
+
+
+def test_logs_are_read_and_followed(client):
+    with gate() as hold:
+        id = client.handle(["sh", "-c", 'seq 2; "$@"; echo 3', "-", *hold])
+        pieces = client.follow(id)
+        assert next(pieces).stdout == b"1\n2\n"
+        assert client.logs(id, tail=1).stdout == b"2\n"
+    assert b"".join(piece.stdout for piece in pieces) == b"3\n"
+    with raises(Error, "99", Code.NEVER_ISSUED):
+        next(client.follow(99))
+
+
+def test_queues_and_the_daemon_are_steered(client):
+    client.set_slots("narrow", 1)
+    client.pause("narrow")
+    client.handle(["true"], queue="narrow")
+    [queue] = [queue for queue in client.queues() if queue.name == "narrow"]
+    assert (queue.slots, queue.paused, queue.queued) == (1, True, 1)
+    client.resume()
+    client.wait_idle()
+    assert states(client) == ["completed"]
+    client.stop("finish", timeout=60)
+    assert client.metrics().phase == "stopped"
+    with raises(Error, "has been stopped", Code.REJECTED):
+        client.post("echo")
+    client.start()
+    client.post("echo")
+
+
+def test_a_client_goes_on_after_a_restart(client):
+    start = "vixd --background --socket ./s --state-dir d".split()
+    other = Client("s", wait_for_daemon=True)
+    subprocess.run(start, check=True, capture_output=True)
+    other.pause()
+    id = other.handle("echo", "kept")
+    future = other.futures.result(id)
+    other.futures.post("echo").result()
+    other.shutdown("detach")
+    held = other.futures.submit("echo", "held")
+    subprocess.run(start, check=True, capture_output=True)
+    other.resume()
+    assert future.result() == other.result(id) == b"kept"
+    assert held.result().result == b"held"
+    other.shutdown()
+
+
+def test_a_closed_client_refuses_and_holds_no_descriptor(client):
+    before = os.listdir("/proc/self/fd")
+    client.submit("echo")
+    client.futures.submit("echo").result()
+    client.close()
+    assert os.listdir("/proc/self/fd") == before
+    for post in client.post, client.futures.post:
+        with raises(ValueError, "the client is closed"):
+            post("echo")
