@@ -115,8 +115,9 @@ enum mark_state marks_recall(const struct marks *marks, uint64_t id, uint32_t at
 	if (!marks->old)
 		return MARK_IN_DOUBT;
 
-	const struct mark *mark = bsearch(&(struct mark){.id = id, .attempt = attempt}, marks->old,
-					  marks->old_count, sizeof(*mark), compare_marks);
+	const struct mark wanted = {.id = id, .attempt = attempt};
+	const struct mark *mark =
+		bsearch(&wanted, marks->old, marks->old_count, sizeof(*mark), compare_marks);
 
 	return mark ? MIN(mark->state, (uint32_t)MARK_IN_DOUBT) : MARK_NOT_BEGUN;
 }
