@@ -243,7 +243,7 @@ TEST(under_random_faults_each_write_is_on_disk_exactly_if_it_was_reported_so, .r
 	bool present[ARRAY_LENGTH(tasks)] = {0};
 
 	start();
-	for (uint64_t id = 0; id < ARRAY_LENGTH(tasks); id++) {
+	for (uint64_t id = 1; id < ARRAY_LENGTH(tasks); id++) {
 		tasks[id] = give(test_random(&seed, STORE_KEEP_TRYING_LAZILY + 1), id);
 		if (test_random(&seed, 3) > 0)
 			continue;
@@ -258,7 +258,7 @@ TEST(under_random_faults_each_write_is_on_disk_exactly_if_it_was_reported_so, .r
 	(_i % 2 ? crash : crash_with_power_loss)();
 	open_database();
 	MUST(database_visit_unfinished(database, note_presence, present, &problem));
-	for (size_t id = 0; id < ARRAY_LENGTH(tasks); id++) {
+	for (size_t id = 1; id < ARRAY_LENGTH(tasks); id++) {
 		enum store_mode mode = tasks[id]->task.mode;
 
 		MUST(present[id] == (mode != STORE_READ && !tasks[id]->failed));

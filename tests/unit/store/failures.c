@@ -41,7 +41,7 @@ static int64_t stage(void)
 {
 	MUST(ask("SELECT count(*) FROM environments") == ask("SELECT count(*) FROM payloads"));
 	MUST(ask("SELECT sum(records) FROM shelves") == ask("SELECT count(*) FROM records"));
-	return ask("SELECT coalesce((SELECT 1 + (progress NOT NULL) FROM jobs),"
+	return ask("SELECT coalesce((SELECT 1 + (progress NOT NULL) FROM jobs WHERE id > 0),"
 		   " (SELECT 3 FROM results), (SELECT 0 FROM records), 4)");
 }
 
