@@ -1,7 +1,8 @@
 /* That a command did not run, or that the machine restarted, is said only on proof. */
 #include "tests/unit/keeper/support.h"
 
-#define GATED "echo $PPID; echo $$;" AT_GATE "exit 7"
+/* It prints in one write, since a second would die of SIGPIPE once a test has killed the keeper. */
+#define GATED "printf '%s\\n' $PPID $$;" AT_GATE "exit 7"
 
 static void assert_lost(struct job *job, bool unconfirmed, const char *words)
 {
