@@ -74,7 +74,20 @@ libbase_la_SOURCES = \
 	src/base/text.h \
 	src/base/thread.h \
 	src/base/units.c \
-	src/base/units.h
+	src/base/units.h \
+	src/base/zone_name.c \
+	src/base/zone_name.h
+
+# It takes only GLib's headers, and loads the library when it needs that.
+noinst_LTLIBRARIES += libcalendar.la
+libcalendar_la_CPPFLAGS = $(AM_CPPFLAGS) $(GLIB_CFLAGS)
+libcalendar_la_SOURCES = \
+	src/base/calendar.c \
+	src/base/calendar.h \
+	src/base/cron.c \
+	src/base/cron.h \
+	src/base/zone.c \
+	src/base/zone.h
 
 # Each test program prints TAP through tests/runner.c.
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/.build-aux/tap-driver.sh

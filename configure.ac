@@ -32,6 +32,7 @@ VIX_NEED([PROTOBUF], [libprotobuf-c >= 1.3], [libprotobuf-c-dev])
 VIX_NEED([SQLITE], [sqlite3 >= 3.34], [libsqlite3-dev])
 VIX_NEED([JANSSON], [jansson], [libjansson-dev])
 VIX_NEED([SMARTCOLS], [smartcols], [libsmartcols-dev])
+VIX_NEED([GLIB], [glib-2.0 >= 2.68], [libglib2.0-dev])
 VIX_NEED([CHECK], [check >= 0.15], [check])
 AC_CHECK_HEADER([uthash.h], [], [VIX_MISSING([uthash.h], [uthash-dev])])
 
