@@ -87,19 +87,59 @@ static struct vixc_stream view(const Vix__Piece *piece)
 	return (struct vixc_stream){{data, piece->data.len}, piece->missing};
 }
 
-static bool deliver(struct vixc_future *future, const Vix__Reply *reply, const Vix__Output *output)
+static void show(struct vixc_future *future, const Vix__Reply *reply,
+		 const struct vixc_output *piece)
 {
-	struct transcript *transcript = future->transcript;
-	struct vixc_output *whole = &transcript->output;
-	const struct vixc_output piece = {output->attempt, view(output->stdout_piece),
-					  view(output->stderr_piece)};
 	const struct vixc_reply progress = {
 		.error.message = "",
 		.id = reply->id,
 		.state = decode_state(reply->state),
 		.payload.data = "",
-		.output = &piece,
+		.output = piece,
 	};
+
+	if (piece->out.bytes.size || piece->out.missing || piece->err.bytes.size ||
+	    piece->err.missing)
+		future_show_progress(future, &progress);
+}
+
+/* Takes so many bytes, and what is missing before them, from the start of a stream. */
+static struct vixc_stream split_off(struct vixc_stream *rest, size_t size)
+{
+	const struct vixc_stream start = {{rest->bytes.data, MIN(size, rest->bytes.size)},
+					  rest->missing};
+
+	rest->bytes.data = (const char *)rest->bytes.data + start.bytes.size;
+	rest->bytes.size -= start.bytes.size;
+	rest->missing = 0;
+	return start;
+}
+
+/* A daemon of the first release sends no spans, which leaves everything for the last showing. */
+static void show_in_order(struct vixc_future *future, const Vix__Reply *reply,
+			  struct vixc_output rest)
+{
+	const Vix__Output *output = reply->detail->output;
+
+	for (size_t i = 0; i < output->n_spans; i++) {
+		const Vix__Span *span = output->spans[i];
+		struct vixc_output piece = {rest.attempt, view(NULL), view(NULL), span->time};
+
+		if (span->of_stderr)
+			piece.err = split_off(&rest.err, span->size);
+		else
+			piece.out = split_off(&rest.out, span->size);
+		show(future, reply, &piece);
+	}
+	show(future, reply, &rest);
+}
+
+static bool deliver(struct vixc_future *future, const Vix__Reply *reply, const Vix__Output *output)
+{
+	struct transcript *transcript = future->transcript;
+	struct vixc_output *whole = &transcript->output;
+	const struct vixc_output piece = {output->attempt, view(output->stdout_piece),
+					  view(output->stderr_piece), 0};
 
 	/* Following ends with an empty reply about the attempt that never came. */
 	if (!reply->detail->status || reply->detail->status->attempt_count >= output->attempt)
@@ -109,8 +149,7 @@ static bool deliver(struct vixc_future *future, const Vix__Reply *reply, const V
 	if (!future->on_progress.function)
 		return gather(&transcript->out, piece.out.bytes, &whole->out.bytes) &&
 		       gather(&transcript->err, piece.err.bytes, &whole->err.bytes);
-	if (piece.out.bytes.size || piece.out.missing || piece.err.bytes.size || piece.err.missing)
-		future_show_progress(future, &progress);
+	show_in_order(future, reply, piece);
 	return true;
 }
 

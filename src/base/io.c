@@ -24,6 +24,15 @@ bool io_write_all(int descriptor, const void *data, size_t size)
 	return true;
 }
 
+bool io_read_at(int file, void *buffer, size_t size, uint64_t position)
+{
+	const ssize_t count = pread(file, buffer, size, (off_t)position);
+
+	if (count >= 0 && (size_t)count < size)
+		errno = EIO;
+	return count == (ssize_t)size;
+}
+
 /* The kernel gives out the lowest number that is free, so all below it are taken. */
 bool io_leaves_descriptors(int newest, unsigned count)
 {

@@ -27,14 +27,24 @@ struct output_path output_directory(const char *state_directory, uint64_t id)
 			   id / FAN_OUT / FAN_OUT, id / FAN_OUT % FAN_OUT, id);
 }
 
-struct output_path output_file(const struct output_name *name, const char *suffix)
+static struct output_path attempt_file(const struct output_name *name, const char *kind,
+				       const char *suffix)
 {
 	struct output_path directory = output_directory(name->state_directory, name->id);
 
 	if (!directory.text[0])
 		return directory;
-	return format_path("%s/%" PRIu32 ".%s%s", directory.text, name->attempt,
-			   name->stream == OUTPUT_STDOUT ? "stdout" : "stderr", suffix);
+	return format_path("%s/%" PRIu32 ".%s%s", directory.text, name->attempt, kind, suffix);
+}
+
+struct output_path output_file(const struct output_name *name, const char *suffix)
+{
+	return attempt_file(name, name->stream == OUTPUT_STDOUT ? "stdout" : "stderr", suffix);
+}
+
+struct output_path output_timeline(const struct output_name *name)
+{
+	return attempt_file(name, "timeline", "");
 }
 
 struct output_path output_ancestor(const char *state_directory, uint64_t id, int levels)

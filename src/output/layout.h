@@ -8,6 +8,10 @@
  *			number of bytes written: a link needs no room on a full disk
  *	2.stdout.removed  if someone removed the head while it was open, such a link with its size
  *
+ * And for both streams, unless the attempt wrote all at one go:
+ *
+ *	2.timeline	in which order and when they were read; see timeline.h
+ *
  * The head only grows, and the tail is replaced whole, so that readers need no lock.
  */
 #ifndef OUTPUT_LAYOUT_H
@@ -36,6 +40,7 @@ struct output_path {
 
 struct output_path output_directory(const char *state_directory, uint64_t id);
 struct output_path output_file(const struct output_name *name, const char *suffix);
+struct output_path output_timeline(const struct output_name *name);
 
 /* The directory so many levels above the job's own. */
 struct output_path output_ancestor(const char *state_directory, uint64_t id, int levels);

@@ -22,22 +22,10 @@ struct output_name {
 	enum output_stream stream;
 };
 
-/* Offsets count every byte that the command wrote, stored or not. */
-struct output_piece {
-	uint64_t missing; /* bytes before the data that were not stored */
-	uint8_t *data;	  /* the caller frees it */
-	size_t size;
-	uint64_t next_offset;
-	bool end; /* nothing more is stored at present */
+/* Of both streams of an attempt, as its files tell. */
+struct output_totals {
+	uint64_t stored, removed, length;
 };
-
-/* Reads up to `limit` bytes. It is safe while a keeper writes. */
-bool output_read(const struct output_name *name, uint64_t offset, size_t limit,
-		 struct output_piece *piece, struct problem *problem);
-
-/* The offset at which the last so many lines begin. */
-bool output_find_tail(const struct output_name *name, uint64_t lines, uint64_t *offset,
-		      struct problem *problem);
 
 /* Adds up both streams of an attempt, as far as its files tell. */
 void output_measure(const char *state_directory, uint64_t id, uint32_t attempt, uint64_t *stored,
@@ -47,8 +35,8 @@ void output_measure(const char *state_directory, uint64_t id, uint32_t attempt, 
  * How many bytes of an attempt's output have gone from the disk, as far as can be told from its
  * files and from the counts in its record. Those are zero while it runs.
  */
-uint64_t output_count_lost(const char *state_directory, uint64_t id, uint32_t attempt,
-			   uint64_t recorded_stored, uint64_t recorded_missing);
+uint64_t output_count_lost(const struct output_totals *found, uint64_t recorded_stored,
+			   uint64_t recorded_missing);
 
 /* Removes both streams of one attempt, or with attempt zero of all the job's attempts. */
 void output_remove(const char *state_directory, uint64_t id, uint32_t attempt);

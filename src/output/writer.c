@@ -34,18 +34,22 @@ static bool make_directory(const struct output_name *name, int levels)
 }
 
 /* It tries again because output_remove may take a directory away while that is empty. */
-static int create_file(const struct output_name *name, const char *suffix)
+int output_create(const struct output_name *name, const char *path)
 {
 	int file = -1;
 
 	for (int i = 0; i < CREATE_TRIES; i++) {
 		if (make_directory(name, 0))
-			file = open(output_file(name, suffix).text,
-				    O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+			file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 		if (file >= 0 || errno != ENOENT)
 			break;
 	}
 	return file;
+}
+
+static int create_file(const struct output_name *name, const char *suffix)
+{
+	return output_create(name, output_file(name, suffix).text);
 }
 
 static void record_count(struct output_writer *writer, const char *suffix, uint64_t count)

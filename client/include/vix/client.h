@@ -197,6 +197,7 @@ struct vixc_output {
 	uint32_t attempt;
 	struct vixc_stream out;
 	struct vixc_stream err;
+	int64_t time; /* in progress: by when the piece had been read from the command */
 };
 
 /* The daemon */

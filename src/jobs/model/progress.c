@@ -85,6 +85,7 @@ uint64_t progress_output_bytes(const Vix__Progress *progress)
 	uint64_t bytes = 0;
 
 	for (size_t i = 0; i < progress->n_attempts; i++)
-		bytes += progress->attempts[i]->stored_bytes;
+		bytes +=
+			progress->attempts[i]->stored_bytes + progress->attempts[i]->timeline_bytes;
 	return bytes;
 }

@@ -14,7 +14,7 @@
 #include "jobs/requests/lookup.h"
 #include "jobs/requests/requests.h"
 #include "jobs/run/run.h"
-#include "output/output.h"
+#include "output/reader.h"
 #include "proto/bytes.h"
 
 enum {
@@ -26,8 +26,8 @@ struct reading {
 	struct store_task task;
 	STAILQ_ENTRY(reading) in_line;
 	struct ticket *ticket;
-	Vix__Logs request; /* the store thread's during a read, as are the pieces */
-	struct output_piece pieces[OUTPUT_STREAM_COUNT];
+	Vix__Logs request; /* the store thread's during a read, as is the excerpt */
+	struct output_excerpt excerpt;
 	uint64_t recorded_stored, recorded_missing; /* of the attempt, once it is over */
 	uint64_t lost; /* bytes that have gone from the disk; counted after the last piece */
 
@@ -41,21 +41,10 @@ struct reading {
 
 static void advance(struct reading *reading);
 
-static void drop_pieces(struct reading *reading)
-{
-	for (size_t i = 0; i < OUTPUT_STREAM_COUNT; i++) {
-		struct output_piece *piece = &reading->pieces[i];
-
-		free(TAKE(piece->data));
-		piece->missing = piece->next_offset = piece->size = 0;
-		piece->end = true;
-	}
-}
-
 static void reading_free(struct reading *reading)
 {
 	watcher_detach(&reading->watcher);
-	drop_pieces(reading);
+	output_excerpt_release(&reading->excerpt);
 	arena_release(&reading->arena);
 	free(reading);
 }
@@ -87,10 +76,25 @@ static Vix__Piece describe(const struct output_piece *piece)
 	return message;
 }
 
+static void describe_spans(Vix__Output *output, const struct output_excerpt *excerpt,
+			   struct arena *arena)
+{
+	Vix__Span *spans = arena_zeroed(arena, excerpt->span_count, sizeof(*spans));
+
+	output->spans = arena_zeroed(arena, excerpt->span_count, sizeof(Vix__Span *));
+	output->n_spans = excerpt->span_count;
+	for (size_t i = 0; i < output->n_spans && !arena->exhausted; i++) {
+		vix__span__init(&spans[i]);
+		spans[i].of_stderr = excerpt->spans[i].stream == OUTPUT_STDERR;
+		spans[i].size = (uint32_t)excerpt->spans[i].size;
+		spans[i].time = excerpt->spans[i].time;
+		output->spans[i] = &spans[i];
+	}
+}
+
 static bool is_at_end(const struct reading *reading)
 {
-	return reading->pieces[OUTPUT_STDOUT].end && reading->pieces[OUTPUT_STDERR].end &&
-	       (reading->over || !reading->request.follow);
+	return reading->excerpt.end && (reading->over || !reading->request.follow);
 }
 
 static void refuse_lost(struct reading *reading)
@@ -115,8 +119,8 @@ static void keep_last_attempt(Vix__Status *status)
 static void answer(struct reading *reading)
 {
 	const struct job *job = reading->watcher.job;
-	Vix__Piece out = describe(&reading->pieces[OUTPUT_STDOUT]);
-	Vix__Piece error = describe(&reading->pieces[OUTPUT_STDERR]);
+	Vix__Piece out = describe(&reading->excerpt.pieces[OUTPUT_STDOUT]);
+	Vix__Piece error = describe(&reading->excerpt.pieces[OUTPUT_STDERR]);
 	Vix__Output output = VIX__OUTPUT__INIT;
 	Vix__Detail detail = VIX__DETAIL__INIT;
 	Vix__Reply reply = VIX__REPLY__INIT;
@@ -124,6 +128,7 @@ static void answer(struct reading *reading)
 	output.attempt = reading->request.attempt;
 	output.stdout_piece = &out;
 	output.stderr_piece = &error;
+	describe_spans(&output, &reading->excerpt, &reading->arena);
 	output.end = is_at_end(reading) && !reading->lost; /* the next request learns of a loss */
 	keep_last_attempt(reading->status);
 	detail.output = &output;
@@ -161,36 +166,28 @@ static bool read_pieces(struct store_task *task, struct database *database UNUSE
 {
 	struct reading *reading = CONTAINER_OF(task, struct reading, task);
 	Vix__Logs *request = &reading->request;
-	uint64_t *const offsets[] = {
-		[OUTPUT_STDOUT] = &request->stdout_offset,
-		[OUTPUT_STDERR] = &request->stderr_offset,
-	};
 	struct output_name name = {reading->ticket->service->model->state_directory, request->id,
 				   request->attempt, OUTPUT_STDOUT};
+	uint64_t offsets[OUTPUT_STREAM_COUNT] = {request->stdout_offset, request->stderr_offset};
 
-	for (; name.stream < OUTPUT_STREAM_COUNT; name.stream++) {
-		uint64_t *offset = offsets[name.stream];
-
-		if ((request->start_case &&
-		     !output_find_tail(&name, request->tail, offset, problem)) ||
-		    !output_read(&name, *offset, PIECE_SIZE, &reading->pieces[name.stream],
-				 problem))
+	for (; request->start_case && name.stream < OUTPUT_STREAM_COUNT; name.stream++)
+		if (!output_find_tail(&name, request->tail, &offsets[name.stream], problem))
 			return false;
-	}
 	request->start_case = VIX__LOGS__START__NOT_SET;
+	request->stdout_offset = offsets[OUTPUT_STDOUT];
+	request->stderr_offset = offsets[OUTPUT_STDERR];
+	if (!output_read(&name, offsets, PIECE_SIZE, &reading->excerpt, problem))
+		return false;
 	if (is_at_end(reading))
 		reading->lost =
-			output_count_lost(name.state_directory, name.id, name.attempt,
-					  reading->recorded_stored, reading->recorded_missing);
+			output_count_lost(&reading->excerpt.totals, reading->recorded_stored,
+					  reading->recorded_missing);
 	return true;
 }
 
 static bool has_pieces(const struct reading *reading)
 {
-	for (size_t i = 0; i < OUTPUT_STREAM_COUNT; i++)
-		if (reading->pieces[i].size > 0 || reading->pieces[i].missing > 0)
-			return true;
-	return false;
+	return reading->excerpt.span_count > 0;
 }
 
 static void join_line(struct service *service, struct reading *reading)
@@ -288,7 +285,7 @@ static void advance(struct reading *reading)
 	reading->over = !job || request->attempt < last || (request->attempt == last && !job->run);
 	reading->changed = false;
 	ticket_unpark(reading->ticket);
-	drop_pieces(reading);
+	output_excerpt_release(&reading->excerpt);
 	if (request->attempt > last) {
 		advance_unbegun(reading);
 		return;

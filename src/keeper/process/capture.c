@@ -17,6 +17,7 @@ enum {
 
 void capture_aim(struct capture *capture, struct output_name name, uint64_t max_log)
 {
+	timeline_init(&capture->timeline, &name, max_log);
 	for (name.stream = 0; name.stream < OUTPUT_STREAM_COUNT; name.stream++) {
 		capture->streams[name.stream].diverted = NULL;
 		output_writer_init(&capture->streams[name.stream].output, &name, max_log);
@@ -75,7 +76,7 @@ void capture_prepare_poll(const struct capture *capture, struct pollfd polls[OUT
 }
 
 /* The pipe must hold something. Returns how much was moved. */
-static ssize_t transfer(struct capture_stream *stream)
+static ssize_t transfer(struct capture_stream *stream, struct timeline *timeline)
 {
 	static uint8_t buffer[LARGE_PIPE_SIZE];
 	ssize_t size = read(stream->reader, buffer, sizeof(buffer));
@@ -84,10 +85,12 @@ static ssize_t transfer(struct capture_stream *stream)
 		stream->enlarged = true;
 		fcntl(stream->reader, F_SETPIPE_SZ, LARGE_PIPE_SIZE);
 	}
-	if (size > 0 && stream->diverted)
+	if (size > 0 && stream->diverted) {
 		tail_append(stream->diverted, buffer, (size_t)size);
-	else if (size > 0)
+	} else if (size > 0) {
+		timeline_note(timeline, stream->output.name.stream, (size_t)size, clock_wall());
 		output_writer_append(&stream->output, buffer, (size_t)size);
+	}
 	return size;
 }
 
@@ -102,7 +105,7 @@ void capture_work(struct capture *capture, const struct pollfd polls[OUTPUT_STRE
 		struct capture_stream *stream = &capture->streams[i];
 
 		if (polls[i].revents & POLLIN)
-			transfer(stream);
+			transfer(stream, &capture->timeline);
 		else if (polls[i].revents)
 			close_scoped(&stream->reader);
 		if (stream->diverted)
@@ -115,13 +118,13 @@ void capture_work(struct capture *capture, const struct pollfd polls[OUTPUT_STRE
 }
 
 /* A process beyond the keeper's reach may write for ever, so this takes only what is there. */
-static void drain(struct capture_stream *stream)
+static void drain(struct capture_stream *stream, struct timeline *timeline)
 {
 	int held = 0;
 
 	if (stream->reader >= 0)
 		ioctl(stream->reader, FIONREAD, &held);
-	for (ssize_t size; held > 0 && (size = transfer(stream)) > 0;)
+	for (ssize_t size; held > 0 && (size = transfer(stream, timeline)) > 0;)
 		held -= (int)size;
 }
 
@@ -130,11 +133,12 @@ void capture_divert(struct capture *capture, struct tail *tail)
 	for (int i = 0; i < OUTPUT_STREAM_COUNT; i++) {
 		struct capture_stream *stream = &capture->streams[i];
 
-		drain(stream);
+		drain(stream, &capture->timeline);
 		if (!stream->diverted)
 			output_writer_close(&stream->output);
 		stream->diverted = tail;
 	}
+	timeline_close(&capture->timeline);
 	capture->flush_at = FOREVER;
 }
 

@@ -5,6 +5,7 @@
 #include <poll.h>
 
 #include "keeper/tail.h"
+#include "output/timeline.h"
 #include "output/writer.h"
 
 struct capture_stream {
@@ -17,6 +18,7 @@ struct capture_stream {
 
 struct capture {
 	struct capture_stream streams[OUTPUT_STREAM_COUNT];
+	struct timeline timeline;
 	int64_t flush_at; /* when capture_work is due even without output, or FOREVER */
 };
 

@@ -86,6 +86,7 @@ void execution_count_output(struct execution *execution, Vix__Attempt *result)
 
 	result->stored_bytes = totals.stored;
 	result->missing_bytes = totals.missing;
+	result->timeline_bytes = execution->capture.timeline.size;
 	if (totals.missing > 0 && totals.error)
 		add_note(execution, "not all output could be stored: %s", strerror(totals.error));
 	result->note = bytes_of_text(execution->note);

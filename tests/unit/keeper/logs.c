@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "output/layout.h"
+#include "output/reader.h"
 #include "output/writer.h"
 #include "tests/unit/keeper/support.h"
 
@@ -31,23 +32,27 @@ static void append_pattern(struct output_writer *writer, size_t size)
 
 static void read_on(struct reading *reading, size_t limit)
 {
-	struct output_piece piece;
 	struct problem problem;
 
-	do {
+	for (bool end = false; !end;) {
+		CLEANUP(output_excerpt_release) struct output_excerpt excerpt;
+		const uint64_t offsets[OUTPUT_STREAM_COUNT] = {reading->offset};
 		size_t right = 0;
 
-		ck_assert(output_read(NAME(1, 1), reading->offset, limit, &piece, &problem));
+		ck_assert(output_read(NAME(1, 1), offsets, limit, &excerpt, &problem));
+
+		const struct output_piece piece = excerpt.pieces[OUTPUT_STDOUT];
+
+		end = excerpt.end;
 		reading->offset += piece.missing;
 		while (right < piece.size && piece.data[right] == byte_at(reading->offset + right))
 			right++;
-		free(piece.data);
 		reading->offset += piece.size;
 		reading->stored += piece.size;
 		reading->missing += piece.missing;
 		ck_assert(right == piece.size && right <= limit &&
 			  piece.next_offset == reading->offset);
-	} while (!piece.end);
+	}
 }
 
 static void store_text(const struct output_name *name, const char *text, uint64_t limit)
@@ -161,11 +166,20 @@ TEST(a_disk_that_stays_full_still_tells_how_much_is_missing)
 	ck_assert(stored == 100000 && missing == 2900000);
 }
 
+static uint64_t count_lost(uint64_t recorded_stored, uint64_t recorded_missing)
+{
+	CLEANUP(output_excerpt_release) struct output_excerpt excerpt;
+	struct problem problem;
+
+	ck_assert(output_read(NAME(1, 1), (uint64_t[]){0, 0}, 1, &excerpt, &problem));
+	return output_count_lost(&excerpt.totals, recorded_stored, recorded_missing);
+}
+
 static uint64_t lost_by(const struct output_writer *writer)
 {
 	const uint64_t stored = output_writer_stored(writer);
 
-	return output_count_lost(state_directory, 1, 1, stored, writer->length - stored);
+	return count_lost(stored, writer->length - stored);
 }
 
 TEST(output_that_is_removed_while_it_is_written_is_counted_and_the_rest_is_kept, .rounds = 2)
@@ -179,7 +193,7 @@ TEST(output_that_is_removed_while_it_is_written_is_counted_and_the_rest_is_kept,
 	output_remove(state_directory, 1, 0);
 	if (rest) {
 		append_pattern(&writer, rest);
-		ck_assert_uint_eq(output_count_lost(state_directory, 1, 1, 0, 0), 3000);
+		ck_assert_uint_eq(count_lost(0, 0), 3000);
 		output_remove(state_directory, 1, 0);
 	}
 	output_writer_close(&writer);

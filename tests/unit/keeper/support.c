@@ -11,6 +11,7 @@
 
 #include "base/io.h"
 #include "log/log.h"
+#include "output/reader.h"
 
 enum {
 	MAX_JOBS = 256,
@@ -252,12 +253,16 @@ void turn_and_pause(void)
 const char *log_text(const struct job *job, enum output_stream stream)
 {
 	struct output_name name = {state_directory, job->order.id, job->order.attempt, stream};
-	struct output_piece piece;
+	const uint64_t offsets[OUTPUT_STREAM_COUNT] = {
+		[OUTPUT_STDOUT] = stream == OUTPUT_STDOUT ? 0 : UINT64_MAX,
+		[OUTPUT_STDERR] = stream == OUTPUT_STDERR ? 0 : UINT64_MAX};
+	CLEANUP(output_excerpt_release) struct output_excerpt excerpt;
+	const struct output_piece *piece = &excerpt.pieces[stream];
 	struct problem problem;
 
-	ck_assert_msg(output_read(&name, 0, TEXT_SIZE - 1, &piece, &problem), "%s", problem.text);
-	snprintf(text_buffer, TEXT_SIZE, "%.*s", BYTES_FORMAT(bytes_of(piece.data, piece.size)));
-	free(piece.data);
+	ck_assert_msg(output_read(&name, offsets, TEXT_SIZE - 1, &excerpt, &problem), "%s",
+		      problem.text);
+	snprintf(text_buffer, TEXT_SIZE, "%.*s", BYTES_FORMAT(bytes_of(piece->data, piece->size)));
 	return text_buffer;
 }
 

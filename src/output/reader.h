@@ -1,0 +1,44 @@
+/* Reads an attempt's output, both streams together, in the order in which they were captured. */
+#ifndef OUTPUT_READER_H
+#define OUTPUT_READER_H
+
+#include "output/output.h"
+
+/* Offsets count every byte that the command wrote, stored or not. */
+struct output_piece {
+	uint64_t missing; /* bytes before the data that were not stored */
+	uint8_t *data;
+	size_t size;
+	uint64_t next_offset;
+};
+
+/* The next so many bytes of one piece. That piece's first span stands for what is missing too. */
+struct output_span {
+	enum output_stream stream;
+	size_t size;
+	int64_t time; /* wall time, by which they had been captured */
+};
+
+struct output_excerpt {
+	struct output_piece pieces[OUTPUT_STREAM_COUNT];
+	struct output_span *spans;
+	size_t span_count;
+	bool end; /* it has all that was stored when the read began */
+	struct output_totals totals;
+};
+
+/*
+ * Reads up to `limit` bytes of each stream, whichever the name has. It is safe while a keeper
+ * writes. Release the excerpt after a failure too.
+ */
+bool output_read(const struct output_name *name, const uint64_t offsets[OUTPUT_STREAM_COUNT],
+		 size_t limit, struct output_excerpt *excerpt, struct problem *problem);
+
+/* Leaves it empty, and at its end. */
+void output_excerpt_release(struct output_excerpt *excerpt);
+
+/* The offset at which the last so many lines of one stream begin. */
+bool output_find_tail(const struct output_name *name, uint64_t lines, uint64_t *offset,
+		      struct problem *problem);
+
+#endif
