@@ -1,8 +1,13 @@
-/* Caught signals are blocked except in ppoll, so none slips in between a look and a sleep. */
+/*
+ * Caught signals are blocked except in ppoll and events_write, so none slips in between a look and
+ * a sleep.
+ */
 #include "client/vixctl/events.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -43,8 +48,16 @@ void events_pass_on_interrupt(void)
 	}
 }
 
+static enum urgency current_urgency(void)
+{
+	return (enum urgency)MIN(signal_count, URGENCY_LEAVE);
+}
+
 bool events_wait(struct events *events, int input, int64_t timeout)
 {
+	if (events->urgency != current_urgency())
+		timeout = 0; /* the signal came during a write */
+
 	struct pollfd watched[] = {
 		{.fd = events->client_descriptor, .events = POLLIN},
 		{.fd = input, .events = POLLIN},
@@ -56,7 +69,34 @@ bool events_wait(struct events *events, int input, int64_t timeout)
 	if (ppoll(watched, ARRAY_LENGTH(watched), timeout == FOREVER ? NULL : &limit, &no_signals) >
 	    0)
 		ppoll(NULL, 0, &(struct timespec){0}, &no_signals);
-	events->urgency = (enum urgency)MIN(signal_count, URGENCY_LEAVE);
+	events->urgency = current_urgency();
 	vixc_process(events->client, 0);
 	return watched[1].revents != 0;
+}
+
+bool events_write(int descriptor, const void *data, size_t size)
+{
+	const sig_atomic_t signals_before = signal_count;
+	sigset_t blocked;
+	int error = 0;
+
+	sigprocmask(SIG_SETMASK, &no_signals, &blocked);
+	for (size_t done = 0; done < size && !error;) {
+		if (signal_count != signals_before) {
+			error = EINTR;
+			break;
+		}
+
+		const ssize_t count = write(descriptor, (const char *)data + done, size - done);
+
+		if (count >= 0)
+			done += (size_t)count;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
+		else
+			error = errno;
+	}
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
+	errno = error;
+	return !error;
 }

@@ -37,4 +37,7 @@ void events_pass_on_interrupt(void);
  */
 bool events_wait(struct events *events, int input, int64_t timeout);
 
+/* As io_write_all, but a caught signal ends it with EINTR, however slow the reader is. */
+bool events_write(int descriptor, const void *data, size_t size);
+
 #endif

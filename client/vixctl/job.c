@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "client/vixctl/bashisms.h"
+#include "client/vixctl/describe.h"
 #include "client/vixctl/descriptors.h"
 #include "client/vixctl/output.h"
 #include "client/vixctl/reply.h"
@@ -156,6 +158,46 @@ bool job_build(struct vixc_job *job, char **words, struct problem *problem)
 					   : descriptors_check_unnamed(job, problem);
 }
 
+/* Nothing for NULL. */
+static void print_word(const char *before, const char *word, const char *after)
+{
+	if (!word)
+		return;
+	fputs(before, stdout);
+	text_print_quoted(stdout, word, strlen(word));
+	fputs(after, stdout);
+}
+
+static void print_command(const struct vixc_job *job)
+{
+	CLEANUP(free_scoped) char *words = describe_words(job->arguments);
+
+	if (job->directory || (job->variables && *job->variables))
+		fputs("env ", stdout);
+	print_word("-C ", job->directory, " ");
+	for (const char *const *variable = job->variables; variable && *variable; variable++)
+		print_word("", *variable, " ");
+	fputs(words, stdout);
+}
+
+bool job_print(const struct vixc_job *job, struct problem *problem)
+{
+	const struct vixc_options *options = job->options;
+
+	if (job->handler) {
+		print_word("call ", job->handler, " ");
+		text_print_quoted(stdout, job->payload.data ?: "", job->payload.size);
+	} else {
+		print_command(job);
+	}
+	if (options->queue || options->label || options->key)
+		fputs(" #", stdout);
+	print_word(" --queue ", options->queue, "");
+	print_word(" --label ", options->label, "");
+	print_word(" --key ", options->key, "");
+	return (putchar('\n') != EOF && !ferror(stdout)) || output_flush(problem);
+}
+
 int job_enqueue(struct vixc_client *client, char **words,
 		struct vixc_future *request(struct vixc_client *, const struct vixc_job *))
 {
@@ -164,6 +206,8 @@ int job_enqueue(struct vixc_client *client, char **words,
 
 	if (!job_build(&job, words, &problem))
 		return fail("%s", problem.text);
+	if (job_request.dry_run)
+		return job_print(&job, &problem) ? 0 : fail("%s", problem.text);
 
 	SCOPED_REPLY *reply = ask(request(client, &job));
 

@@ -19,17 +19,27 @@ extern struct job_request {
 	struct id_list after;
 	struct optional_count retries;
 	bool reads_input;
+	bool dry_run;
 	bool shares_descriptors; /* set by the verb: the command gets ours */
 	char *input;
 } job_request;
 
 extern const struct verb_option job_options[];
 
+/* For the options of a verb that queues jobs. */
+#define DRY_RUN_OPTION                                                                      \
+	{                                                                                   \
+		"dry-run", 0, NULL, &job_request.dry_run, "only print what would be queued" \
+	}
+
 /* Whether the options so far leave the work to be named by a command. */
 bool job_takes_command(void);
 
 /* The job borrows from job_request and from the words, which are those after the options. */
 bool job_build(struct vixc_job *job, char **words, struct problem *problem);
+
+/* One line for --dry-run, which for a command is one that bash can run. It may be buffered. */
+bool job_print(const struct vixc_job *job, struct problem *problem);
 
 /* Gives the job to vixc_post or vixc_handle and prints its id. Returns an exit code. */
 int job_enqueue(struct vixc_client *client, char **words,

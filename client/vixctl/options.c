@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/spelling.h"
 #include "client/vixctl/job.h"
+#include "client/vixctl/map/rows.h"
 #include "client/vixctl/output.h"
 
 /* What getopt_long returns, besides letters. */
@@ -203,7 +204,7 @@ static bool take_operand(struct parser *parser, char *word, struct problem *prob
 	return verb->operand->parse(word, verb->operand_target, problem);
 }
 
-/* Stops at the end, after "--", or after the first word of a command. */
+/* Stops at the end, after "--", or after the first word of a command or of a list of items. */
 static bool read_options(struct parser *parser, struct problem *problem)
 {
 	struct getopt_tables tables = {0};
@@ -218,7 +219,8 @@ static bool read_options(struct parser *parser, struct problem *problem)
 		if (found != FOUND_OPERAND ? !take_option(parser, found, problem)
 					   : !take_operand(parser, optarg, problem))
 			return false;
-		if (found == FOUND_OPERAND && parser->verb->starts_jobs && job_takes_command())
+		if (found == FOUND_OPERAND && parser->verb->starts_jobs &&
+		    (job_takes_command() || strcmp(optarg, LIST_MARK) == 0))
 			break;
 	}
 	return true;

@@ -12,7 +12,7 @@ extern struct common_options {
 } common_options;
 
 enum {
-	MOST_OPTIONS = 40
+	MOST_OPTIONS = 64
 };
 
 /* A verb's own, then the job options, then the common ones. */

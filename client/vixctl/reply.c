@@ -4,7 +4,6 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "base/units.h"
 #include "client/vixctl/describe.h"
 #include "client/vixctl/options.h"
 #include "client/vixctl/output.h"
@@ -100,22 +99,6 @@ int report_result(const struct vixc_reply *reply)
 	if (!output_write(STDOUT_FILENO, reply->payload.data, reply->payload.size, &problem))
 		return fail("%s", problem.text);
 	return report_outcome(reply);
-}
-
-static bool relay_stream(int descriptor, const struct vixc_stream *stream, struct problem *problem)
-{
-	if (stream->missing > 0)
-		say("%s of standard %s is missing here: it passed max-log, met a full disk or was "
-		    "removed",
-		    size_format(stream->missing).text,
-		    descriptor == STDOUT_FILENO ? "output" : "error");
-	return output_write(descriptor, stream->bytes.data, stream->bytes.size, problem);
-}
-
-bool relay_output(const struct vixc_output *output, struct problem *problem)
-{
-	return relay_stream(STDOUT_FILENO, &output->out, problem) &&
-	       relay_stream(STDERR_FILENO, &output->err, problem);
 }
 
 int single_id(const struct id_list *list, uint64_t *id)

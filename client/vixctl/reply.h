@@ -31,9 +31,6 @@ int report_outcome(const struct vixc_reply *reply);
 /* The same, having written what a call returned. */
 int report_result(const struct vixc_reply *reply);
 
-/* Writes a piece of a command's output to ours, and says where some is missing. */
-bool relay_output(const struct vixc_output *output, struct problem *problem);
-
 /* The id in a list of at most one; or 0, which is the newest job. */
 int single_id(const struct id_list *list, uint64_t *id);
 

@@ -6,6 +6,7 @@
  */
 #include "client/vixctl/shell_scanner.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -31,14 +32,16 @@ struct here_document {
 
 /* The state of one list of commands. */
 struct commands {
-	bool at_command; /* a word here may be a reserved one */
+	bool at_command;  /* a word here may be a reserved one */
+	bool has_program; /* the command so far has a word that names one */
+	bool at_target;	  /* of a redirection */
 	size_t open_cases;
 	struct here_document *documents; /* whose bodies begin after the next newline */
 	size_t document_count;
 };
 
 static bool scan_expansion(struct scanner *scanner, enum shell_context context, bool quoted);
-static void scan_commands(struct scanner *scanner, bool in_parentheses);
+static bool scan_commands(struct scanner *scanner, bool in_parentheses);
 
 static const char *rest(const struct scanner *scanner)
 {
@@ -251,17 +254,39 @@ static bool precedes_command(const char *word, size_t size)
 	return false;
 }
 
+static bool is_assignment(const char *word)
+{
+	const char *end = word;
+
+	while (isalnum((unsigned char)*end) || *end == '_')
+		end++;
+	return end > word && *end == '=';
+}
+
+/* What follows the word can be read too. */
+static bool names_program(const char *word, size_t size)
+{
+	const bool is_descriptor =
+		strspn(word, "0123456789") == size && (word[size] == '<' || word[size] == '>');
+
+	return !is_descriptor && !is_assignment(word) && !precedes_command(word, size) &&
+	       !is_word(word, size, "}") && !is_word(word, size, "fi") &&
+	       !is_word(word, size, "done") && !is_word(word, size, "esac");
+}
+
 static void scan_word(struct scanner *scanner, struct commands *commands)
 {
 	const char *word = rest(scanner);
 
 	while (peek(scanner) && !strchr(WORD_ENDS, peek(scanner)))
 		scan_word_part(scanner, SHELL_CODE, false);
-	if (!commands->at_command)
-		return;
 
 	size_t size = (size_t)(rest(scanner) - word);
 
+	commands->has_program |= !commands->at_target && names_program(word, size);
+	commands->at_target = false;
+	if (!commands->at_command)
+		return;
 	commands->open_cases += is_word(word, size, "case");
 	commands->open_cases -= is_word(word, size, "esac") && commands->open_cases > 0;
 	commands->at_command = precedes_command(word, size);
@@ -272,9 +297,15 @@ static void scan_operator(struct scanner *scanner, struct commands *commands)
 	const char first = peek(scanner);
 
 	commands->at_command = first != '<' && first != '>';
+	commands->has_program &= !commands->at_command;
+	commands->at_target = !commands->at_command;
 	if (take_if(scanner, "<<<", SHELL_CODE)) /* bash's here-string, which has no body */
 		return;
+	if (take_if(scanner, ">&", SHELL_CODE) || take_if(scanner, "<&", SHELL_CODE) ||
+	    take_if(scanner, ">|", SHELL_CODE))
+		return;
 	if (take_if(scanner, "<<", SHELL_CODE)) {
+		commands->at_target = false;
 		expect_document(commands, scan_delimiter(scanner));
 		return;
 	}
@@ -300,8 +331,11 @@ static void scan_token(struct scanner *scanner, struct commands *commands)
 		scan_word(scanner, commands);
 }
 
-/* Every '(' within a `case` has its ')' there too, so parentheses are counted only outside. */
-static void scan_commands(struct scanner *scanner, bool in_parentheses)
+/*
+ * Every '(' within a `case` has its ')' there too, so parentheses are counted only outside.
+ * Returns whether one more word would be an argument.
+ */
+static bool scan_commands(struct scanner *scanner, bool in_parentheses)
 {
 	CLEANUP(drop_documents) struct commands commands = {.at_command = true};
 
@@ -310,6 +344,7 @@ static void scan_commands(struct scanner *scanner, bool in_parentheses)
 			open += peek(scanner) == '(';
 			open -= peek(scanner) == ')';
 		}
+	return commands.has_program && !commands.at_target;
 }
 
 enum shell_context *shell_scan(const char *text, struct problem *problem)
@@ -324,4 +359,14 @@ enum shell_context *shell_scan(const char *text, struct problem *problem)
 	problem_set(problem, "the shell text is nested more than %d deep; put it in a script",
 		    SHELL_DEEPEST_NESTING);
 	return NULL;
+}
+
+bool shell_takes_argument(const char *text)
+{
+	const size_t size = strlen(text);
+	CLEANUP(free_scoped)
+	enum shell_context *contexts = must(calloc(size + 1, sizeof(*contexts)));
+	struct scanner scanner = {.text = text, .contexts = contexts};
+
+	return scan_commands(&scanner, false) && text[size - 1] != '\\';
 }

@@ -29,4 +29,18 @@ enum {
  */
 enum shell_context *shell_scan(const char *text, struct problem *problem);
 
+/* Whether the brace at that place is the one of a "${" that the shell expands. */
+static inline bool shell_opens_parameter(const char *text, const enum shell_context *contexts,
+					 size_t at)
+{
+	return at > 0 && text[at - 1] == '$' && contexts[at - 1] != SHELL_ESCAPED &&
+	       contexts[at + 1] == SHELL_PARAMETER;
+}
+
+/*
+ * Whether a word added to the text, which shell_scan accepts, would be an argument of its last
+ * command: not a command itself, the target of a redirection, or a syntax error.
+ */
+bool shell_takes_argument(const char *text);
+
 #endif

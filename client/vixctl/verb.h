@@ -21,6 +21,7 @@ struct verb {
 	const char *name;
 	const char *usage;   /* its forms, one to a line */
 	const char *summary; /* NULL hides the verb */
+	const char *remarks; /* lines that its help adds, or NULL */
 	const char *example;
 	const char *known_as; /* words that people try for it, which earn a suggestion */
 	const struct verb_option *options;

@@ -23,8 +23,8 @@ TEST(lines_from_any_editor_give_the_same_jobs)
 TEST(the_item_can_be_given_in_a_variable)
 {
 	daemon_start("");
-	run("echo 'a b' | vixctl map --env 'ITEM=<{}>' --shell 'echo \"$ITEM\" {}'");
-	expect_output("<a b> a b", "vixctl logs");
+	expect_output("<a b> a b",
+		      "echo 'a b' | vixctl map --env 'ITEM=<{}>' --shell 'echo \"$ITEM\" {}'");
 }
 
 TEST(failures_are_summed_up_and_the_earliest_item_gives_the_code)
@@ -45,16 +45,17 @@ TEST(failures_are_summed_up_and_the_earliest_item_gives_the_code)
 	expect_contains(outcome.errors, "vixctl logs 2; run again: vixctl retry 2 3\n");
 }
 
-TEST(the_summary_of_many_failures_is_short)
+TEST(the_summary_of_many_failures_is_short_and_its_advice_touches_no_others)
 {
 	daemon_start("");
+	expect_status(1, "vixctl post false; vixctl wait");
 
 	struct outcome outcome = shell("seq 50 | vixctl map --call sleep 'x{}'");
 
 	ck_assert_int_eq(outcome.status, 1);
 	ck_assert_int_eq(count_lines(outcome.errors), 12);
-	expect_contains(outcome.errors, "50 of 50 jobs");
-	expect_contains(outcome.errors, "retry --failed");
+	expect_contains(outcome.errors, "50 of 50 jobs did not complete (jobs 2-51)");
+	expect_contains(outcome.errors, "vixctl show 2; run again: vixctl retry 2-51\n");
 }
 
 TEST(a_job_starts_before_the_input_has_ended)
@@ -157,4 +158,18 @@ TEST(a_terminal_shows_counts_and_the_time_left)
 
 	expect_contains(screen, "s left");
 	expect_contains(screen, "\r\033[Kvixctl: 2 jobs completed in ");
+}
+
+TEST(output_on_a_terminal_is_not_overwritten_by_the_bar)
+{
+	daemon_start("");
+
+	struct process *map = process_start(
+		"%s", on_terminal(80, "vixctl map --shell 'hold {}; printf {}' ::: a b"));
+
+	AWAIT(strstr(process_output(map), "0/2 done"));
+	gate_open("a");
+	AWAIT(strstr(process_output(map), "\r\033[Ka"));
+	gate_open("b");
+	expect_contains(process_finish(map).output, "\r\033[Kab\nvixctl: 2 jobs completed in ");
 }

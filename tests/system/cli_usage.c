@@ -33,9 +33,6 @@ TEST(the_habits_of_gnu_parallel_are_answered_with_ours)
 {
 	expect_refusals((const struct mistake[]){
 		{"map -j4 gzip", "--slots N"},
-		{"map gzip ::: a b", "on standard input"},
-		{"map convert {} {.}.png", "\"${1%.*}\""},
-		{"map --shell 'cp {} out/{/}'", "\"${1##*/}\""},
 		{0},
 	});
 }

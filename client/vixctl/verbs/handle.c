@@ -10,6 +10,7 @@ const struct verb verb_handle = {
 	.usage = JOB_USAGE,
 	.summary = "Queue a job, print its id, and keep its output and result",
 	.example = "id=$(vixctl handle --retries 3 --shell 'make all'); vixctl logs -f $id",
+	.options = (const struct verb_option[]){DRY_RUN_OPTION, {0}},
 	.starts_jobs = true,
 	.run = run,
 };

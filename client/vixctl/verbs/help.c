@@ -53,6 +53,8 @@ void help_print_verb(const struct verb *verb)
 	} while (*form++);
 	if (verb->summary)
 		printf("\n%s.\n", verb->summary);
+	if (verb->remarks)
+		puts(verb->remarks);
 	print_options(verb);
 	if (verb->example)
 		printf("\nExample:\n  %s\n", verb->example);

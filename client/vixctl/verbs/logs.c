@@ -1,24 +1,26 @@
 #include <signal.h>
 
 #include "client/vixctl/output.h"
+#include "client/vixctl/relay.h"
 #include "client/vixctl/reply.h"
+#include "client/vixctl/times.h"
 #include "client/vixctl/verb.h"
 
 static struct id_list jobs;
 static struct optional_count tail, attempt;
-static bool follow;
+static bool follow, timestamps;
 
-struct relay {
-	bool failed;
-	struct problem problem;
-};
-
-static void take_piece(void *context, const struct vixc_reply *reply)
+static void take_piece(void *relay, const struct vixc_reply *reply)
 {
-	struct relay *relay = context;
+	CLEANUP(free_scoped) char *stamp = NULL;
 
-	if (reply->output && !relay->failed)
-		relay->failed = !relay_output(reply->output, &relay->problem);
+	if (!reply->output)
+		return;
+	if (timestamps)
+		stamp = string_format("%s ", reply->output->time
+						     ? time_format_rfc3339(reply->output->time).text
+						     : "-");
+	relay_output(relay, reply->output, stamp);
 }
 
 static int copy_logs(struct vixc_client *client, const struct vixc_log_query *query)
@@ -27,12 +29,12 @@ static int copy_logs(struct vixc_client *client, const struct vixc_log_query *qu
 	struct relay relay = {0};
 
 	vixc_on_progress(future, take_piece, &relay);
-	while (!vixc_ready(future, 0) && !relay.failed)
+	while (!vixc_ready(future, 0) && relay_flush(&relay))
 		vixc_process(client, VIXC_FOREVER);
 
 	SCOPED_REPLY *reply = vixc_await(future, 0);
 
-	if (relay.failed)
+	if (!relay_flush(&relay))
 		return fail("%s", relay.problem.text);
 	return follow ? report_outcome(reply) : report_error(reply);
 }
@@ -58,7 +60,7 @@ static int run(struct vixc_client *client, char **words UNUSED)
 
 const struct verb verb_logs = {
 	.name = "logs",
-	.usage = "[--follow] [--tail N] [--attempt N] [ID]",
+	.usage = "[--follow] [--tail N] [--attempt N] [--timestamps] [ID]",
 	.summary = "Write the output of a command, or of the newest",
 	.example = "vixctl logs --follow --tail 20 7",
 	.known_as = "follow tail cat output",
@@ -69,6 +71,8 @@ const struct verb verb_logs = {
 			{"tail", 'n', &value_count, &tail,
 			 "begin with the last N lines of each stream"},
 			{"attempt", 0, &value_count, &attempt, "of this attempt, not the last"},
+			{"timestamps", 't', NULL, &timestamps,
+			 "put before each line when it was written"},
 			{0},
 		},
 	.operand = &value_ids,

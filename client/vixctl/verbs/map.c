@@ -1,231 +1,150 @@
-/*
- * One loop reads items, posts their jobs and takes in the outcomes. Reading stops for good at the
- * first refusal, bad item or Ctrl-C; the jobs that were accepted are then still seen to their end.
- */
-#include <inttypes.h>
-#include <signal.h>
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "base/clock.h"
-#include "base/units.h"
-#include "client/vixctl/batch.h"
-#include "client/vixctl/items.h"
+#include "client/vixctl/descriptors.h"
 #include "client/vixctl/job.h"
+#include "client/vixctl/map/session.h"
 #include "client/vixctl/output.h"
-#include "client/vixctl/pattern.h"
-#include "client/vixctl/progress.h"
 #include "proto/limits.h"
 
-#define NAP (10 * MILLISECOND)
-
 enum {
-	MOST_OUTSTANDING = 20000,
-	MOST_UNACCEPTED = 512,
-	NAP_BACKLOG = 200,
 	LONGEST_ARGUMENT = 128 * 1024 - 1, /* that Linux passes to a program */
 };
 
-static bool null_ended, no_wait;
+DEFINE_CLEANUP(struct rows *, rows_close)
+DEFINE_CLEANUP(struct pattern *, pattern_close)
+DEFINE_CLEANUP(struct resume *, resume_close)
 
-struct map {
-	struct events events;
-	struct pattern pattern;
-	struct items items;
-	struct batch batch;
-	struct progress progress;
-	enum items_result input;
-	struct problem problem; /* behind ITEMS_FAILED */
-};
+static struct session_settings settings;
+static struct rows_settings input;
+static struct optional_count group_size;
+static const char *resume_name;
 
-static void map_release(struct map *map)
+static bool check_options(struct problem *problem)
 {
-	pattern_close(&map->pattern);
-	items_close(&map->items);
-	batch_release(&map->batch);
-}
+	const struct vixc_options *options = &job_request.options;
 
-static uint64_t outstanding(const struct map *map)
-{
-	return map->batch.posted - map->batch.ended;
-}
-
-static bool is_reading(const struct map *map)
-{
-	return map->input != ITEMS_ENDED && map->input != ITEMS_FAILED && !map->batch.error &&
-	       map->events.urgency == URGENCY_NONE;
-}
-
-static bool has_room(const struct map *map)
-{
-	return outstanding(map) < MOST_OUTSTANDING &&
-	       map->batch.posted - map->batch.accepted < MOST_UNACCEPTED &&
-	       !vixc_busy(map->events.client);
-}
-
-static void post_items(struct map *map)
-{
-	const char *item;
-
-	while (is_reading(map) && has_room(map)) {
-		map->input = items_next(&map->items, &item, &map->problem);
-		if (map->input != ITEMS_FOUND)
-			return;
-		batch_add(&map->batch, pattern_post(&map->pattern, map->events.client, item));
-	}
-}
-
-static int64_t draw_progress(struct map *map)
-{
-	struct progress_counts counts = {map->batch.ended, map->batch.failed, map->batch.posted,
-					 TOTAL_EXACT};
-
-	if (is_reading(map)) {
-		uint64_t estimate = items_estimate(&map->items);
-
-		counts.total = MAX(counts.total, estimate);
-		counts.certainty = estimate ? TOTAL_ESTIMATED : TOTAL_SO_FAR;
-	}
-	return progress_draw(&map->progress, &counts);
-}
-
-/*
- * With a long backlog in the daemon, outcomes can gather: a wake-up for each would slow the jobs.
- */
-static void nap_if_ahead(const struct map *map, bool wants_input, uint64_t just_ended)
-{
-	const struct timespec nap = clock_timespec(NAP);
-
-	if (!wants_input && map->batch.posted == map->batch.accepted &&
-	    outstanding(map) > NAP_BACKLOG && just_ended < NAP_BACKLOG)
-		nanosleep(&nap, NULL);
-}
-
-static void take_turn(struct map *map)
-{
-	bool wants_input = is_reading(map) && map->input == ITEMS_NEED_INPUT;
-	uint64_t ended_before = map->batch.ended;
-
-	if (events_wait(&map->events, wants_input ? STDIN_FILENO : -1, draw_progress(map)) &&
-	    !items_read(&map->items, &map->problem))
-		map->input = ITEMS_FAILED;
-	if (map->batch.accepted > 0) /* it has begun, so a restart should not leave it half done */
-		vixc_set_wait_for_daemon(map->events.client, true);
-	if (map->events.urgency != URGENCY_NONE)
-		batch_cancel(&map->batch, map->events.client,
-			     MIN(map->events.urgency, URGENCY_KILL));
-	if (no_wait && !output_flush(&map->problem))
-		map->input = ITEMS_FAILED;
-	nap_if_ahead(map, wants_input, map->batch.ended - ended_before);
-	post_items(map);
-}
-
-static int conclude(struct map *map)
-{
-	const struct batch *batch = &map->batch;
-
-	progress_erase(&map->progress);
-
-	int code = batch_report(batch);
-
-	if (outstanding(map) > 0) {
-		say("left without seeing %" PRIu64 " job%s end; 'vixctl list' shows them",
-		    outstanding(map), plural(outstanding(map)));
-		return VIXC_EXIT_OUTCOME_UNKNOWN;
-	}
-	if (map->input == ITEMS_FAILED && batch->accepted > 0)
-		return fail("%s (the first %" PRIu64 " became jobs)", map->problem.text,
-			    batch->accepted);
-	if (map->input == ITEMS_FAILED)
-		return fail("%s", map->problem.text);
-	if (map->events.urgency != URGENCY_NONE && !batch->error) {
-		say("cancelled %" PRIu64 " job%s; %" PRIu64 " had completed", batch->cancelled,
-		    plural(batch->cancelled), batch->completed);
-		return VIXC_EXIT_CANCELLED;
-	}
-	if (code == 0 && map->progress.enabled)
-		say("%" PRIu64 " job%s completed in %s", batch->completed, plural(batch->completed),
-		    duration_format(clock_monotonic() - map->progress.started_at).text);
-	return code;
-}
-
-/* Passed on as it is, GNU parallel's notation would send the output of every job to one file. */
-static bool check_notation(const char *text, struct problem *problem)
-{
-	static const char *const forms[][2] = {
-		{"{.}", "${1%.*}"},
-		{"{/}", "${1##*/}"},
-		{"{//}", "$(dirname {})"},
-		{"{/.}", "$(basename \"${1%.*}\")"},
-	};
-
-	if (strcmp(text, ":::") == 0)
-		return problem_set(problem, "map has no ':::'; give the items on standard input");
-	for (size_t index = 0; index < ARRAY_LENGTH(forms); index++)
-		if (strstr(text, forms[index][0]))
-			return problem_set(problem, "map has no %s; use --shell, and write \"%s\"",
-					   forms[index][0], forms[index][1]);
-	return true;
-}
-
-static bool check_request(char **words, struct problem *problem)
-{
-	const char *key = job_request.options.key;
-
-	if (job_request.shell_text && !check_notation(job_request.shell_text, problem))
-		return false;
-	for (char **word = words; *word && job_takes_command(); word++)
-		if (!check_notation(*word, problem))
-			return false;
 	if (job_request.reads_input)
 		return problem_set(problem, "standard input holds the items; leave out --stdin");
-	if (job_request.options.every && !no_wait)
+	if (options->every && !settings.no_wait)
 		return problem_set(problem, "jobs with --every never end; add --no-wait");
-	if (key && !strstr(key, PLACEHOLDER))
-		return problem_set(problem, "all items would share one key; put {} in it");
-	if (job_request.handler && words[0] && !strstr(words[0], PLACEHOLDER))
+	if (group_size.given && (group_size.value < 1 || group_size.value > MOST_ITEMS_IN_A_ROW))
+		return problem_set(problem, "-n takes a count from 1 to %d", MOST_ITEMS_IN_A_ROW);
+	if (settings.no_wait && settings.fail_fast)
 		return problem_set(problem,
-				   "the payload lacks the item; put {} in it, or leave it out");
+				   "--fail-fast must wait for the jobs; leave out --no-wait");
+	if ((settings.no_wait || settings.no_output) && (settings.tag || settings.unordered))
+		return problem_set(problem, "with --no-%s there is no output for --%s; give one",
+				   settings.no_wait ? "wait" : "output",
+				   settings.tag ? "tag" : "unordered");
+	if (resume_name && job_request.dry_run)
+		return problem_set(problem, "--dry-run does not ask the daemon what is done; "
+					    "leave out --resume");
+	if (resume_name && (options->key || options->replace))
+		return problem_set(problem, "--resume makes keys of its own; leave out --%s",
+				   options->key ? "key" : "replace");
 	return true;
+}
+
+/* Returns the words before the first list, in an array for the caller to free. */
+static char **split_words(char **words)
+{
+	size_t count = 0;
+
+	while (words[count] && strcmp(words[count], LIST_MARK) != 0)
+		count++;
+	input.lists = words[count] ? words + count : NULL;
+	return memcpy(must(calloc(count + 1, sizeof(*words))), words, count * sizeof(*words));
+}
+
+static bool check_lists(char **words, struct problem *problem)
+{
+	const struct vixc_job lists = {.arguments = (const char *const *)input.lists};
+
+	for (char **word = words; *word; word++)
+		if (!strcmp(*word, ":::+") || !strcmp(*word, "::::") || !strcmp(*word, "::::+"))
+			return problem_set(problem,
+					   "map has no '%s'; give it lines on standard input, "
+					   "and pair them with paste and --colsep '\\t'",
+					   *word);
+	return !input.lists || job_request.handler || descriptors_check_unnamed(&lists, problem);
+}
+
+static int print_jobs(void)
+{
+	struct problem problem;
+	const struct row *row;
+
+	for (enum items_result result;
+	     (result = rows_next(settings.rows, &row, &problem)) != ITEMS_ENDED;) {
+		if (result == ITEMS_NEED_INPUT && output_flush(&problem) &&
+		    rows_read(settings.rows, &problem))
+			continue;
+
+		const struct vixc_job *job = result == ITEMS_FOUND
+						     ? pattern_fill(settings.pattern, row, &problem)
+						     : NULL;
+
+		if (!job || !job_print(job, &problem))
+			return fail("%s", problem.text);
+	}
+	return 0;
 }
 
 static int run(struct vixc_client *client, char **words)
 {
-	CLEANUP(map_release)
-	struct map map = {.batch.prints_ids = no_wait, .input = ITEMS_NEED_INPUT};
+	CLEANUP(free_scoped) char **command = split_words(words);
+	CLEANUP(rows_close_scoped) struct rows *rows = NULL;
+	CLEANUP(pattern_close_scoped) struct pattern *pattern = NULL;
+	CLEANUP(resume_close_scoped) struct resume *resume = NULL;
+	struct problem problem;
 	struct vixc_job job;
 
-	if (!check_request(words, &map.problem) || !job_build(&job, words, &map.problem) ||
-	    !events_open(&map.events, client, &map.problem))
-		return fail("%s", map.problem.text);
-	job_request.options.report = !no_wait;
-	pattern_open(&map.pattern, &job, job_request.shell_text);
-	items_open(&map.items, STDIN_FILENO, null_ended,
-		   job.handler ? MAX_PAYLOAD_SIZE : LONGEST_ARGUMENT);
-
-	bool is_typed = isatty(STDIN_FILENO);
-
-	if (is_typed)
+	input.group_size = (size_t)group_size.value;
+	input.longest = job_request.handler ? MAX_PAYLOAD_SIZE : LONGEST_ARGUMENT;
+	if (!check_options(&problem) || !check_lists(words, &problem) ||
+	    !job_build(&job, command, &problem) || !(rows = rows_open(&input, &problem)) ||
+	    !(pattern = pattern_open(&job, job_request.shell_text, rows_columns(rows), &problem)) ||
+	    (resume_name && !(resume = resume_open(resume_name, &problem))))
+		return fail("%s", problem.text);
+	settings.model = &job;
+	settings.rows = rows;
+	settings.pattern = pattern;
+	settings.resume = resume;
+	settings.reads_terminal = !input.lists && isatty(STDIN_FILENO);
+	if (settings.reads_terminal)
 		say("type an item on each line, then Ctrl-D");
-	progress_open(&map.progress, !no_wait && !is_typed);
-	if (!no_wait)
-		events_catch(SIGINT);
-	while ((is_reading(&map) || outstanding(&map) > 0) && map.events.urgency != URGENCY_LEAVE)
-		take_turn(&map);
-	return conclude(&map);
+	return job_request.dry_run ? print_jobs() : session_run(client, &settings);
 }
 
 const struct verb verb_map = {
 	.name = "map",
-	.usage = JOB_USAGE,
-	.summary = "Run a job for each line of input, for which {} stands",
-	.example = "find . -name '*.log' -print0 | vixctl map -0 -- gzip {}",
+	.usage = "[OPTION]... [--] COMMAND [ARGUMENT]... [::: ITEM...]...\n"
+		 "[OPTION]... --shell TEXT [::: ITEM...]...\n"
+		 "[OPTION]... --call NAME [PAYLOAD] [::: ITEM...]...",
+	.summary = "Run a job for each line of input, and print their output in order",
+	.remarks = "{} is the item, {.} that without its extension, {/} without its directory,\n"
+		   "{/.} without both, and {//} its directory. {#} numbers the jobs.\n"
+		   "With :::, --colsep or -n, {1}, {2.} and so on name the columns.",
+	.example = "find . -name '*.wav' -print0 | vixctl map -0 -- lame {} {.}.mp3",
 	.known_as = "xargs parallel each batch",
 	.options =
 		(const struct verb_option[]){
-			{"null", '0', NULL, &null_ended,
+			{"null", '0', NULL, &input.null_ended,
 			 "items end with NUL, as from find -print0"},
-			{"no-wait", 0, NULL, &no_wait, "print the ids, and leave the jobs to run"},
+			{"colsep", 0, &value_text, &input.separator,
+			 "split each item into columns there"},
+			{"max-args", 'n', &value_count, &group_size, "give each job so many items"},
+			{"tag", 0, NULL, &settings.tag, "put the item before each line of output"},
+			{"unordered", 0, NULL, &settings.unordered, "print output as the jobs end"},
+			{"no-output", 0, NULL, &settings.no_output, "leave the output in the logs"},
+			{"no-wait", 0, NULL, &settings.no_wait,
+			 "print the ids, and leave the jobs to run"},
+			{"fail-fast", 0, NULL, &settings.fail_fast,
+			 "start no more jobs after a failure"},
+			{"resume", 0, &value_text, &resume_name,
+			 "skip what the batch of this name has completed"},
+			DRY_RUN_OPTION,
 			{0},
 		},
 	.starts_jobs = true,

@@ -11,6 +11,7 @@ const struct verb verb_post = {
 	.summary = "Queue a job and print its id",
 	.example = "vixctl post --at 17:30 --label backup -- tar -czf work.tar.gz work",
 	.known_as = "add enqueue put",
+	.options = (const struct verb_option[]){DRY_RUN_OPTION, {0}},
 	.starts_jobs = true,
 	.run = run,
 };

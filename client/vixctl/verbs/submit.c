@@ -5,12 +5,12 @@
 #include "client/vixctl/events.h"
 #include "client/vixctl/job.h"
 #include "client/vixctl/output.h"
+#include "client/vixctl/relay.h"
 #include "client/vixctl/reply.h"
 
 struct submission {
 	uint64_t id;
-	bool output_failed;
-	struct problem problem;
+	struct relay relay;
 };
 
 /* A call is always queued for a moment, which is only worth a word in a queue with slots. */
@@ -32,8 +32,9 @@ static void take_progress(void *context, const struct vixc_reply *reply)
 	if (submission->id == 0)
 		note_delay(reply);
 	submission->id = reply->id;
-	if (reply->output && !submission->output_failed)
-		submission->output_failed = !relay_output(reply->output, &submission->problem);
+	if (reply->output)
+		relay_output(&submission->relay, reply->output, NULL);
+	relay_flush(&submission->relay);
 }
 
 /* False if the user would rather leave than wait for the end. */
@@ -67,8 +68,8 @@ static int run_job(struct events *events, const struct vixc_job *job)
 		say("left without seeing the job end; the daemon cancels it");
 		return VIXC_EXIT_OUTCOME_UNKNOWN;
 	}
-	return submission.output_failed ? fail("%s", submission.problem.text)
-					: report_result(reply);
+	return submission.relay.failed ? fail("%s", submission.relay.problem.text)
+				       : report_result(reply);
 }
 
 static int run(struct vixc_client *client, char **words)

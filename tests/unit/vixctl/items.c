@@ -1,4 +1,4 @@
-#include "client/vixctl/items.h"
+#include "client/vixctl/map/items.h"
 
 #include <string.h>
 #include <sys/socket.h>

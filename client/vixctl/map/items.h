@@ -1,6 +1,6 @@
 /* Splits a stream into the items of `map`, holding one at a time. */
-#ifndef VIXCTL_ITEMS_H
-#define VIXCTL_ITEMS_H
+#ifndef VIXCTL_MAP_ITEMS_H
+#define VIXCTL_MAP_ITEMS_H
 
 #include <stdint.h>
 

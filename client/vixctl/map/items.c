@@ -1,4 +1,4 @@
-#include "client/vixctl/items.h"
+#include "client/vixctl/map/items.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "client/vixctl/progress.h"
+#include "client/vixctl/map/progress.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "client/vixctl/batch.h"
+#include "client/vixctl/map/batch.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -7,12 +7,20 @@
 #include "client/vixctl/describe.h"
 #include "client/vixctl/output.h"
 
+enum {
+	MOST_NAMED_RANGES = 20
+};
+
 /* Freed by its last callback, which the closing of the client runs at the latest. */
 struct batch_job {
-	struct batch *batch; /* NULL once that is released */
+	struct batch *batch;
+	struct printout *printout;
 	uint64_t position;
 	uint64_t id;
 	enum urgency cancelled;
+	bool joined;
+	bool may_be_unbegun;
+	bool withdrawn;
 	LIST_ENTRY(batch_job) link;
 };
 
@@ -35,6 +43,7 @@ static void record_failure(struct batch *batch, uint64_t position, const struct 
 	size_t place = listed_failures(batch);
 
 	batch->failed++;
+	id_set_add(&batch->failed_ids, reply->id);
 	while (place > 0 && failures[place - 1].position > position)
 		place--;
 	if (place == LISTED_FAILURES)
@@ -63,13 +72,23 @@ static void record_error(struct batch *batch, uint64_t position, const struct vi
 static void take_acceptance(void *context, const struct vixc_reply *reply)
 {
 	struct batch_job *job = context;
+	struct batch *batch = job->batch;
 
-	if (!job->batch || job->id != 0 || reply->id == 0)
+	if (job->id != 0 || reply->id == 0)
 		return;
 	job->id = reply->id;
-	job->batch->accepted++;
-	if (reply->existing)
-		job->cancelled = URGENCY_LEAVE; /* it is someone else's */
+	job->joined = reply->existing && !id_set_has(&batch->made_ids, job->id);
+	job->may_be_unbegun = reply->state < VIXC_STATE_RUNNING;
+	batch->accepted++;
+	batch->unanswered--;
+	batch->joined += job->joined;
+	id_set_add(&batch->ids, job->id);
+	if (reply->differs && batch->differing.id == 0) {
+		batch->differing.id = job->id;
+		batch->differing.position = job->position;
+	}
+	if (!reply->existing)
+		id_set_add(&batch->made_ids, job->id);
 }
 
 static void take_end(void *context, const struct vixc_reply *reply)
@@ -77,44 +96,51 @@ static void take_end(void *context, const struct vixc_reply *reply)
 	CLEANUP(free_scoped) struct batch_job *job = context;
 	struct batch *batch = job->batch;
 
-	if (!batch)
-		return;
 	take_acceptance(job, reply);
 	LIST_REMOVE(job, link);
 	batch->ended++;
+	batch->unanswered -= job->id == 0;
+	batch->joined -= job->joined;
+	if (job->printout)
+		printer_take_outcome(job->printout, reply);
 	if (reply->error.code != VIXC_OK)
 		record_error(batch, job->position, reply);
 	else if (batch->prints_ids)
 		printf("%" PRIu64 "\n", reply->id);
 	else if (reply->state == VIXC_STATE_COMPLETED)
 		batch->completed++;
-	else if (reply->state == VIXC_STATE_CANCELLED && job->cancelled)
+	else if (reply->state == VIXC_STATE_CANCELLED && (job->cancelled || job->withdrawn))
 		batch->cancelled++;
 	else
 		record_failure(batch, job->position, reply);
 }
 
-void batch_add(struct batch *batch, struct vixc_future *future)
+void batch_add(struct batch *batch, struct vixc_future *future, struct printout *printout)
 {
-	struct batch_job *job = must(calloc(1, sizeof(*job)));
+	struct batch_job *job = must(malloc(sizeof(*job)));
 
-	job->batch = batch;
-	job->position = ++batch->posted;
+	*job = (struct batch_job){batch, printout, .position = ++batch->posted};
+	batch->unanswered++;
 	LIST_INSERT_HEAD(&batch->outstanding, job, link);
 	vixc_on_progress(future, take_acceptance, job);
 	vixc_then(future, take_end, job);
 }
 
+/* An array with room for the ids of all outstanding jobs, for the caller to free. */
+static uint64_t *allocate_ids(const struct batch *batch)
+{
+	return must(calloc((size_t)(batch->posted - batch->ended) + 1, sizeof(uint64_t)));
+}
+
 /* The newest come first, so that no slot is freed for a job that is about to be cancelled. */
 void batch_cancel(struct batch *batch, struct vixc_client *client, enum urgency urgency)
 {
-	CLEANUP(free_scoped)
-	uint64_t *ids = must(calloc((size_t)(batch->posted - batch->ended) + 1, sizeof(*ids)));
+	CLEANUP(free_scoped) uint64_t *ids = allocate_ids(batch);
 	struct batch_job *job;
 	size_t count = 0;
 
 	LIST_FOREACH(job, &batch->outstanding, link)
-		if (job->id != 0 && job->cancelled < urgency) {
+		if (job->id != 0 && !job->joined && job->cancelled < urgency) {
 			job->cancelled = urgency;
 			ids[count++] = job->id;
 		}
@@ -122,24 +148,75 @@ void batch_cancel(struct batch *batch, struct vixc_client *client, enum urgency 
 		vixc_discard(vixc_cancel(client, ids, count, urgency == URGENCY_KILL));
 }
 
+static void cancel_if_unbegun(void *client, const struct vixc_reply *reply)
+{
+	if (reply->status && reply->state < VIXC_STATE_RUNNING && reply->status->attempt_count == 0)
+		vixc_discard(vixc_cancel(client, &reply->id, 1, false));
+}
+
+/* A request may run callbacks that change the list, so the ids are gathered first. */
+void batch_withdraw(struct batch *batch, struct vixc_client *client)
+{
+	CLEANUP(free_scoped) uint64_t *ids = allocate_ids(batch);
+	struct batch_job *job;
+	size_t count = 0;
+
+	LIST_FOREACH(job, &batch->outstanding, link)
+		if (job->may_be_unbegun && !job->joined && !job->withdrawn) {
+			job->withdrawn = true;
+			ids[count++] = job->id;
+		}
+	for (size_t index = 0; index < count; index++)
+		vixc_then(vixc_show(client, ids[index]), cancel_if_unbegun, client);
+}
+
+static char *name_jobs(const struct id_set *set)
+{
+	if (set->count == 0)
+		return string_format("no job");
+
+	const uint64_t first = set->ranges[0].first, last = set->ranges[set->count - 1].last;
+
+	if (set->count > MOST_NAMED_RANGES)
+		return string_format("jobs among %" PRIu64 "-%" PRIu64, first, last);
+
+	CLEANUP(free_scoped) char *ids = id_set_format(set, ',');
+
+	return string_format("job%s %s", first == last ? "" : "s", ids);
+}
+
+char *batch_name_jobs(const struct batch *batch)
+{
+	return name_jobs(&batch->ids);
+}
+
+char *batch_name_outstanding(const struct batch *batch)
+{
+	struct id_set set = {0};
+	const struct batch_job *job;
+
+	LIST_FOREACH(job, &batch->outstanding, link)
+		if (job->id != 0)
+			id_set_add(&set, job->id);
+
+	char *name = name_jobs(&set);
+
+	free(set.ranges);
+	return name;
+}
+
 static void list_failures(const struct batch *batch)
 {
-	struct string_builder builder;
-	FILE *ids = string_begin(&builder);
-	bool all_listed = batch->failed <= LISTED_FAILURES;
+	CLEANUP(free_scoped) char *all = batch_name_jobs(batch);
+	CLEANUP(free_scoped) char *failed = id_set_format(&batch->failed_ids, ' ');
 
-	for (size_t index = 0; index < listed_failures(batch); index++) {
+	for (size_t index = 0; index < listed_failures(batch); index++)
 		say("job %" PRIu64 " %s", batch->failures[index].id,
 		    batch->failures[index].description);
-		fprintf(ids, " %" PRIu64, batch->failures[index].id);
-	}
-
-	CLEANUP(free_scoped) char *listed = string_end(&builder);
-
-	say("%" PRIu64 " of %" PRIu64 " job%s did not complete%s", batch->failed, batch->accepted,
-	    plural(batch->accepted), all_listed ? "" : "; list them: vixctl list --state failed");
-	say("see why: vixctl logs %" PRIu64 "; run again: vixctl retry%s", batch->failures[0].id,
-	    all_listed ? listed : " --failed");
+	say("%" PRIu64 " of %" PRIu64 " job%s did not complete (%s)", batch->failed,
+	    batch->accepted, plural(batch->accepted), all);
+	say("see why: vixctl %s %" PRIu64 "; run again: vixctl retry %s",
+	    batch->of_calls ? "show" : "logs", batch->failures[0].id, failed);
 }
 
 int batch_report(const struct batch *batch)
@@ -152,15 +229,4 @@ int batch_report(const struct batch *batch)
 	else if (batch->error)
 		say("%s", batch->error);
 	return batch->error ? batch->error_code : batch->failures[0].code;
-}
-
-void batch_release(struct batch *batch)
-{
-	struct batch_job *job;
-
-	LIST_FOREACH(job, &batch->outstanding, link)
-		job->batch = NULL;
-	for (size_t index = 0; index < LISTED_FAILURES; index++)
-		free(batch->failures[index].description);
-	free(batch->error);
 }

@@ -1,6 +1,6 @@
 /* A progress bar on standard error, if that is a terminal. */
-#ifndef VIXCTL_PROGRESS_H
-#define VIXCTL_PROGRESS_H
+#ifndef VIXCTL_MAP_PROGRESS_H
+#define VIXCTL_MAP_PROGRESS_H
 
 #include <stdbool.h>
 #include <stdint.h>

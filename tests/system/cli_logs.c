@@ -1,0 +1,53 @@
+/* The order and the times that `logs` gives. */
+#include "tests/system/cli.h"
+
+#define STAMP "'^20[0-9-]*T[0-9:.]*Z '"
+
+/* Each line is written only when the one before has been captured. */
+static void run_job_that_alternates(void)
+{
+	run("vixctl handle --shell 'echo 1; hold a; echo 2 >&2; hold b; echo 3'");
+	AWAIT(strcmp(run("vixctl logs 2>&1"), "1") == 0);
+	run("date -u +%%FT%%T.%%6NZ >between");
+	gate_open("a");
+	AWAIT(strcmp(run("vixctl logs 2>&1"), "1\n2") == 0);
+	gate_open("b");
+	run("vixctl wait");
+}
+
+TEST(the_two_streams_come_in_the_order_in_which_they_were_read)
+{
+	daemon_start("");
+	run_job_that_alternates();
+	expect_output("1\n2\n3", "vixctl logs 2>&1");
+	expect_output("2\n3", "vixctl logs --tail 1 2>&1");
+	expect_output("1\n3", "vixctl logs 2>/dev/null");
+}
+
+TEST(timestamps_say_when_each_line_was_read)
+{
+	daemon_start("");
+	run_job_that_alternates();
+	expect_output("1\n\n2\n3", "{ vixctl logs --timestamps 2>&1; sed 's/$/ /' between; } | "
+				   "LC_ALL=C sort | sed s/" STAMP "//");
+	run("vixctl handle printf 'a\\nb'; vixctl wait");
+	expect_output("2", "vixctl logs -t | grep -c " STAMP "'[ab]$'");
+}
+
+TEST(output_without_a_timeline_as_of_the_first_release_is_read_stream_by_stream)
+{
+	daemon_start("");
+	run_job_that_alternates();
+	run("cd state/logs/0/0/1; rm 1.timeline; touch -d @86400 1.stdout 1.stderr");
+	expect_output("1\n3\n2", "vixctl logs 2>&1");
+	expect_output("1970-01-02T00:00:00.000000Z 2", "vixctl logs -t 2>&1 >/dev/null");
+}
+
+TEST(the_timeline_of_a_byte_at_a_time_stays_within_max_log)
+{
+	daemon_start_configured("[daemon]\nmax-log = 100\n");
+	run("vixctl handle --shell 'for i in $(seq 40); do /bin/echo; /bin/echo >&2; done'; "
+	    "vixctl wait");
+	ck_assert_int_le(run_number("wc -c <state/logs/0/0/1/1.timeline"), 100);
+	expect_output("80", "vixctl logs 2>&1 | wc -c");
+}
