@@ -37,9 +37,25 @@ static struct output_path attempt_file(const struct output_name *name, const cha
 	return format_path("%s/%" PRIu32 ".%s%s", directory.text, name->attempt, kind, suffix);
 }
 
+static const char *stream_name(const struct output_name *name)
+{
+	return name->stream == OUTPUT_STDOUT ? "stdout" : "stderr";
+}
+
+struct output_path output_file_inside(const struct output_name *name, const char *suffix)
+{
+	return attempt_file(name, stream_name(name), suffix);
+}
+
 struct output_path output_file(const struct output_name *name, const char *suffix)
 {
-	return attempt_file(name, name->stream == OUTPUT_STDOUT ? "stdout" : "stderr", suffix);
+	if (!output_lies_beside(name, suffix))
+		return output_file_inside(name, suffix);
+
+	struct output_path directory = output_directory(name->state_directory, name->id);
+
+	return directory.text[0] ? format_path("%s.%s", directory.text, stream_name(name))
+				 : directory;
 }
 
 struct output_path output_timeline(const struct output_name *name)

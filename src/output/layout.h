@@ -1,6 +1,6 @@
 /*
- * Where output lies. A job that has written some has a directory, such as logs/1/234/1234567, so
- * no directory above it holds over a thousand entries for a billion jobs. In it, for one stream:
+ * Where output lies. A job has a directory for it, such as logs/1/234/1234567, so no directory
+ * above it serves over a thousand jobs or directories for a billion jobs. In it, for one stream:
  *
  *	2.stdout	the head: what attempt 2 wrote, from its first byte on
  *	2.stdout.tail	the latest bytes once the head takes no more, after their offset
@@ -11,6 +11,10 @@
  * And for both streams, unless the attempt wrote all at one go:
  *
  *	2.timeline	in which order and when they were read; see timeline.h
+ *
+ * Most jobs need only the heads of their first attempt, and a directory costs more than a file, in
+ * time and in space. So those lie beside it, as 1234567.stdout, and it is made only if needed.
+ * Format 1 had them inside like the rest.
  *
  * The head only grows, and the tail is replaced whole, so that readers need no lock.
  */
@@ -40,7 +44,14 @@ struct output_path {
 
 struct output_path output_directory(const char *state_directory, uint64_t id);
 struct output_path output_file(const struct output_name *name, const char *suffix);
+struct output_path output_file_inside(const struct output_name *name, const char *suffix);
 struct output_path output_timeline(const struct output_name *name);
+
+/* Whether output_file lies beside the job's directory, and so differs from output_file_inside. */
+static inline bool output_lies_beside(const struct output_name *name, const char *suffix)
+{
+	return name->attempt == 1 && !*suffix;
+}
 
 /* The directory so many levels above the job's own. */
 struct output_path output_ancestor(const char *state_directory, uint64_t id, int levels);

@@ -36,20 +36,31 @@ uint64_t output_count_lost(const struct output_totals *found, uint64_t recorded_
 				    shortfall(recorded_stored + recorded_missing, found->length));
 }
 
-void output_remove(const char *state_directory, uint64_t id, uint32_t attempt)
+/* False if the job has no directory. */
+static bool remove_inside(const char *state_directory, uint64_t id, uint32_t attempt)
 {
 	DIR *directory = opendir(output_directory(state_directory, id).text);
 
 	if (!directory)
-		return;
+		return false;
 	for (const struct dirent *entry; (entry = readdir(directory));)
 		if (entry->d_name[0] != '.' &&
 		    (attempt == 0 || strtoul(entry->d_name, NULL, 10) == attempt))
 			unlinkat(dirfd(directory), entry->d_name, 0);
 	closedir(directory);
+	return true;
+}
+
+void output_remove(const char *state_directory, uint64_t id, uint32_t attempt)
+{
+	struct output_name first = {state_directory, id, 1, OUTPUT_STDOUT};
+
+	for (; attempt <= 1 && first.stream < OUTPUT_STREAM_COUNT; first.stream++)
+		unlink(output_file(&first, OUTPUT_HEAD).text);
 
 	/* Directories go once they are empty, all but the top one. */
-	for (int levels = 0; levels < OUTPUT_DIRECTORY_DEPTH - 1; levels++)
+	for (int levels = remove_inside(state_directory, id, attempt) ? 0 : 1;
+	     levels < OUTPUT_DIRECTORY_DEPTH - 1; levels++)
 		if (rmdir(output_ancestor(state_directory, id, levels).text) < 0)
 			break;
 }
@@ -65,7 +76,7 @@ struct output_walk *output_walk_open(const char *state_directory)
 uint64_t output_walk_next(struct output_walk *walk)
 {
 	for (FTSENT *entry; (entry = fts_read((FTS *)walk));) {
-		if (entry->fts_info != FTS_D || entry->fts_level < OUTPUT_DIRECTORY_DEPTH - 1)
+		if (entry->fts_info == FTS_DP || entry->fts_level < OUTPUT_DIRECTORY_DEPTH - 1)
 			continue;
 		fts_set((FTS *)walk, entry, FTS_SKIP);
 

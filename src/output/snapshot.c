@@ -44,6 +44,14 @@ static bool open_extent(struct extent *extent, const char *path, uint64_t header
 	return true;
 }
 
+static bool open_head(struct extent *head, const struct output_name *name)
+{
+	if (!open_extent(head, output_file(name, OUTPUT_HEAD).text, 0))
+		return false;
+	return head->file >= 0 || !output_lies_beside(name, OUTPUT_HEAD) ||
+	       open_extent(head, output_file_inside(name, OUTPUT_HEAD).text, 0); /* of format 1 */
+}
+
 /* The number in a link's text, or zero if there is no such link. */
 static uint64_t read_count(const struct output_name *name, const char *suffix)
 {
@@ -61,7 +69,7 @@ bool snapshot_open(struct snapshot *snapshot, const struct output_name *name)
 
 	if (!open_extent(&snapshot->tail, output_file(name, OUTPUT_TAIL).text,
 			 OUTPUT_TAIL_HEADER_SIZE) ||
-	    !open_extent(&snapshot->head, output_file(name, OUTPUT_HEAD).text, 0))
+	    !open_head(&snapshot->head, name))
 		return false;
 	if (snapshot->head.file < 0)
 		snapshot->removed = read_count(name, OUTPUT_REMOVED);

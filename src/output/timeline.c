@@ -27,8 +27,8 @@ static void add_mark(struct timeline *timeline)
 	if (timeline->size + sizeof(mark) > timeline->limit)
 		return;
 	if (timeline->file < 0)
-		timeline->file =
-			output_create(&timeline->name, output_timeline(&timeline->name).text);
+		timeline->file = output_create(&timeline->name,
+					       output_timeline(&timeline->name).text, false);
 	if (timeline->file >= 0 &&
 	    pwrite(timeline->file, &mark, sizeof(mark), (off_t)timeline->size) == sizeof(mark))
 		timeline->size += sizeof(mark);

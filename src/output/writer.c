@@ -12,7 +12,7 @@
 #include "output/layout.h"
 
 enum {
-	CREATE_TRIES = 4
+	CREATE_TRIES = 5
 };
 
 void output_writer_init(struct output_writer *writer, const struct output_name *name,
@@ -34,22 +34,22 @@ static bool make_directory(const struct output_name *name, int levels)
 }
 
 /* It tries again because output_remove may take a directory away while that is empty. */
-int output_create(const struct output_name *name, const char *path)
+int output_create(const struct output_name *name, const char *path, bool beside)
 {
-	int file = -1;
+	for (int tries = 1;; tries++) {
+		const int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
-	for (int i = 0; i < CREATE_TRIES; i++) {
-		if (make_directory(name, 0))
-			file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-		if (file >= 0 || errno != ENOENT)
-			break;
+		if (file >= 0 || errno != ENOENT || tries == CREATE_TRIES)
+			return file;
+		if (!make_directory(name, beside ? 1 : 0) && errno != ENOENT)
+			return -1;
 	}
-	return file;
 }
 
 static int create_file(const struct output_name *name, const char *suffix)
 {
-	return output_create(name, output_file(name, suffix).text);
+	return output_create(name, output_file(name, suffix).text,
+			     output_lies_beside(name, suffix));
 }
 
 static void record_count(struct output_writer *writer, const char *suffix, uint64_t count)

@@ -45,7 +45,7 @@ void output_writer_close(struct output_writer *writer);
 /* How many of the bytes are on disk. */
 uint64_t output_writer_stored(const struct output_writer *writer);
 
-/* Opens an empty file in the job's directory, which it makes. -1, with errno, on failure. */
-int output_create(const struct output_name *name, const char *path);
+/* Opens an empty file in or beside the job's directory, making what it must. Sets errno. */
+int output_create(const struct output_name *name, const char *path, bool beside);
 
 #endif

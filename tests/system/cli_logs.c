@@ -38,7 +38,7 @@ TEST(output_without_a_timeline_as_of_the_first_release_is_read_stream_by_stream)
 {
 	daemon_start("");
 	run_job_that_alternates();
-	run("cd state/logs/0/0/1; rm 1.timeline; touch -d @86400 1.stdout 1.stderr");
+	run("cd state/logs/0/0; rm 1/1.timeline; touch -d @86400 1.std*; mv 1.std* 1/");
 	expect_output("1\n3\n2", "vixctl logs 2>&1");
 	expect_output("1970-01-02T00:00:00.000000Z 2", "vixctl logs -t 2>&1 >/dev/null");
 }

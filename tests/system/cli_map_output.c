@@ -147,7 +147,7 @@ TEST(output_that_was_not_stored_ends_the_output_and_is_an_error)
 TEST(output_that_is_gone_before_its_turn_is_an_error)
 {
 	daemon_start("--slots 2");
-	run("vixctl map --resume r echo ::: a b c; rm -r state/logs/0/0/2");
+	run("vixctl map --resume r echo ::: a b c; rm state/logs/0/0/2.stdout");
 
 	struct outcome outcome = shell("vixctl map --resume r echo ::: a b c");
 

@@ -15,7 +15,7 @@ static bool is_on_record(int id)
 
 static bool has_logs(int id)
 {
-	return file_exists(text("state/logs/0/%d/%d", id / 1000, id));
+	return file_exists(text("state/logs/0/%d/%d.stdout", id / 1000, id));
 }
 
 static int finish(const char *verb, const char *script)

@@ -325,7 +325,7 @@ TEST(logs_fails_for_any_attempt_whose_output_was_removed_afterwards)
 	int id = run_number("vixctl handle --retries 1 --backoff 0.01 --shell 'echo out; false'");
 
 	expect_status(1, "vixctl wait %d", id);
-	run("rm state/logs/0/0/%d/1.stdout", id);
+	run("rm state/logs/0/0/%d.stdout", id);
 	expect_refusal(125, "is missing 4B of its output", "vixctl logs --attempt 1 %d", id);
 	expect_output("out", "vixctl logs %d", id);
 	run("rm -r state/logs");

@@ -28,6 +28,7 @@ TEST(the_logs_of_a_submitted_command_go_after_a_crash_and_no_others_do)
 	AWAIT(!pid_is_alive(command));
 	/* As if its keeper had been killed before it could tidy up. */
 	run("mkdir -p state/logs/0/0/9 && echo stray >state/logs/0/0/9/1.stdout");
+	run("echo stray >state/logs/0/0/8.stdout");
 	daemon_start_again();
 	AWAIT(run_number("find state -name '*.stdout' | wc -l") == 2);
 	expect_output("finished\nrunning", "vixctl logs %d && vixctl logs %d", finished, running);

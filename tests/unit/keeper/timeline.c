@@ -104,7 +104,7 @@ TEST(output_at_one_go_has_no_timeline_and_is_dated_by_its_file)
 	put('a', SECOND);
 	put('b', SECOND + MILLISECOND);
 	end();
-	ck_assert_uint_eq(count_entries(output_directory(state_directory, 1).text), 1);
+	ck_assert_uint_eq(count_entries(output_ancestor(state_directory, 1, 1).text), 1);
 	ck_assert(utimensat(AT_FDCWD, output_file(NAME, OUTPUT_HEAD).text,
 			    (struct timespec[]){{7, 0}, {7, 5}}, 0) == 0);
 	ck_assert_str_eq(read_on(100), "ab");
