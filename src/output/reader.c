@@ -131,8 +131,7 @@ static bool choose_spans(struct reader *reader)
 	for (enum output_stream stream = 0; stream < OUTPUT_STREAM_COUNT; stream++) {
 		const struct cursor *cursor = &reader->cursors[stream];
 
-		take_up_to(reader, stream, cursor->first_length,
-			   MAX(cursor->snapshot.head.written_at, cursor->snapshot.tail.written_at));
+		take_up_to(reader, stream, cursor->first_length, snapshot_time(&cursor->snapshot));
 	}
 	return true;
 }

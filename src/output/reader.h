@@ -16,7 +16,7 @@ struct output_piece {
 struct output_span {
 	enum output_stream stream;
 	size_t size;
-	int64_t time; /* wall time, by which they had been captured */
+	int64_t time; /* wall time, by which they had been captured; 0 if unknown */
 };
 
 struct output_excerpt {

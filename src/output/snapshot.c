@@ -44,12 +44,18 @@ static bool open_extent(struct extent *extent, const char *path, uint64_t header
 	return true;
 }
 
-static bool open_head(struct extent *head, const struct output_name *name)
+static bool open_head(struct snapshot *snapshot, const struct output_name *name)
 {
+	struct extent *head = &snapshot->head;
+
 	if (!open_extent(head, output_file(name, OUTPUT_HEAD).text, 0))
 		return false;
-	return head->file >= 0 || !output_lies_beside(name, OUTPUT_HEAD) ||
-	       open_extent(head, output_file_inside(name, OUTPUT_HEAD).text, 0); /* of format 1 */
+	if (head->file >= 0 || !output_lies_beside(name, OUTPUT_HEAD))
+		return true;
+	if (!open_extent(head, output_file_inside(name, OUTPUT_HEAD).text, 0))
+		return false;
+	snapshot->is_undated = head->file >= 0;
+	return true;
 }
 
 /* The number in a link's text, or zero if there is no such link. */
@@ -69,13 +75,18 @@ bool snapshot_open(struct snapshot *snapshot, const struct output_name *name)
 
 	if (!open_extent(&snapshot->tail, output_file(name, OUTPUT_TAIL).text,
 			 OUTPUT_TAIL_HEADER_SIZE) ||
-	    !open_head(&snapshot->head, name))
+	    !open_head(snapshot, name))
 		return false;
 	if (snapshot->head.file < 0)
 		snapshot->removed = read_count(name, OUTPUT_REMOVED);
 	length = MAX(length, snapshot->removed);
 	snapshot->length = MAX(length, MAX(snapshot->head.end, snapshot->tail.end));
 	return true;
+}
+
+int64_t snapshot_time(const struct snapshot *snapshot)
+{
+	return snapshot->is_undated ? 0 : MAX(snapshot->head.written_at, snapshot->tail.written_at);
 }
 
 void snapshot_add_up(const struct snapshot *snapshot, struct output_totals *totals)

@@ -17,6 +17,7 @@ struct snapshot {
 	struct extent head, tail;
 	uint64_t removed; /* the size of a head that was removed while it was written */
 	uint64_t length;
+	bool is_undated; /* it is known to be of format 1, whose files say nothing of their lines */
 };
 
 #define EMPTY_SNAPSHOT                           \
@@ -29,6 +30,9 @@ bool snapshot_open(struct snapshot *snapshot, const struct output_name *name);
 
 /* Leaves it empty. */
 void snapshot_close(struct snapshot *snapshot);
+
+/* When its last byte was stored, or 0 if it is undated. */
+int64_t snapshot_time(const struct snapshot *snapshot);
 
 void snapshot_add_up(const struct snapshot *snapshot, struct output_totals *totals);
 

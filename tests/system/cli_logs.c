@@ -34,13 +34,13 @@ TEST(timestamps_say_when_each_line_was_read)
 	expect_output("2", "vixctl logs -t | grep -c " STAMP "'[ab]$'");
 }
 
-TEST(output_without_a_timeline_as_of_the_first_release_is_read_stream_by_stream)
+TEST(output_of_format_1_is_read_stream_by_stream_and_has_no_times)
 {
 	daemon_start("");
 	run_job_that_alternates();
-	run("cd state/logs/0/0; rm 1/1.timeline; touch -d @86400 1.std*; mv 1.std* 1/");
+	run("cd state/logs/0/0; rm 1/1.timeline; mv 1.std* 1/");
 	expect_output("1\n3\n2", "vixctl logs 2>&1");
-	expect_output("1970-01-02T00:00:00.000000Z 2", "vixctl logs -t 2>&1 >/dev/null");
+	expect_output("- 2", "vixctl logs -t 2>&1 >/dev/null");
 }
 
 TEST(the_timeline_of_a_byte_at_a_time_stays_within_max_log)
