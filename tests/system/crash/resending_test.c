@@ -57,13 +57,19 @@ TEST(a_post_whose_sync_failed_runs_once_whether_or_not_the_write_turns_up, .roun
 {
 	struct faults *faults = start_faulty_daemon();
 
-	fault_always(&faults->sync, EIO);
+	faults_stall(faults);
 	struct process *producer = process_start(POST_ONE);
 
+	/* The commit is written, its sync fails, and nothing can be written over it. */
+	faults_await_stall(faults);
+	fault_always(&faults->sync, EIO);
+	fault_always(&faults->write, EIO);
+	faults_release(faults);
 	AWAIT(daemon_metrics()->storage_error.len > 0);
 	if (_i)
 		daemon_kill();
 	fault_clear(&faults->sync);
+	fault_clear(&faults->write);
 	if (_i)
 		daemon_start_again();
 	expect_one_run(producer);
