@@ -11,7 +11,7 @@
 #include "output/timeline.h"
 
 enum {
-	MOST_MARKS = 2048 /* for one excerpt */
+	MOST_MARKS = 1024 /* for one excerpt */
 };
 
 struct cursor {
@@ -116,11 +116,11 @@ static bool choose_spans(struct reader *reader)
 		return false;
 
 	const size_t count = (size_t)MIN(reader->timeline.count - first, MOST_MARKS);
-	CLEANUP(free_scoped) struct timeline_mark *marks = calloc(count + 1, sizeof(*marks));
+	struct timeline_mark marks[MOST_MARKS];
 
 	reader->excerpt->spans =
 		calloc((count + 1) * OUTPUT_STREAM_COUNT, sizeof(struct output_span));
-	if (!marks || !reader->excerpt->spans ||
+	if (!reader->excerpt->spans ||
 	    (count > 0 && !timeline_read(&reader->timeline, first, count, marks)))
 		return false;
 	for (size_t index = 0; index < count; index++)
