@@ -192,7 +192,7 @@ bool rows_read(struct rows *rows, struct problem *problem)
 
 uint64_t rows_estimate(const struct rows *rows)
 {
-	uint64_t items = rows->lists ? 1 : items_estimate(&rows->items);
+	uint64_t items = rows->list_count > 0 ? 1 : items_estimate(&rows->items);
 
 	for (size_t index = 0; index < rows->list_count; index++)
 		if (__builtin_mul_overflow(items, rows->lists[index].count, &items))

@@ -31,6 +31,7 @@ enum {
 
 struct session {
 	struct session_settings settings;
+	struct session_source source;
 	uint64_t most_outstanding;
 	struct events events;
 	struct batch batch;
@@ -99,7 +100,7 @@ static char *tag_of(const struct row *row)
 
 static struct vixc_future *send_job(const struct session *session, struct vixc_job job)
 {
-	struct resume *resume = session->settings.resume;
+	struct resume *resume = session->source.resume;
 	CLEANUP(free_scoped) char *key = resume ? resume_next_key(resume, &job) : NULL;
 	struct vixc_options options = *job.options;
 
@@ -114,13 +115,12 @@ static struct vixc_future *send_job(const struct session *session, struct vixc_j
 
 static bool post_row(struct session *session, const struct row *row)
 {
-	const struct session_settings *settings = &session->settings;
-	const struct vixc_job *job = pattern_fill(settings->pattern, row, &session->problem);
+	const struct vixc_job *job = pattern_fill(session->source.pattern, row, &session->problem);
 
 	if (!job)
 		return false;
 
-	CLEANUP(free_scoped) char *tag = settings->tag ? tag_of(row) : NULL;
+	CLEANUP(free_scoped) char *tag = session->settings.tag ? tag_of(row) : NULL;
 	struct printout *printout =
 		session->printer.stopped ? NULL : printer_expect(&session->printer, tag);
 
@@ -133,7 +133,7 @@ static void post_rows(struct session *session)
 	const struct row *row;
 
 	while (is_reading(session) && has_room(session)) {
-		session->input = rows_next(session->settings.rows, &row, &session->problem);
+		session->input = rows_next(session->source.rows, &row, &session->problem);
 		if (session->input != ITEMS_FOUND)
 			return;
 		if (!post_row(session, row))
@@ -144,7 +144,7 @@ static void post_rows(struct session *session)
 /* The daemon starts the next job before we hear of a failure, so it is given none in advance. */
 static int limit_to_slots(struct session *session)
 {
-	const struct vixc_job *model = session->settings.model;
+	const struct vixc_job *model = session->source.model;
 	const char *name = model->options->queue ?: model->handler ? "calls" : "default";
 	SCOPED_REPLY *reply = ask(vixc_get_metrics(session->events.client));
 	const struct vixc_metrics *metrics = reply->metrics;
@@ -171,7 +171,7 @@ static int64_t draw_progress(struct session *session)
 	if (!printer_leaves_line_free(&session->printer))
 		return FOREVER;
 	if (is_reading(session)) {
-		uint64_t estimate = rows_estimate(session->settings.rows);
+		uint64_t estimate = rows_estimate(session->source.rows);
 
 		counts.total = MAX(counts.total, estimate);
 		counts.certainty = estimate ? TOTAL_ESTIMATED : TOTAL_SO_FAR;
@@ -221,7 +221,7 @@ static void take_turn(struct session *session)
 
 	if (events_wait(&session->events, wants_input ? STDIN_FILENO : -1,
 			draw_progress(session))) {
-		const bool was_read = rows_read(session->settings.rows, &session->problem);
+		const bool was_read = rows_read(session->source.rows, &session->problem);
 
 		session->input = was_read ? ITEMS_FOUND : ITEMS_FAILED;
 	}
@@ -298,7 +298,7 @@ static int conclude(struct session *session)
 	    (batch->failed > 0 || session->progress.enabled))
 		fputc('\n', stderr);
 
-	if (batch->differing.id && !session->settings.resume)
+	if (batch->differing.id && !session->source.resume)
 		say("job %" PRIu64 " has the key of item %" PRIu64
 		    ", but other work or options; --replace would run the item's",
 		    batch->differing.id, batch->differing.position);
@@ -331,12 +331,14 @@ static bool wants_progress(const struct session_settings *settings)
 	       (settings->no_output || !is_piped);
 }
 
-int session_run(struct vixc_client *client, const struct session_settings *settings)
+int session_run(struct vixc_client *client, const struct session_settings *settings,
+		const struct session_source *source)
 {
 	static struct session session; /* closing the client runs the callbacks that remain */
-	const bool of_calls = settings->model->handler != NULL;
+	const bool of_calls = source->model->handler != NULL;
 
 	session.settings = *settings;
+	session.source = *source;
 	session.most_outstanding = MOST_OUTSTANDING;
 	session.input = ITEMS_FOUND;
 	session.batch = (struct batch){.prints_ids = settings->no_wait, .of_calls = of_calls};

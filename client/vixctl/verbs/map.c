@@ -70,20 +70,18 @@ static bool check_lists(char **words, struct problem *problem)
 	return !input.lists || job_request.handler || descriptors_check_unnamed(&lists, problem);
 }
 
-static int print_jobs(void)
+static int print_jobs(struct rows *rows, struct pattern *pattern)
 {
 	struct problem problem;
 	const struct row *row;
 
-	for (enum items_result result;
-	     (result = rows_next(settings.rows, &row, &problem)) != ITEMS_ENDED;) {
+	for (enum items_result result; (result = rows_next(rows, &row, &problem)) != ITEMS_ENDED;) {
 		if (result == ITEMS_NEED_INPUT && output_flush(&problem) &&
-		    rows_read(settings.rows, &problem))
+		    rows_read(rows, &problem))
 			continue;
 
-		const struct vixc_job *job = result == ITEMS_FOUND
-						     ? pattern_fill(settings.pattern, row, &problem)
-						     : NULL;
+		const struct vixc_job *job =
+			result == ITEMS_FOUND ? pattern_fill(pattern, row, &problem) : NULL;
 
 		if (!job || !job_print(job, &problem))
 			return fail("%s", problem.text);
@@ -107,14 +105,13 @@ static int run(struct vixc_client *client, char **words)
 	    !(pattern = pattern_open(&job, job_request.shell_text, rows_columns(rows), &problem)) ||
 	    (resume_name && !(resume = resume_open(resume_name, &problem))))
 		return fail("%s", problem.text);
-	settings.model = &job;
-	settings.rows = rows;
-	settings.pattern = pattern;
-	settings.resume = resume;
 	settings.reads_terminal = !input.lists && isatty(STDIN_FILENO);
 	if (settings.reads_terminal)
 		say("type an item on each line, then Ctrl-D");
-	return job_request.dry_run ? print_jobs() : session_run(client, &settings);
+	if (job_request.dry_run)
+		return print_jobs(rows, pattern);
+	return session_run(client, &settings,
+			   &(struct session_source){&job, rows, pattern, resume});
 }
 
 const struct verb verb_map = {
