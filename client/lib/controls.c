@@ -248,3 +248,11 @@ struct vixc_future *vixc_start(struct vixc_client *client)
 {
 	return send_empty(client, TRAIT_CHANGES, VIX__CONTROL__KIND_START);
 }
+
+struct vixc_future *vixc_reload(struct vixc_client *client, const char *worker)
+{
+	Vix__Reload reload = VIX__RELOAD__INIT;
+
+	reload.worker = bytes_of_text(worker);
+	return send_control(client, TRAIT_CHANGES, VIX__CONTROL__KIND_RELOAD, &reload);
+}

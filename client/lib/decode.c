@@ -92,6 +92,8 @@ static struct vixc_attempt attempt_of(struct arena *arena, const Vix__Attempt *a
 		.peak_memory = attempt->peak_memory,
 		.stored_bytes = attempt->stored_bytes,
 		.missing_bytes = attempt->missing_bytes,
+		.progress = text(arena, attempt->progress),
+		.fatal = attempt->fatal,
 	};
 }
 
@@ -174,6 +176,27 @@ const struct vixc_queues *decode_queues(struct arena *arena, const Vix__Detail *
 		    detail->n_queues);
 }
 
+static struct vixc_worker worker_of(struct arena *arena, const Vix__Worker *worker)
+{
+	return (struct vixc_worker){
+		.name = text(arena, worker->name),
+		.processes = worker->processes,
+		.starting = worker->starting,
+		.idle = worker->idle,
+		.busy = worker->busy,
+		.restarts = worker->restarts,
+		.jobs = worker->jobs,
+		.error = text(arena, worker->error),
+		.command = texts(arena, worker->command, worker->n_command),
+		.printed = {text(arena, worker->printed), worker->printed.len},
+	};
+}
+
+const char *const *decode_reloaded(struct arena *arena, const Vix__Reloaded *reloaded)
+{
+	return texts(arena, reloaded->needing_restart, reloaded->n_needing_restart);
+}
+
 static struct vixc_handler handler_of(struct arena *arena, const Vix__Handler *handler)
 {
 	return (struct vixc_handler){
@@ -183,6 +206,8 @@ static struct vixc_handler handler_of(struct arena *arena, const Vix__Handler *h
 		.on_loop = handler->on_loop,
 		.idempotent = handler->idempotent,
 		.pure_wait = handler->pure_wait,
+		.worker = handler->worker ? CONVERT_EACH(arena, &handler->worker, 1, worker_of)
+					  : NULL,
 	};
 }
 
@@ -232,6 +257,8 @@ const struct vixc_metrics *decode_metrics(struct arena *arena, const Vix__Metric
 		.phase = (enum vixc_phase)metrics->phase,
 		.started_at = metrics->started_at,
 		.storage_error = text(arena, metrics->storage_error),
+		.workers = CONVERT_EACH(arena, metrics->workers, metrics->n_workers, worker_of),
+		.worker_total = metrics->n_workers,
 	};
 
 	return arena_copy(arena, &copy, sizeof(copy));

@@ -118,6 +118,8 @@ static void copy_detail(struct vixc_future *future, const Vix__Detail *detail)
 	reply->differs |= detail->differs != 0;
 	if (detail->status)
 		reply->status = decode_status(arena, detail->status);
+	if (detail->reloaded)
+		reply->needing_restart = decode_reloaded(arena, detail->reloaded);
 	if (future->traits & WANTS_TALLY)
 		reply->tally = decode_tally(arena, detail->tally);
 	if (future->traits & WANTS_PAGE)

@@ -51,11 +51,11 @@ static void disconnect(struct vixc_client *client, const struct loss *loss)
 	set_alarm(client);
 }
 
-/* The job that this process is part of, if that belongs to the same daemon. */
-static uint64_t enclosing_job(const char *path)
+/* The job or worker that this process is part of, if that belongs to the same daemon. */
+static uint64_t enclosing(const char *variable, const char *path)
 {
 	const char *socket = address_from_environment();
-	const char *text = secure_getenv("VIX_JOB_ID");
+	const char *text = secure_getenv(variable);
 	struct problem ignored;
 	uint64_t id;
 
@@ -79,7 +79,8 @@ static bool open_and_greet(struct vixc_client *client, struct problem *problem)
 	hello.highest_version = PROTOCOL_VERSION;
 	hello.software = bytes_of_text("libvixclient " PACKAGE_VERSION);
 	hello.client_id = client->id;
-	hello.job_id = enclosing_job(client->path);
+	hello.job_id = enclosing("VIX_JOB_ID", client->path);
+	hello.worker_id = enclosing("VIX_WORKER_ID", client->path);
 	if (!wire_append(&client->wire, &hello.base, NULL)) {
 		wire_close(&client->wire);
 		return problem_no_memory(problem);

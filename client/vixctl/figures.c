@@ -3,6 +3,7 @@
 #define GAUGE(member, text) .name = #member, offsetof(struct vixc_metrics, member), .help = (text)
 #define COUNTER(member, text) GAUGE(member, text), .is_counter = true
 #define LOAD(member, text) .name = #member, offsetof(struct vixc_queue, member), .help = (text)
+#define CREW(member, text) .name = #member, offsetof(struct vixc_worker, member), .help = (text)
 
 const struct figure daemon_figures[] = {
 	{GAUGE(worker_count, "Threads in the pool"), .prometheus_name = "workers"},
@@ -26,6 +27,17 @@ const struct figure queue_figures[] = {
 	{LOAD(waiting, "Jobs of the queue that wait for a time, a retry or another job")},
 	{LOAD(queued, "Jobs of the queue that wait for a slot")},
 	{LOAD(running, "Jobs of the queue that are running")},
+	{0},
+};
+
+const struct figure worker_figures[] = {
+	{CREW(processes, "Jobs that the worker may run at once")},
+	{CREW(starting, "Processes of the worker that are not ready yet")},
+	{CREW(idle, "Processes of the worker that have no job")},
+	{CREW(busy, "Processes of the worker that have a job")},
+	{CREW(restarts, "Processes that ended, other than for idleness or a reload"),
+	 .is_counter = true},
+	{CREW(jobs, "Attempts that have ended in the worker"), .is_counter = true},
 	{0},
 };
 

@@ -12,8 +12,8 @@ struct figure {
 	const char *prometheus_name; /* where Prometheus reserves part of the name */
 };
 
-/* In struct vixc_metrics and in struct vixc_queue. Each list ends with a zeroed figure. */
-extern const struct figure daemon_figures[], queue_figures[];
+/* In struct vixc_metrics, vixc_queue and vixc_worker. Each list ends with a zeroed figure. */
+extern const struct figure daemon_figures[], queue_figures[], worker_figures[];
 
 static inline uint64_t figure_value(const struct figure *figure, const void *structure)
 {

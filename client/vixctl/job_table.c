@@ -81,5 +81,7 @@ void job_table_add(struct libscols_table *table, const struct vixc_status *job)
 	row_set(row, LABEL, "%s", job->options.label);
 	row_set(row, COMMAND, "%s", work);
 	if (job->last_attempt)
-		row_set(row, NOTE, "%s", job->last_attempt->note);
+		row_set(row, NOTE, "%s",
+			*job->last_attempt->note ? job->last_attempt->note
+						 : job->last_attempt->progress);
 }

@@ -51,7 +51,7 @@ void json_append(json_t *array, json_t *value)
 
 static void set_attempt(json_t *job, const struct vixc_attempt *attempt)
 {
-	static const struct vixc_attempt none = {.exit_code = -1, .note = ""};
+	static const struct vixc_attempt none = {.exit_code = -1, .note = "", .progress = ""};
 
 	if (!attempt)
 		attempt = &none;
@@ -62,6 +62,7 @@ static void set_attempt(json_t *job, const struct vixc_attempt *attempt)
 	json_set(job, "peak_memory_bytes", json_count(attempt->peak_memory));
 	json_set(job, "missing_output_bytes", json_count(attempt->missing_bytes));
 	json_set(job, "note", json_text(attempt->note));
+	json_set(job, "progress", json_text(attempt->progress));
 }
 
 json_t *json_job(const struct vixc_status *status)

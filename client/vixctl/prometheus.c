@@ -45,17 +45,42 @@ static void print_histogram(const char *name, const char *help,
 	printf("vixd_%s_count %" PRIu64 "\n", name, count);
 }
 
-static void print_of_queue(const char *name, const struct vixc_queue *queue, uint64_t value)
+static void print_labelled(const char *name, const char *key, const char *text, uint64_t value)
 {
-	CLEANUP(free_scoped) char *label = string_escape(queue->name);
+	CLEANUP(free_scoped) char *label = string_escape(text);
 
-	printf("vixd_%s{queue=\"", name);
+	printf("vixd_%s{%s=\"", name, key);
 	for (const char *letter = label; *letter; letter++) {
 		if (*letter == '"' || *letter == '\\')
 			putchar('\\');
 		putchar(*letter);
 	}
 	printf("\"} %" PRIu64 "\n", value);
+}
+
+static void print_of_queue(const char *name, const struct vixc_queue *queue, uint64_t value)
+{
+	print_labelled(name, "queue", queue->name, value);
+}
+
+static void print_workers(const struct vixc_worker *workers, size_t count)
+{
+	if (count == 0)
+		return;
+	for (const struct figure *figure = worker_figures; figure->name; figure++) {
+		CLEANUP(free_scoped)
+		char *name = string_format("worker_%s%s", figure->name,
+					   figure->is_counter ? "_total" : "");
+
+		print_heading(name, figure->is_counter ? "counter" : "gauge", figure->help);
+		for (size_t index = 0; index < count; index++)
+			print_labelled(name, "worker", workers[index].name,
+				       figure_value(figure, &workers[index]));
+	}
+	print_heading("worker_failing", "gauge", "Whether the worker's last start failed");
+	for (size_t index = 0; index < count; index++)
+		print_labelled("worker_failing", "worker", workers[index].name,
+			       *workers[index].error != '\0');
 }
 
 static void print_queues(const struct vixc_queue *queues, size_t count)
@@ -90,4 +115,5 @@ void prometheus_print(const struct vixc_metrics *metrics)
 	print_histogram("run_time_seconds", "From an attempt's start to its end",
 			&metrics->run_time);
 	print_queues(metrics->queues, metrics->queue_count);
+	print_workers(metrics->workers, metrics->worker_total);
 }

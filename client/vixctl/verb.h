@@ -44,7 +44,7 @@ struct verb {
 #define FOR_EACH_VERB(DO) \
 	DO(post) DO(submit) DO(handle) DO(map) DO(list) DO(show) DO(logs) DO(wait) \
 	DO(result) DO(cancel) DO(retry) DO(forget) DO(clear) DO(queue) DO(pause) DO(resume) \
-	DO(handlers) DO(metrics) DO(shutdown) DO(stop) DO(start) DO(help) DO(complete)
+	DO(handlers) DO(metrics) DO(reload) DO(shutdown) DO(stop) DO(start) DO(help) DO(complete)
 /* clang-format on */
 
 #define DECLARE_VERB(name) extern const struct verb verb_##name;

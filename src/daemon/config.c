@@ -50,6 +50,21 @@ static bool find_usual_file(struct config *config, bool system, struct problem *
 	return true;
 }
 
+/* A worker runs beside the file that describes it, unless that names a directory. */
+static bool complete_workers(struct config *config, struct problem *problem)
+{
+	for (size_t i = 0; i < config->jobs.worker_count; i++) {
+		struct worker_settings *worker = &config->jobs.workers[i];
+
+		if (!worker->command)
+			return problem_set(problem, "%s: [worker %s] has no 'command'; give one",
+					   config->file, worker->name);
+		if (!worker->directory && !(worker->directory = path_parent(config->file, problem)))
+			return false;
+	}
+	return true;
+}
+
 static bool read_file(struct config *config, const struct config_source *source,
 		      struct problem *problem)
 {
@@ -57,7 +72,8 @@ static bool read_file(struct config *config, const struct config_source *source,
 		return problem_no_memory(problem);
 	if (!source->file && !find_usual_file(config, source->system, problem))
 		return false;
-	return !config->file || config_file_read(config, config->file, problem);
+	return !config->file || (config_file_read(config, config->file, problem) &&
+				 complete_workers(config, problem));
 }
 
 static bool apply_flags(struct config *config, const struct config_source *source,

@@ -63,15 +63,28 @@ static void on_interrupt(struct daemon *daemon)
 		log_info("a second SIGINT (Ctrl-C) interrupts the jobs that are running");
 }
 
+static bool reload(void *data, const char **keys, struct problem *problem)
+{
+	struct daemon *daemon = data;
+
+	status_reloading(&daemon->status);
+
+	const bool reloaded =
+		reload_config(daemon->config, daemon->source, daemon->jobs, keys, problem);
+
+	status_reloaded(&daemon->status);
+	return reloaded;
+}
+
 static void on_hangup(struct daemon *daemon)
 {
-	if (jobs_summarize(daemon->jobs).exiting) {
+	const char *keys[MOST_RESTART_KEYS] = {0};
+	struct problem problem;
+
+	if (jobs_summarize(daemon->jobs).exiting)
 		log_info("not reloading during a shutdown");
-		return;
-	}
-	status_reloading(&daemon->status);
-	reload_config(daemon->config, daemon->source, daemon->jobs);
-	status_reloaded(&daemon->status);
+	else
+		reload(daemon, keys, &problem);
 }
 
 static const struct signal_meaning {
@@ -182,6 +195,9 @@ struct registry *daemon_load_handlers(const struct config *config, struct proble
 	for (size_t i = 0; registry && i < config->plugins.count; i++)
 		if (!registry_load(registry, config->plugins.list[i], problem))
 			registry_free(TAKE(registry));
+	for (size_t i = 0; registry && i < config->jobs.worker_count; i++)
+		if (!worker_name_is_free(registry, config->jobs.workers[i].name, problem))
+			registry_free(TAKE(registry));
 	return registry;
 }
 
@@ -213,6 +229,7 @@ static bool start_jobs(struct daemon *daemon, struct problem *problem)
 		.settings = &daemon->config->jobs,
 		.events = {.changed = on_jobs_changed,
 			   .finished = on_jobs_finished,
+			   .reload = reload,
 			   .data = daemon},
 	};
 

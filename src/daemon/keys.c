@@ -134,7 +134,7 @@ static bool parse_level(const struct assignment *assignment, struct problem *pro
 	return log_level_parse(assignment->text, assignment->field, problem);
 }
 
-static bool parse_launcher(const struct assignment *assignment, struct problem *problem)
+static bool parse_program(const struct assignment *assignment, struct problem *problem)
 {
 	CLEANUP(words_clear) struct words words = {0};
 
@@ -148,6 +148,72 @@ static bool parse_launcher(const struct assignment *assignment, struct problem *
 			words.list[0]);
 	*(char ***)assignment->field = TAKE(words.list);
 	return true;
+}
+
+static bool parse_processes(const struct assignment *assignment, struct problem *problem)
+{
+	return parse_positive(assignment, MAX_WORKER_PROCESSES, problem);
+}
+
+static bool parse_max_jobs(const struct assignment *assignment, struct problem *problem)
+{
+	return is_none(assignment) ||
+	       count_parse(assignment->text, 1, MAX_RECORDS, assignment->field, problem);
+}
+
+static bool parse_max_memory(const struct assignment *assignment, struct problem *problem)
+{
+	return is_none(assignment) ||
+	       (parse_size(assignment, problem) &&
+		(*(uint64_t *)assignment->field >= 1 << 20 ||
+		 problem_set(problem, "'%s' is under 1M; give a unit, or write 'none'",
+			     assignment->text)));
+}
+
+static bool parse_timeout(const struct assignment *assignment, struct problem *problem)
+{
+	return parse_bound(assignment, problem) &&
+	       (*(int64_t *)assignment->field >= MILLISECOND ||
+		problem_set(problem,
+			    "it must be a millisecond or more; for no limit, write 'none'"));
+}
+
+static bool parse_switch(const struct assignment *assignment, struct problem *problem)
+{
+	static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
+		if (strcasecmp(assignment->text, words[i]) == 0) {
+			*(bool *)assignment->field = i % 2;
+			return true;
+		}
+	}
+	return problem_set(problem, "'%s' is neither yes nor no", assignment->text);
+}
+
+static bool is_variable(const char *word)
+{
+	const char *end = word;
+
+	while (isalnum((unsigned char)*end) || *end == '_')
+		end++;
+	return end > word && *end == '=';
+}
+
+static bool parse_variables(const struct assignment *assignment, struct problem *problem)
+{
+	struct worker_variables *field = assignment->field;
+	struct words variables = {field->list, field->count};
+	size_t next = variables.count;
+	const bool split = words_split(&variables, assignment->text, problem);
+
+	*field = (struct worker_variables){variables.list, variables.count};
+	for (; split && next < variables.count; next++)
+		if (!is_variable(variables.list[next]))
+			return problem_set(problem,
+					   "'%s' is not NAME=VALUE; quote a value that has spaces",
+					   variables.list[next]);
+	return split;
 }
 
 static bool same_text(const void *one, const void *other)
@@ -223,8 +289,27 @@ const struct key daemon_keys[] = {
 
 const struct key queue_keys[] = {
 	{"slots", .parse = parse_queue_slots, .offset = offsetof(struct queue_settings, slots)},
-	{"launcher", .parse = parse_launcher, .offset = offsetof(struct queue_settings, launcher),
+	{"launcher", .parse = parse_program, .offset = offsetof(struct queue_settings, launcher),
 	 .clear = clear_list, .is_words = true},
+	{0},
+};
+
+#define WORKER(member) offsetof(struct worker_settings, member)
+
+const struct key worker_keys[] = {
+	{"command", .parse = parse_program, .offset = WORKER(command), .clear = clear_list,
+	 .is_words = true},
+	{"directory", .parse = parse_path, .offset = WORKER(directory), .clear = clear_text},
+	{"environment", .parse = parse_variables, .offset = WORKER(environment),
+	 .clear = clear_list, .repeats = true, .is_words = true},
+	{"processes", .preset = "1", .parse = parse_processes, .offset = WORKER(limits.processes)},
+	{"idempotent", .parse = parse_switch, .offset = WORKER(limits.idempotent)},
+	{"max-jobs", .parse = parse_max_jobs, .offset = WORKER(limits.max_jobs)},
+	{"max-memory", .parse = parse_max_memory, .offset = WORKER(limits.max_memory)},
+	{"start-timeout", .preset = "1m", .parse = parse_timeout,
+	 .offset = WORKER(limits.start_timeout)},
+	{"idle-timeout", .preset = "none", .parse = parse_timeout,
+	 .offset = WORKER(limits.idle_timeout)},
 	{0},
 };
 /* clang-format on */

@@ -28,6 +28,7 @@ struct key {
 /* Each ends with a key that has no name. */
 extern const struct key daemon_keys[]; /* fields of struct config */
 extern const struct key queue_keys[];  /* fields of struct queue_settings */
+extern const struct key worker_keys[]; /* fields of struct worker_settings */
 
 /* Takes any letter case, and '_' for '-'. NULL if there is none. */
 const struct key *key_find(const struct key *keys, const char *name);

@@ -14,20 +14,23 @@ static bool can_reread(const char *path, struct problem *problem)
 	       problem_set(problem, "%s is not a regular file, so it can be read only once", path);
 }
 
-void reload_config(const struct config *at_start, const struct config_source *source,
-		   struct jobs *jobs)
+bool reload_config(const struct config *at_start, const struct config_source *source,
+		   struct jobs *jobs, const char **keys, struct problem *problem)
 {
 	CLEANUP(config_clear) struct config wanted = {0};
-	struct problem problem;
 
-	if (!can_reread(at_start->file, &problem) || !config_load(&wanted, source, &problem) ||
-	    !jobs_reload(jobs, &wanted.jobs, &problem)) {
-		log_error("not reloaded, so nothing has changed: %s", problem.text);
-		return;
+	if (!can_reread(at_start->file, problem) || !config_load(&wanted, source, problem) ||
+	    !jobs_reload(jobs, &wanted.jobs, problem)) {
+		log_error("not reloaded, so nothing has changed: %s", problem->text);
+		return false;
 	}
 	log_set_level(wanted.log_level);
-	for (const struct key *key = daemon_keys; key->name; key++)
-		if (key_needs_restart(key, at_start, &wanted))
+	for (const struct key *key = daemon_keys; key->name; key++) {
+		if (key_needs_restart(key, at_start, &wanted)) {
 			log_warning("the change to '%s' needs a restart", key->name);
+			*keys++ = key->name;
+		}
+	}
 	log_info("reloaded %s", wanted.file ? wanted.file : "the defaults: there is no file");
+	return true;
 }

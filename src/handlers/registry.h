@@ -18,6 +18,8 @@ struct handler {
 	bool on_loop;
 	bool idempotent;
 	bool pure_wait;
+	bool worker;  /* the scheduler has made it, and it is in no registry */
+	bool retired; /* a worker whose section has gone */
 	vix_handler_function *function;
 };
 

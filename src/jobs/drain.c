@@ -107,8 +107,9 @@ static bool has_work_to_wait_for(const struct drain *drain)
 	struct store *store = service->model->store;
 
 	if (service->runs->holdings.count > 0 ||
-	    dispatch_has_backlog(service->dispatch,
-				 OBSTACLE_BIT(PAUSE) | OBSTACLE_BIT(STOP) | OBSTACLE_BIT(STORE)))
+	    dispatch_has_backlog(service->dispatch, OBSTACLE_BIT(PAUSE) | OBSTACLE_BIT(STOP) |
+							    OBSTACLE_BIT(STORE) |
+							    OBSTACLE_BIT(WORKER_DOWN)))
 		return true;
 	store_hurry(store);
 	/* A job that ends may release others. */
@@ -156,6 +157,12 @@ static void advance_ending(struct drain *drain)
 	enter(drain, STOP_COMMITTING, now + COMMIT_TIME);
 }
 
+static ProtobufCBinaryData name_of(const Vix__Job *work)
+{
+	return work->command && work->command->n_arguments > 0 ? work->command->arguments[0]
+							       : work->handler;
+}
+
 static void log_left_behind(const struct drain *drain, const struct run *run)
 {
 	const struct job *job = run->job;
@@ -166,9 +173,9 @@ static void log_left_behind(const struct drain *drain, const struct run *run)
 	if (!run->executor->outlives_daemon)
 		log_error("job %" PRIu64 " is left behind: its handler %s ignores its token",
 			  job->id, job_handler(model_of(drain), job)->name);
-	else if (work && work->command && work->command->n_arguments > 0)
+	else if (work)
 		log_info("job %" PRIu64 " (%.*s) is left running%s", job->id,
-			 BYTES_FORMAT(work->command->arguments[0]),
+			 BYTES_FORMAT(name_of(work)),
 			 drain->phase.exiting ? ", for the next vixd to adopt" : "");
 }
 

@@ -8,6 +8,7 @@
 #include "jobs/drain.h"
 #include "jobs/lifecycle/dependencies.h"
 #include "jobs/lifecycle/ending.h"
+#include "jobs/lifecycle/rebind.h"
 #include "jobs/lifecycle/setup.h"
 #include "jobs/lifecycle/verdict.h"
 #include "jobs/lifecycle/write.h"
@@ -21,9 +22,11 @@
 #include "jobs/recover.h"
 #include "jobs/requests/arrival.h"
 #include "jobs/requests/logs.h"
+#include "jobs/requests/reload.h"
 #include "jobs/requests/retry.h"
 #include "jobs/requests/wait.h"
 #include "jobs/retention.h"
+#include "jobs/run/crews.h"
 #include "jobs/run/run.h"
 #include "jobs/strays.h"
 #include "log/log.h"
@@ -55,6 +58,7 @@ struct jobs {
 	struct log_reads log_reads;
 	struct idle_waits idle_waits;
 	struct retries retries;
+	struct reloads reloads;
 
 	struct drain drain;
 	struct pruning pruning;
@@ -73,6 +77,7 @@ static void end_turn(struct vix_deferred *turn)
 	retention_prune_if_due(&jobs->pruning);
 	memory_tidy(&jobs->memory);
 	waits_check_idle(&jobs->service);
+	reloads_check(&jobs->service);
 	drain_advance(&jobs->drain);
 }
 
@@ -147,6 +152,7 @@ static void connect_upper_layers(struct jobs *jobs)
 		.log_reads = &jobs->log_reads,
 		.idle_waits = &jobs->idle_waits,
 		.retries = &jobs->retries,
+		.reloads = &jobs->reloads,
 	};
 	STAILQ_INIT(&jobs->log_reads.line);
 	jobs->drain = (struct drain){.service = &jobs->service, .events = &jobs->events};
@@ -162,14 +168,19 @@ bool jobs_reload(struct jobs *jobs, const struct job_settings *settings, struct 
 
 	if (capacity > 0 && !slots)
 		return problem_no_memory(problem);
-	if (!queues_configure(&jobs->model, settings, problem)) {
+	if (!crews_propose(&jobs->runs, settings, problem) ||
+	    !queues_configure(&jobs->model, settings, problem)) {
+		crews_settle(&jobs->runs, false);
 		free(slots);
 		return false;
 	}
 	history_resize(&jobs->history, slots, capacity);
 	jobs->settings = *settings;
 	jobs->settings.queues = NULL;
-	jobs->settings.queue_count = 0;
+	jobs->settings.workers = NULL;
+	jobs->settings.queue_count = jobs->settings.worker_count = 0;
+	if (crews_settle(&jobs->runs, true))
+		jobs_rebind(&jobs->lifecycle);
 	jobs->model.pruning_due = true;
 	model_wake(&jobs->model);
 	return true;
@@ -263,6 +274,7 @@ void jobs_free(struct jobs *jobs)
 	vix_timer_cancel(&jobs->endings.backoff);
 	vix_timer_cancel(&jobs->dependencies.backoff);
 	dispatch_release(&jobs->dispatch);
+	crews_free(&jobs->runs);
 	runs_release_spares(&jobs->runs);
 	history_resize(&jobs->history, NULL, 0);
 	table_release(&jobs->table);
@@ -289,6 +301,23 @@ void jobs_stop(struct ticket *ticket, const Vix__Stop *request, bool exit)
 void jobs_start(struct ticket *ticket)
 {
 	drain_request_start(drain_of(ticket), ticket);
+}
+
+void jobs_request_reload(struct ticket *ticket, const Vix__Reload *request)
+{
+	const struct jobs_events *events = drain_of(ticket)->events;
+	const char *keys[MOST_RESTART_KEYS + 1] = {0};
+	struct problem problem;
+
+	if (drain_of(ticket)->phase.exiting)
+		ticket_refuse(
+			ticket, ERROR_CODE(WRONG_STATE),
+			"vixd is shutting down, and reads its configuration when it next starts");
+	else if (!events->reload(events->data, keys, &problem))
+		ticket_refuse(ticket, ERROR_CODE(INVALID_ARGUMENT),
+			      "not reloaded, so nothing has changed: %s", problem.text);
+	else
+		reload_await(ticket, request, keys);
 }
 
 void jobs_shut_down(struct jobs *jobs, Vix__Policy policy)

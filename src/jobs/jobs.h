@@ -10,6 +10,10 @@
 struct jobs;
 struct ticket;
 
+enum {
+	MOST_RESTART_KEYS = 64
+};
+
 struct jobs_events {
 	/* The phase or the health of the store has changed, or a shutdown began or escalated. */
 	void (*changed)(void *data);
@@ -19,6 +23,11 @@ struct jobs_events {
 	 * which.
 	 */
 	void (*finished)(void *data, bool clean);
+	/*
+	 * Reads the configuration again, and gives it to jobs_reload. It lists the keys that need a
+	 * restart, as static texts, in an array of MOST_RESTART_KEYS that starts zeroed.
+	 */
+	bool (*reload)(void *data, const char **keys, struct problem *problem);
 	void *data;
 };
 
@@ -38,16 +47,17 @@ struct jobs *jobs_new(const struct jobs_setup *setup, struct problem *problem);
 /* Joins the store thread. Not while a handler runs: exit without it then. Accepts NULL. */
 void jobs_free(struct jobs *jobs);
 
-/* Takes new queues and limits. On failure nothing has changed. */
+/* Takes new queues, workers and limits. On failure nothing has changed. */
 bool jobs_reload(struct jobs *jobs, const struct job_settings *settings, struct problem *problem);
 
 /* Begins a shutdown, by the configured policy if none is given, or escalates to a harsher one. */
 void jobs_shut_down(struct jobs *jobs, Vix__Policy policy);
 
-/* What tickets are made for, and the two requests that requests/requests.h leaves to this level. */
+/* What tickets are made for, and the requests that requests/requests.h leaves to this level. */
 struct service *jobs_service(struct jobs *jobs);
 void jobs_stop(struct ticket *ticket, const Vix__Stop *request, bool exit);
 void jobs_start(struct ticket *ticket);
+void jobs_request_reload(struct ticket *ticket, const Vix__Reload *request);
 
 struct jobs_summary {
 	Vix__Phase phase;

@@ -82,7 +82,7 @@ static void schedule_all(struct lifecycle *lifecycle)
 	}
 	if (without_handler > 0)
 		log_warning("calls that wait for a handler which is not loaded: %zu; configure its "
-			    "plugin, or cancel them",
+			    "plugin or worker, or cancel them",
 			    without_handler);
 }
 
@@ -106,7 +106,7 @@ bool recover_all(struct lifecycle *lifecycle, struct database *database, bool cr
 	for (size_t i = 0; crashed && i < model->queues->lane_count; i++)
 		suspect_front(lifecycle->runs, model->queues->lanes[i]);
 	if (index->job_count > 0)
-		log_info("unfinished jobs recovered: %zu, of which commands that had started: %zu",
+		log_info("unfinished jobs recovered: %zu, of which had started: %zu",
 			 index->job_count, lifecycle->runs->holdings.count);
 	return true;
 }

@@ -147,6 +147,7 @@ static bool greet(struct connection *connection, const struct frame *frame, stru
 			" speaks version %d; use a client and a daemon of the same release",
 			hello->version, PROTOCOL_VERSION);
 	connection->job_id = hello->job_id;
+	connection->worker_id = hello->worker_id;
 	connection->client_id = hello->client_id;
 	connection->version =
 		MIN(MAX(hello->version, hello->highest_version), (uint32_t)PROTOCOL_VERSION);
@@ -180,7 +181,8 @@ static struct request *request_new(struct connection *connection, const Vix__Req
 			   .send = send_reply,
 			   .parked = note_parked,
 			   .received_at = connection->wire.received_at,
-			   .job_id = connection->job_id},
+			   .job_id = connection->job_id,
+			   .worker_id = connection->worker_id},
 		.connection = connection,
 		.tag = message->tag,
 		.charge = (uint32_t)(size + route_reply_size(message)),

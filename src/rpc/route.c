@@ -85,6 +85,8 @@ static void route_control(struct ticket *ticket, const Vix__Control *control)
 		return jobs_stop(ticket, control->stop, false);
 	case CONTROL(START):
 		return jobs_start(ticket);
+	case CONTROL(RELOAD):
+		return jobs_request_reload(ticket, control->reload);
 	default:
 		return refuse_empty(ticket);
 	}

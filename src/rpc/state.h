@@ -21,7 +21,8 @@ struct connection {
 	size_t request_count;
 	size_t charged;
 
-	uint64_t job_id; /* of the job that the client is part of, or zero */
+	uint64_t job_id;    /* of the job that the client is part of, or zero */
+	uint64_t worker_id; /* likewise */
 
 	uint64_t client_id;
 	int64_t greeted_at;	 /* on CLOCK_BOOTTIME */

@@ -39,6 +39,7 @@ extern const struct protocol beanstalk_protocol;
 extern const struct protocol gearman_protocol;
 extern const struct protocol redis_protocol;
 extern const struct protocol vixd_protocol;
+extern const struct protocol vixd_worker_protocol; /* its jobs go to a worker written in C */
 
 /* The answer to a `submit`, which is checked, and to any other verb. */
 void client_returned(struct client *client, const void *payload, size_t size);

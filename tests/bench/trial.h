@@ -14,6 +14,7 @@
 #include "tests/bench/workload.h"
 
 #define BENCH_MODULES BUILD_DIRECTORY "/tests/bench"
+#define BENCH_SOURCES SOURCE_DIRECTORY "/tests/bench"
 #define TRIAL_LOG "log" /* takes what the trial's programs print, and is shown if it fails */
 
 enum unit {

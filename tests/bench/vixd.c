@@ -1,12 +1,14 @@
 #include "tests/bench/vixd.h"
 
 #include <signal.h>
+#include <stdio.h>
 
 #include "tests/bench/load.h"
 #include "tests/bench/process.h"
 #include "tests/bench/trial.h"
 
 static struct vixc_client *control;
+static const char *echo_handler = "echo";
 
 static struct vixc_client *open_client(void)
 {
@@ -59,6 +61,25 @@ pid_t vixd_start(const char *flag)
 	return daemon;
 }
 
+pid_t vixd_start_with_workers(const char *command)
+{
+	FILE *file = fopen("vixd.conf", "we");
+
+	if (!file)
+		err(EXIT_FAILURE, "vixd.conf");
+	fprintf(file, "[worker %s]\ncommand = %s\nprocesses = %d\nenvironment = 'PATH=%s'\n",
+		BENCH_WORKER, command, BENCH_PROCESSES, getenv("PATH"));
+	fclose(file);
+
+	const pid_t daemon = vixd_start("--config=vixd.conf");
+
+	for (const struct vixc_worker *worker;
+	     (worker = vixd_metrics()->workers)->idle < BENCH_PROCESSES; nap())
+		if (*worker->error)
+			errx(EXIT_FAILURE, "%s", worker->error);
+	return daemon;
+}
+
 void vixd_stop(pid_t daemon)
 {
 	vixc_close(control);
@@ -90,6 +111,12 @@ static pid_t start(const struct shape *shape, bool held)
 	return daemon;
 }
 
+static pid_t start_with_workers(const struct shape *shape UNUSED, bool held UNUSED)
+{
+	echo_handler = BENCH_WORKER;
+	return vixd_start_with_workers("'" BENCH_MODULES "/echo'");
+}
+
 static void connect_client(struct client *client)
 {
 	client->connection = open_client();
@@ -117,7 +144,7 @@ static void send_job(struct client *client, const void *payload)
 		[VERB_HANDLE] = vixc_handle,
 	};
 	const struct shape *shape = client->shape;
-	struct vixc_job job = {.handler = shape->handler ?: "echo",
+	struct vixc_job job = {.handler = shape->handler ?: echo_handler,
 			       .payload = {payload, shape->payload}};
 
 	vixc_then(requests[shape->verb](client->connection, &job), on_answer, client);
@@ -129,3 +156,5 @@ static void exchange(struct client *client)
 }
 
 const struct protocol vixd_protocol = {start, connect_client, send_job, exchange, vixd_settle};
+const struct protocol vixd_worker_protocol = {start_with_workers, connect_client, send_job,
+					      exchange, vixd_settle};

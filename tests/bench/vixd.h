@@ -8,6 +8,15 @@
 /* With its defaults, but for one flag, which may be NULL. Returns when it answers. */
 pid_t vixd_start(const char *flag);
 
+#define BENCH_WORKER "worker"
+
+enum {
+	BENCH_PROCESSES = 2
+};
+
+/* The same with a worker that runs this command. Returns when all its processes are ready. */
+pid_t vixd_start_with_workers(const char *command);
+
 /* Sends SIGTERM, and waits for the exit. */
 void vixd_stop(pid_t daemon);
 

@@ -33,6 +33,7 @@ struct system {
 	union {
 		const struct protocol *protocol;
 		const struct script *script;
+		const struct drainer *drainer;
 		const struct pool_driver *pool; /* NULL for the one in the module */
 	};
 };

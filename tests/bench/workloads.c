@@ -1,3 +1,4 @@
+#include "tests/bench/drain.h"
 #include "tests/bench/library.h"
 #include "tests/bench/load.h"
 #include "tests/bench/scale.h"
@@ -18,6 +19,11 @@
 #define TSP(text) SYSTEM("task-spooler", "tsp", "task-spooler", .script = &(text))
 #define YARDSTICK(name, package, text) SYSTEM(name, name, package, true, .script = &(text))
 
+#define VIXD_WORKER SYSTEM("vixd", .protocol = &vixd_worker_protocol)
+#define DRAINER(which, ...) SYSTEM(__VA_ARGS__, .drainer = &(which))
+#define BULLMQ(name, which) \
+	DRAINER(which, name, BENCH_MODULES "/node_modules/bullmq", "it by 'make bench-bullmq'")
+
 #define LIBVIX(driver) SYSTEM("libvix", .pool = &(driver))
 #define TBB SYSTEM("oneTBB", MODULE("tbb"), .package = "libtbb-dev")
 #define GLIB SYSTEM("GLib", MODULE("glib-2.0"), .package = "libglib2.0-dev")
@@ -33,6 +39,18 @@
 #define BACKLOG {LOAD(POST, 64, 1, 4096), .jobs = 1000000}
 
 const struct workload main_workloads[] = {
+	{"worker-python",     measure_drain,
+	 {DRAINER(vixd_python, "vixd", "python3", "python3"),
+	  DRAINER(beanstalkd_python, "beanstalkd", "beanstalkd", "beanstalkd"),
+	  DRAINER(redis_python, "redis", "redis-server", "redis-server"),
+	  DRAINER(redis_python_batches, "redis, by 256", "redis-server", "redis-server", true)},
+	 {.payload = 64, .jobs = 40000}},
+	{"worker-node",       measure_drain,
+	 {DRAINER(vixd_node, "vixd", "node", "nodejs"),
+	  BULLMQ("BullMQ", bullmq), BULLMQ("BullMQ, synced", bullmq_synced)},
+	 {.payload = 64, .jobs = 40000}},
+	{"worker-latency",    measure_calls,  {VIXD_WORKER, GEARMAND, REDIS, BEANSTALKD},
+					      TIMED(SUBMIT, 64, 1, 1)},
 	{"call-latency",      measure_calls,  CALLERS, TIMED(SUBMIT, 64, 1, 1)},
 	{"call-clients",      measure_calls,  CALLERS, TIMED(SUBMIT, 64, 16, 1)},
 	{"call-pipelined",    measure_calls,  CALLERS, TIMED(SUBMIT, 64, 1, 256)},

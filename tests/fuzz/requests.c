@@ -127,6 +127,11 @@ static void *play_client(void *data)
 
 /* ---- The daemon ---- */
 
+static bool reload_nothing(void *data UNUSED, const char **keys UNUSED, struct problem *problem)
+{
+	return problem_set(problem, "there is no configuration");
+}
+
 static void ignore_change(void *data UNUSED)
 {
 }
@@ -178,7 +183,7 @@ static struct jobs *open_jobs(struct life *life, const struct registry *registry
 		.state_directory = life->directory,
 		.socket_path = "/nonexistent",
 		.settings = &settings,
-		.events = {ignore_change, close_server, life},
+		.events = {ignore_change, close_server, reload_nothing, life},
 	};
 	struct problem problem;
 	struct jobs *jobs = jobs_new(&setup, &problem);

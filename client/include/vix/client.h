@@ -163,6 +163,8 @@ struct vixc_attempt {
 	uint64_t peak_memory;
 	uint64_t stored_bytes;
 	uint64_t missing_bytes;
+	const char *progress; /* the last that it reported, unless it completed */
+	bool fatal;	      /* it failed in a way that is never retried */
 };
 
 struct vixc_status {
@@ -220,6 +222,21 @@ struct vixc_queue {
 	uint64_t running;
 };
 
+struct vixc_worker {
+	const char *name;
+	uint64_t processes; /* as configured */
+	uint64_t starting;
+	uint64_t idle;
+	uint64_t busy;
+	uint64_t restarts; /* processes that ended, other than for idleness or a reload */
+	uint64_t jobs;	   /* attempts that have ended */
+	const char *error; /* why it cannot start */
+
+	/* These two are empty in the metrics. */
+	const char *const *command;
+	struct vixc_bytes printed; /* the last 8 KiB, outside its jobs */
+};
+
 struct vixc_handler {
 	const char *name;
 	const char *description;
@@ -227,6 +244,7 @@ struct vixc_handler {
 	bool on_loop;
 	bool idempotent;
 	bool pure_wait;
+	const struct vixc_worker *worker; /* or NULL */
 };
 
 enum vixc_policy {
@@ -273,6 +291,8 @@ struct vixc_metrics {
 	enum vixc_phase phase;
 	int64_t started_at;
 	const char *storage_error;
+	const struct vixc_worker *workers;
+	size_t worker_total; /* of those; `worker_count` is that of the pool's threads */
 };
 
 /* Replies */
@@ -319,6 +339,7 @@ struct vixc_reply {
 	const struct vixc_metrics *metrics;
 	const struct vixc_daemon *daemon;
 	bool differs; /* with `existing`: that job has other work or options */
+	const char *const *needing_restart; /* keys of the configuration; ended by NULL */
 };
 
 void vixc_reply_free(struct vixc_reply *reply);
@@ -480,6 +501,9 @@ struct vixc_drain {
 struct vixc_future *vixc_shutdown(struct vixc_client *client, const struct vixc_drain *drain);
 struct vixc_future *vixc_stop(struct vixc_client *client, const struct vixc_drain *drain);
 struct vixc_future *vixc_start(struct vixc_client *client);
+
+/* -> needing_restart, once the changed workers and the named one, if any, have been replaced */
+struct vixc_future *vixc_reload(struct vixc_client *client, const char *worker);
 
 /* Names and exit codes */
 

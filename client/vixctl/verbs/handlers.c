@@ -1,6 +1,11 @@
+#include <string.h>
+
+#include "base/text.h"
+#include "client/vixctl/output.h"
 #include "client/vixctl/reply.h"
 #include "client/vixctl/table.h"
 #include "client/vixctl/verb.h"
+#include "client/vixctl/workers.h"
 
 enum {
 	NAME,
@@ -18,15 +23,64 @@ static const struct column columns[] = {
 	[DESCRIPTION] = {"DESCRIPTION", SCOLS_FL_WRAP, 0.3},
 };
 
+static const char *name;
+
 static void fill_row(struct libscols_line *row, const struct vixc_handler *handler)
 {
 	row_set(row, NAME, "%s", handler->name);
-	row_set(row, RUNS_ON, "%s", handler->on_loop ? "loop" : "pool");
+	row_set(row, RUNS_ON, "%s",
+		handler->worker	   ? "worker"
+		: handler->on_loop ? "loop"
+				   : "pool");
 	row_set(row, MARKS, "%s%s%s", handler->idempotent ? "idempotent" : "",
 		handler->idempotent && handler->pure_wait ? "," : "",
 		handler->pure_wait ? "wait" : "");
 	row_set(row, PLUGIN, "%s", handler->plugin);
 	row_set(row, DESCRIPTION, "%s", handler->description);
+}
+
+static void print_handlers(const struct vixc_handler *handlers, size_t count)
+{
+	SCOPED_TABLE *table = table_new(columns, ARRAY_LENGTH(columns));
+	CLEANUP(free_scoped)
+	struct vixc_worker *workers = must(calloc(count + 1, sizeof(*workers)));
+	size_t worker_count = 0;
+
+	for (size_t index = 0; index < count; index++) {
+		fill_row(table_add_row(table), &handlers[index]);
+		if (handlers[index].worker)
+			workers[worker_count++] = *handlers[index].worker;
+	}
+	table_print(table, stdout);
+	workers_print(workers, worker_count);
+}
+
+static void print_printed(struct vixc_bytes printed)
+{
+	const char *end = (const char *)printed.data + printed.size;
+
+	if (printed.size > 0)
+		puts("\nWhat it last printed outside its jobs:");
+	for (const char *line = printed.data, *newline; line < end; line = newline + 1) {
+		newline = memchr(line, '\n', (size_t)(end - line)) ?: end;
+		text_print_escaped(stdout, line, (size_t)(newline - line));
+		putchar('\n');
+	}
+}
+
+static int print_named(const struct vixc_handlers *handlers)
+{
+	for (size_t index = 0; index < handlers->count; index++) {
+		const struct vixc_handler *handler = &handlers->items[index];
+
+		if (strcmp(handler->name, name) != 0)
+			continue;
+		print_handlers(handler, 1);
+		if (handler->worker)
+			print_printed(handler->worker->printed);
+		return 0;
+	}
+	return fail("there is no handler '%.80s'; 'vixctl handlers' lists them", name);
 }
 
 static int run(struct vixc_client *client, char **words UNUSED)
@@ -35,19 +89,20 @@ static int run(struct vixc_client *client, char **words UNUSED)
 
 	if (reply->error.code != VIXC_OK)
 		return report_error(reply);
-
-	SCOPED_TABLE *table = table_new(columns, ARRAY_LENGTH(columns));
-
-	for (size_t index = 0; index < reply->handlers->count; index++)
-		fill_row(table_add_row(table), &reply->handlers->items[index]);
-	table_print(table, stdout);
+	if (name)
+		return print_named(reply->handlers);
+	print_handlers(reply->handlers->items, reply->handlers->count);
 	return 0;
 }
 
 const struct verb verb_handlers = {
 	.name = "handlers",
-	.summary = "List the handlers that --call can name",
-	.known_as = "plugins",
+	.usage = "[NAME]",
+	.summary = "List the handlers that --call can name, or show one and its output",
+	.known_as = "plugins workers",
+	.operand = &value_handler,
+	.operand_target = &name,
+	.one_operand = true,
 	.only_prints = true,
 	.run = run,
 };

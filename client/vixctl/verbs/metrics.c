@@ -9,6 +9,7 @@
 #include "client/vixctl/queues.h"
 #include "client/vixctl/reply.h"
 #include "client/vixctl/verb.h"
+#include "client/vixctl/workers.h"
 
 #define NAME_FORMAT "%-19s"
 
@@ -56,6 +57,7 @@ static void print_text(const struct vixc_metrics *metrics)
 	print_histogram("run_time", &metrics->run_time);
 	putchar('\n');
 	queues_print(metrics->queues, metrics->queue_count);
+	workers_print(metrics->workers, metrics->worker_total);
 }
 
 static void set_figures(json_t *object, const struct figure *figures, const void *structure)
@@ -94,6 +96,20 @@ static json_t *json_queues(const struct vixc_queue *queues, size_t count)
 	return array;
 }
 
+static json_t *json_workers(const struct vixc_worker *workers, size_t count)
+{
+	json_t *array = json_array();
+
+	for (const struct vixc_worker *worker = workers; worker < workers + count; worker++) {
+		json_t *object = json_pack("{so so}", "name", json_text(worker->name), "error",
+					   json_text(worker->error));
+
+		set_figures(object, worker_figures, worker);
+		json_append(array, object);
+	}
+	return array;
+}
+
 static json_t *json_metrics(const struct vixc_metrics *metrics)
 {
 	json_t *object = json_object();
@@ -105,6 +121,7 @@ static json_t *json_metrics(const struct vixc_metrics *metrics)
 	json_set(object, "wait_time", json_histogram(&metrics->wait_time));
 	json_set(object, "run_time", json_histogram(&metrics->run_time));
 	json_set(object, "queues", json_queues(metrics->queues, metrics->queue_count));
+	json_set(object, "workers", json_workers(metrics->workers, metrics->worker_total));
 	return object;
 }
 

@@ -76,6 +76,8 @@ static void print_state(const struct vixc_status *job)
 	       vixc_state_name(job->state).text, colour ? COLOUR_RESET : "");
 	print_field("Why", "%s", job->reason);
 	print_field("Error", "%s", job->error);
+	if (job->last_attempt)
+		print_field("Progress", "%s", job->last_attempt->progress);
 }
 
 static void print_work(const struct vixc_status *job)
@@ -139,6 +141,8 @@ static void print_remarks(const struct vixc_attempt *attempt, bool error_is_show
 	if (!error_is_shown && !attempt->signal)
 		print_field(name, "%s", attempt->error);
 	print_field(name, "%s", attempt->note);
+	if (attempt->fatal)
+		print_field(name, "this failure is never retried");
 	if (attempt->unconfirmed && !*attempt->note)
 		print_field(name, "some process may have survived");
 	if (attempt->missing_bytes > 0)

@@ -10,6 +10,7 @@
 #include "jobs/model/phase.h"
 #include "jobs/model/queues.h"
 #include "jobs/model/status.h"
+#include "jobs/run/crew.h"
 #include "jobs/run/run.h"
 
 /* A plugin's call that is suspected of a crash runs with no other plugin's call beside it. */
@@ -51,6 +52,13 @@ static enum obstacle check_queued(const struct runs *runs, const struct job *job
 		return OBSTACLE_TRIAL;
 	if (!queue_has_room(queue, lender ? queue->slots_busy : queue->slots_taken))
 		return OBSTACLE_SLOT;
+
+	const enum obstacle of_crew =
+		executor->uses_crew ? crew_check(job_crew(model, job), job_is_durable(job), lender)
+				    : OBSTACLE_NONE;
+
+	if (of_crew)
+		return of_crew;
 	if (job->paged_out)
 		return OBSTACLE_INPUT;
 	if (executor->uses_pool && !fits_window(runs, job, unrecorded))
@@ -110,10 +118,12 @@ static enum obstacle find_obstacle(const struct runs *runs, const struct job *jo
 const char *admission_explain(const struct runs *runs, const struct job *job, struct arena *arena)
 {
 	const char *queue = job_queue(runs->model, job)->name;
+	const struct crew *crew = job_crew(runs->model, job);
 
 	switch (find_obstacle(runs, job)) {
 	case OBSTACLE_HANDLER:
-		return "its handler is not loaded; configure its plugin and restart vixd";
+		return "its handler is not loaded; configure its plugin and restart vixd, or its "
+		       "worker and reload";
 	case OBSTACLE_DEPENDENCY:
 		return explain_dependencies(job->extra, arena);
 	case OBSTACLE_TIME:
@@ -136,6 +146,15 @@ const char *admission_explain(const struct runs *runs, const struct job *job, st
 				    : "a call that may have crashed vixd has to run alone first";
 	case OBSTACLE_SLOT:
 		return status_say(arena, "the queue %s has no free slot", queue);
+	case OBSTACLE_WORKER_BUSY:
+		return status_say(arena, "every process of the worker %s is busy",
+				  crew->handler->name);
+	case OBSTACLE_WORKER_START:
+		return status_say(arena, "it waits for a process of the worker %s to be ready",
+				  crew->handler->name);
+	case OBSTACLE_WORKER_DOWN:
+		return status_say(arena, "the worker %s cannot start: %s", crew->handler->name,
+				  crew->trouble);
 	case OBSTACLE_INPUT:
 		return "its input is still to be read from the disk";
 	case OBSTACLE_THREADS:

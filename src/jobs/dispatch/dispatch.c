@@ -4,6 +4,7 @@
 #include "jobs/lifecycle/placement.h"
 #include "jobs/model/queues.h"
 #include "jobs/model/table.h"
+#include "jobs/run/crew.h"
 #include "jobs/run/run.h"
 
 void dispatch_init(struct dispatch *dispatch, struct lifecycle *lifecycle)
@@ -31,6 +32,10 @@ static enum obstacle try_to_start(struct dispatch *dispatch, struct job *job, st
 
 	if (obstacle == OBSTACLE_INPUT)
 		paging_read(&dispatch->paging, job);
+	if (obstacle == OBSTACLE_WORKER_START || obstacle == OBSTACLE_WORKER_DOWN)
+		crew_ask(job_crew(runs->model, job),
+			 lender ? 1 : job_lane(runs->model, job)->length, job_is_durable(job),
+			 lender);
 	if (obstacle)
 		return obstacle;
 	if (job_is_overdue(job))
@@ -75,7 +80,8 @@ static void dispatch_queue(struct dispatch *dispatch, const struct queue *queue)
 		struct lane *lane = job_lane(dispatch->lifecycle->model, job);
 		const enum obstacle obstacle = try_to_start(dispatch, job, NULL);
 
-		if (obstacle == OBSTACLE_SLOT || obstacle == OBSTACLE_THREADS)
+		if (obstacle == OBSTACLE_SLOT || obstacle == OBSTACLE_THREADS ||
+		    obstacle == OBSTACLE_WORKER_BUSY)
 			ahead_refill(&dispatch->ahead, lane, dispatch->now);
 		if (obstacle == OBSTACLE_SLOT || obstacle == OBSTACLE_PAUSE)
 			return;

@@ -6,6 +6,7 @@
 #include "jobs/model/keys.h"
 #include "jobs/model/queues.h"
 #include "jobs/model/table.h"
+#include "jobs/run/crew.h"
 #include "jobs/run/run.h"
 
 #define PAUSE_FOR_EACH_JOB MICROSECOND /* of a search that finds nothing */
@@ -19,15 +20,19 @@ struct search {
 	struct lending *lending;
 	struct run *lender;
 	const struct queue *queue;
-	struct job *queued;  /* the first in turn of those that could start in the slot */
-	struct run *running; /* one that could move there from a slot of its own */
+	struct job *queued;   /* the first in turn of those that could start in the slot */
+	struct run *running;  /* one that could move there from a slot of its own */
+	struct job *unserved; /* one that could start but for a worker's process */
+	bool for_slot;	      /* otherwise only for places in crews */
 	bool failed;
 };
 
-static bool could_start(const struct search *search, const struct job *job)
+static bool could_start(struct search *search, struct job *job)
 {
 	const enum obstacle obstacle = admission_check(search->lending->runs, job, search->lender);
 
+	if (obstacle == OBSTACLE_WORKER_START || obstacle == OBSTACLE_WORKER_DOWN)
+		search->unserved = job;
 	return obstacle == OBSTACLE_NONE || obstacle == OBSTACLE_INPUT;
 }
 
@@ -42,6 +47,13 @@ static void consider(struct search *search, struct job *job)
 		   job->id > search->lender->id) {
 		search->running = job->run;
 	}
+}
+
+static bool may_use_lent_place(const struct model *model, const struct job *job)
+{
+	const struct crew *crew = job_crew(model, job);
+
+	return crew && crew->places_lent > 0 && job_is_in_lane(job);
 }
 
 static bool make_room(struct lending *lending)
@@ -67,7 +79,8 @@ static bool reach(struct search *search, struct job *job)
 	if (job && !job->reached && !job->verdict && !(search->failed = !make_room(lending))) {
 		job->reached = true;
 		lending->reached[lending->count++] = job;
-		if (job_queue(lending->runs->model, job) == search->queue)
+		if ((search->for_slot && job_queue(lending->runs->model, job) == search->queue) ||
+		    may_use_lent_place(lending->runs->model, job))
 			consider(search, job);
 	}
 	return !search->failed && !(search->queued && lending->count >= SHORT_SEARCH);
@@ -130,12 +143,15 @@ static bool follow(struct search *search, const struct job *job)
 	return !job->extra || follow_dependencies(search, job->extra);
 }
 
+static bool wants_borrower(const struct run *lender);
+
 static struct search search_from(struct lending *lending, struct run *lender)
 {
 	struct search search = {
 		.lending = lending,
 		.lender = lender,
 		.queue = job_queue(lending->runs->model, lender->job),
+		.for_slot = wants_borrower(lender),
 	};
 	bool goes_on;
 
@@ -168,6 +184,8 @@ static size_t fill_slot(struct lending *lending, struct run *lender, borrower_fu
 {
 	const struct search search = search_from(lending, lender);
 
+	if (search.unserved && !search.queued)
+		start(data, search.unserved, lender);
 	if (search.queued) {
 		start(data, search.queued, lender);
 	} else if (search.running) {
@@ -196,7 +214,7 @@ void lending_fill_slots(struct lending *lending, borrower_function *start, void 
 		return;
 	}
 	LIST_FOREACH(lender, &holdings->lenders, receipt.among_lenders)
-		if (wants_borrower(lender))
+		if (wants_borrower(lender) || lender->receipt.crew)
 			in_vain += fill_slot(lending, lender, start, data);
 	if (in_vain > SHORT_SEARCH)
 		lending->next_search = clock_after((int64_t)in_vain * PAUSE_FOR_EACH_JOB);

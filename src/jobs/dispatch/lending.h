@@ -2,6 +2,7 @@
  * A running job that waits for other jobs lends its slot, or it could wait for ever. The slot
  * serves only the jobs that it waits for, and those that they wait for in turn: through a request,
  * through a dependency or a key, or for a slot in a queue where every running job is waiting too.
+ * A job in a worker lends its place in the crew to the same jobs, and an extra process runs them.
  */
 #ifndef JOBS_DISPATCH_LENDING_H
 #define JOBS_DISPATCH_LENDING_H

@@ -92,12 +92,30 @@ static bool end_with_record(struct lifecycle *lifecycle, struct job *job)
 	return true;
 }
 
+/* Output needs a record that owns it. A call has one only if it has printed. */
+static bool leaves_output(const struct lifecycle *lifecycle, const struct job *job)
+{
+	const Vix__Attempt *last = job_attempt(job);
+
+	if (!job_executor(lifecycle->runs, job)->returns_bytes ||
+	    (last && (last->stored_bytes > 0 || last->missing_bytes > 0)))
+		return true;
+	if (!job->extra || job->extra->attempt_count == 0)
+		return false;
+
+	SCRATCH(arena);
+	const Vix__Progress *earlier = progress_of(job, NULL, &arena);
+
+	return !earlier || progress_output_bytes(earlier) > 0;
+}
+
 static bool carry_out(struct lifecycle *lifecycle, struct job *job)
 {
-	const bool has_output = job_executor(lifecycle->runs, job)->has_output;
-
 	if (!state_is_final(job->verdict))
 		return carry_on(lifecycle, job);
+
+	const bool has_output = leaves_output(lifecycle, job);
+
 	lifecycle->model->pruning_due |= job->needed; /* it removes the rest of many dependencies */
 	if (!has_output && job->verb == VERB(SUBMIT))
 		return end_unstored(lifecycle, job);

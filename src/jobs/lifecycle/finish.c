@@ -92,6 +92,8 @@ void finish_into_history(struct lifecycle *lifecycle, struct job *job)
 		.description = plain ? bytes_of(NULL, 0) : description,
 		.attempt_count = job_attempt_number(job),
 		.handler = job->handler,
+		.in_worker = attempt && attempt->in_worker,
+		.fatal = attempt && attempt->fatal,
 		.queue = job_queue(lifecycle->model, job)->number,
 		.state = job->verdict,
 		.verb = job->verb,

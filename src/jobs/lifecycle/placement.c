@@ -1,5 +1,6 @@
 #include "jobs/lifecycle/placement.h"
 
+#include "jobs/model/handlers.h"
 #include "jobs/model/keys.h"
 #include "jobs/model/phase.h"
 #include "jobs/model/table.h"
@@ -15,7 +16,7 @@ enum obstacle job_own_obstacle(const struct model *model, const struct job *job)
 {
 	const struct job_extra *extra = job->extra;
 
-	if (job->handler == HANDLER_MISSING)
+	if (job_lacks_handler(model, job))
 		return OBSTACLE_HANDLER;
 	if (!extra)
 		return OBSTACLE_NONE;
@@ -53,6 +54,8 @@ static bool end_unstarted(struct lifecycle *lifecycle, struct job *job)
 		job_conclude_in_bulk(model, job, STATE(TIMED_OUT), CAUSE_DEADLINE);
 	else if (is_shut_out(lifecycle, job))
 		job_conclude(model, job, STATE(INTERRUPTED), CAUSE_STOP);
+	else if (!job_is_durable(job) && job_lacks_handler(model, job))
+		job_conclude(model, job, STATE(FAILED), CAUSE_NONE);
 	return job->verdict;
 }
 

@@ -34,8 +34,7 @@ static bool restore_work(struct lifecycle *lifecycle, struct job *job,
 	if (!queue)
 		return false;
 	if (handler.len > 0)
-		job_set_handler(
-			job, registry_find(model->handlers->registry, handler.data, handler.len));
+		job_set_handler(job, handlers_find(model->handlers, handler));
 	job->paged_out = true;
 	if (!bytes_equal(stored->work.description, work_plain_description(model, job))) {
 		work_replace(model, job, work_of_stored(&stored->work, bytes_of(NULL, 0)));

@@ -19,10 +19,10 @@ static bool was_interrupted_from_outside(const struct model *model, const struct
 		!phase_is_running(model->phase));
 }
 
-static bool has_retry_left(const struct job *job, Vix__State state)
+static bool has_retry_left(const struct job *job, const Vix__Attempt *attempt)
 {
-	return state != STATE(COMPLETED) && state != STATE(CANCELLED) && job->extra &&
-	       job->extra->retries_used < job->extra->retries;
+	return attempt->state != STATE(COMPLETED) && attempt->state != STATE(CANCELLED) &&
+	       !attempt->fatal && job->extra && job->extra->retries_used < job->extra->retries;
 }
 
 /* The state in which the job would run again, or else the attempt's own. */
@@ -43,7 +43,7 @@ static Vix__State plan_next(struct lifecycle *lifecycle, struct job *job)
 						       attempt->started_at, clock_wall()));
 		return STATE(WAITING);
 	}
-	if (!has_retry_left(job, attempt->state) ||
+	if (!has_retry_left(job, attempt) ||
 	    was_interrupted_from_outside(lifecycle->model, job->run))
 		return attempt->state;
 

@@ -2,6 +2,8 @@
 #ifndef JOBS_MODEL_HISTORY_H
 #define JOBS_MODEL_HISTORY_H
 
+#include <stdbool.h>
+
 #include "proto/vix.pb-c.h"
 
 struct past_call {
@@ -14,6 +16,8 @@ struct past_call {
 	uint32_t attempt_count;
 	uint16_t handler;
 	uint16_t queue;
+	bool in_worker;
+	bool fatal;
 	Vix__State state;
 	Vix__Verb verb;
 };

@@ -6,7 +6,7 @@ enum obstacle {
 	OBSTACLE_NONE,
 
 	/* The job's own. It is `waiting`, and stands in no lane. */
-	OBSTACLE_HANDLER, /* is not loaded */
+	OBSTACLE_HANDLER, /* is not loaded, or not configured */
 	OBSTACLE_DEPENDENCY,
 	OBSTACLE_TIME,
 	OBSTACLE_KEY, /* another job owns it */
@@ -18,7 +18,10 @@ enum obstacle {
 	OBSTACLE_SHORTAGE,
 	OBSTACLE_TRIAL, /* a suspect call runs alone, or waits to */
 	OBSTACLE_SLOT,
-	OBSTACLE_INPUT, /* is still on disk */
+	OBSTACLE_WORKER_BUSY,  /* every place of its crew is taken */
+	OBSTACLE_WORKER_START, /* a place is free, but no process is ready */
+	OBSTACLE_WORKER_DOWN,  /* and the last could not start */
+	OBSTACLE_INPUT,	       /* is still on disk */
 	OBSTACLE_THREADS,
 };
 

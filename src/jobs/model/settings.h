@@ -13,10 +13,32 @@ struct queue_settings {
 	char **launcher; /* ended by NULL, or NULL */
 };
 
+struct worker_limits {
+	uint32_t processes;
+	bool idempotent;
+	uint64_t max_jobs; /* zero for no limit, as is the next */
+	uint64_t max_memory;
+	int64_t start_timeout;
+	int64_t idle_timeout; /* or FOREVER, and then it starts with the daemon */
+};
+
+struct worker_settings {
+	char *name;
+	char **command; /* ended by NULL */
+	struct worker_variables {
+		char **list; /* likewise, or NULL */
+		size_t count;
+	} environment;
+	char *directory;
+	struct worker_limits limits;
+};
+
 struct job_settings {
 	uint32_t slots; /* of the queue for commands */
 	struct queue_settings *queues;
 	size_t queue_count;
+	struct worker_settings *workers;
+	size_t worker_count;
 
 	Vix__Policy drain;
 	int64_t drain_timeout;	/* or FOREVER */
@@ -28,7 +50,13 @@ struct job_settings {
 	struct retention retention;
 };
 
-/* Whether a queue may have this name. */
+/* Whether a queue, or a worker, may have this name. */
 bool queue_name_check(const void *name, size_t size, struct problem *problem);
+bool worker_name_check(const void *name, size_t size, struct problem *problem);
+
+struct registry;
+
+bool worker_name_is_free(const struct registry *registry, const char *name,
+			 struct problem *problem);
 
 #endif

@@ -39,8 +39,8 @@ static bool check_names(const struct model *model, struct application *applicati
 {
 	ProtobufCBinaryData name = application->request->handler;
 
-	if (name.len > 0 && !(application->handler = registry_find(model->handlers->registry,
-								   name.data, name.len))) {
+	if (name.len > 0 && (!(application->handler = handlers_find(model->handlers, name)) ||
+			     application->handler->retired)) {
 		name.len = MIN(name.len, (size_t)MAX_NAME_SIZE);
 		return refusal_invalid(refusal,
 				       "there is no handler '%.*s'; 'vixctl handlers' lists them",

@@ -38,6 +38,11 @@ static Vix__Attempt *running_attempt(const struct run *run, struct arena *arena)
 		attempt->number = run->attempt.number;
 		attempt->state = STATE(RUNNING);
 		attempt->started_at = run->attempt.started_at;
+		attempt->in_worker = run->attempt.in_worker;
+		attempt->progress =
+			bytes_of_text(run->progress_text ? arena_copy(arena, run->progress_text,
+								      strlen(run->progress_text))
+							 : NULL);
 		attempt->note = bytes_of_text(remark ? status_say(arena, "%s", remark) : NULL);
 	}
 	return attempt;

@@ -10,6 +10,7 @@
 
 #include "base/cleanup.h"
 #include "base/units.h"
+#include "jobs/model/handlers.h"
 #include "jobs/requests/live_status.h"
 #include "jobs/requests/lookup.h"
 #include "jobs/requests/requests.h"
@@ -157,7 +158,7 @@ static void sleep_until_news(struct reading *reading)
 	struct run *run = reading->watcher.job->run;
 
 	ticket_park(reading->ticket, release, &reading->request.id, 1);
-	if (run && run->stage == RUN_STARTED)
+	if (run && run->stage == RUN_STARTED && run->executor->has_output)
 		run->executor->watch_output(run);
 }
 
@@ -351,15 +352,27 @@ void logs_answer(struct ticket *ticket, const Vix__Status *status)
 
 /* ---- Finding the job ---- */
 
+/* Its handler may have been of another kind when it ran. */
+static bool is_for_worker(const struct model *model, const Vix__Status *status)
+{
+	const struct handler *handler = handlers_find(model->handlers, status->job->handler);
+
+	for (size_t i = 0; i < status->n_attempts; i++)
+		if (status->attempts[i]->in_worker)
+			return true;
+	return handler && handler->worker;
+}
+
 static bool has_logs(struct reading *reading, const Vix__Status *status)
 {
 	const Vix__Job *job = status->job;
 	const uint32_t attempt = reading->request.attempt;
 
-	if (job && !job->command)
+	if (job && !job->command && !is_for_worker(reading->ticket->service->model, status))
 		refuse(reading, ERROR_CODE(WRONG_STATE),
-		       "is a call, which has no logs; 'vixctl result' gives what it returned");
-	else if (job && job->command->descriptors)
+		       "is a call within vixd, which has no logs; 'vixctl result' gives what it "
+		       "returned");
+	else if (job && job->command && job->command->descriptors)
 		refuse(reading, ERROR_CODE(WRONG_STATE),
 		       "has no logs, since 'submit' gave its output to the caller");
 	else if (status->logs_removed)

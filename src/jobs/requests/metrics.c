@@ -3,6 +3,7 @@
 
 #include "jobs/model/phase.h"
 #include "jobs/model/table.h"
+#include "jobs/requests/handlers.h"
 #include "jobs/requests/queues.h"
 #include "jobs/requests/requests.h"
 #include "proto/bytes.h"
@@ -51,7 +52,8 @@ void jobs_metrics(struct ticket *ticket)
 	SCRATCH(arena);
 
 	message.queues = queues_describe(ticket->service, &arena, &message.n_queues);
-	if (!message.queues) {
+	message.workers = workers_describe(ticket->service, &arena, &message.n_workers);
+	if (arena.exhausted) {
 		ticket_refuse_memory(ticket);
 		return;
 	}

@@ -21,6 +21,7 @@ struct ticket {
 	void (*parked)(struct ticket *ticket);
 	int64_t received_at;  /* wall time */
 	uint64_t job_id;      /* of the running job that the client is part of, or zero */
+	uint64_t worker_id;   /* or else of the worker */
 	struct origin origin; /* until its first reply */
 
 	/* The scheduler's; zero at first. */

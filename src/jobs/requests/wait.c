@@ -182,8 +182,8 @@ void waits_check_idle(struct service *service)
 {
 	const struct holdings *holdings = &service->runs->holdings;
 	/* What an exiting daemon leaves queued will start under the next. */
-	const unsigned lasting =
-		OBSTACLE_BIT(PAUSE) | (service->model->phase->exiting ? 0 : OBSTACLE_BIT(STOP));
+	const unsigned lasting = OBSTACLE_BIT(PAUSE) | OBSTACLE_BIT(WORKER_DOWN) |
+				 (service->model->phase->exiting ? 0 : OBSTACLE_BIT(STOP));
 	struct wait *next;
 
 	if (LIST_EMPTY(service->idle_waits) || holdings->count > holdings->lender_count ||
@@ -196,7 +196,7 @@ void waits_check_idle(struct service *service)
 	for (struct wait *wait = LIST_FIRST(service->idle_waits); wait; wait = next) {
 		next = LIST_NEXT(wait, link);
 		/* A job that waits for idleness cannot wait for itself. */
-		if (holdings->count == 0 || wait->ticket->job_id)
+		if (holdings->count == 0 || wait->ticket->job_id || wait->ticket->loan.lender)
 			ticket_answer(wait_end(wait), NULL);
 	}
 }

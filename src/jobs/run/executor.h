@@ -18,10 +18,11 @@ struct runs;
 struct executor {
 	size_t run_size; /* of its own structure, which begins with a struct run */
 
-	bool has_output;      /* `logs` reads it; a job that has none may leave no record */
+	bool has_output;      /* `logs` reads it */
 	bool returns_bytes;   /* `result` reads them */
 	bool outlives_daemon; /* otherwise it runs within the daemon */
 	bool uses_pool;
+	bool uses_crew; /* of its handler: see run/crew.h */
 	bool pure_wait; /* no stop waits for it */
 
 	/* For the executor as a whole; each may be NULL. The second follows the last `adopt`. */
@@ -56,6 +57,7 @@ enum job_kind {
 	KIND_POOL_CALL,
 	KIND_LOOP_CALL,
 	KIND_PURE_WAIT,
+	KIND_WORKER,
 	KIND_COUNT,
 };
 
@@ -67,12 +69,22 @@ extern const struct executor *const executors[KIND_COUNT];
 static inline void job_set_handler(struct job *job, const struct handler *handler)
 {
 	job->handler = handler ? (uint16_t)handler->index : HANDLER_MISSING;
-	if (handler && handler->pure_wait)
+	if (handler && handler->worker)
+		job->kind = KIND_WORKER;
+	else if (handler && handler->pure_wait)
 		job->kind = KIND_PURE_WAIT;
 	else if (handler && handler->on_loop)
 		job->kind = KIND_LOOP_CALL;
 	else
 		job->kind = KIND_POOL_CALL;
+}
+
+/* An attempt goes on where it began, though its handler may have become another kind since. */
+static inline uint8_t kind_of_adopted(const struct job *job, const Vix__Attempt *attempt)
+{
+	if (attempt->in_worker)
+		return KIND_WORKER;
+	return job->kind == KIND_WORKER ? KIND_POOL_CALL : job->kind;
 }
 
 #endif

@@ -1,10 +1,11 @@
 #include "jobs/run/receipt.h"
 
-#include "jobs/model/handlers.h"
+#include "base/cleanup.h"
 #include "jobs/model/queues.h"
+#include "jobs/run/crew.h"
 #include "jobs/run/run.h"
 
-/* Adds the run's slot to its queue's counts, or takes it out while the run changes. */
+/* Adds the run's slot and place to the counts, or takes them out while the run changes. */
 static void count_slot(const struct run *run, int sign)
 {
 	struct queue *queue = job_queue(run->runs->model, run->job);
@@ -14,6 +15,10 @@ static void count_slot(const struct run *run, int sign)
 		queue->slots_busy += (uint64_t)sign;
 	if (!lends || !run->receipt.borrower)
 		queue->slots_taken += (uint64_t)sign;
+	if (run->receipt.crew) {
+		run->receipt.crew->places_taken += (size_t)sign;
+		run->receipt.crew->places_lent += lends ? (size_t)sign : 0;
+	}
 }
 
 static void set_borrower(struct run *lender, struct run *borrower)
@@ -47,10 +52,47 @@ void loan_open(struct loan *loan, struct run *lender, const uint64_t *ids, size_
 	model_wake(lender->runs->model);
 }
 
+void loan_open_in_worker(struct loan *loan, struct runs *runs, uint64_t worker_id,
+			 const uint64_t *ids, size_t id_count)
+{
+	struct run *run;
+
+	LIST_FOREACH(run, &runs->all, link)
+		if (run->receipt.worker_id == worker_id && run->stage == RUN_STARTED)
+			break;
+	if (run) {
+		loan_open(loan, run, ids, id_count);
+		return;
+	}
+	*loan = (struct loan){.unclaimed_in = &runs->holdings,
+			      .worker_id = worker_id,
+			      .ids = ids,
+			      .id_count = id_count};
+	TAILQ_INSERT_TAIL(&runs->holdings.unclaimed_loans, loan, link);
+}
+
+void receipt_note_worker(struct run *run, uint64_t worker_id)
+{
+	struct loan *next;
+
+	run->receipt.worker_id = worker_id;
+	for (struct loan *loan = TAILQ_FIRST(&run->runs->holdings.unclaimed_loans); loan;
+	     loan = next) {
+		next = TAILQ_NEXT(loan, link);
+		if (loan->worker_id == worker_id) {
+			loan_close(loan);
+			loan_open(loan, run, loan->ids, loan->id_count);
+		}
+	}
+}
+
 void loan_close(struct loan *loan)
 {
 	struct run *lender = loan->lender;
+	struct holdings *unclaimed_in = TAKE(loan->unclaimed_in);
 
+	if (unclaimed_in)
+		TAILQ_REMOVE(&unclaimed_in->unclaimed_loans, loan, link);
 	if (!lender)
 		return;
 	loan->lender = NULL;
@@ -85,15 +127,19 @@ void receipt_grant(struct run *run, struct run *lender)
 	receipt->granted = true;
 	TAILQ_INIT(&receipt->loans);
 	holdings->count++;
+	receipt->crew = run->executor->uses_crew ? job_crew(model, run->job) : NULL;
+	if (receipt->crew && !run->adopted && (receipt->member = crew_take(receipt->crew, receipt)))
+		receipt->worker_id = receipt->member->id;
 	count_slot(run, 1);
-	if (lender)
+	if (lender && !lender->receipt.borrower &&
+	    job_queue(model, lender->job) == job_queue(model, run->job))
 		set_borrower(lender, run);
 	if (run->executor->uses_pool) {
 		receipt->pool_time = job_pool_time(model, run->job);
 		window_of(run)->time += receipt->pool_time;
 		window_of(run)->length++;
 	}
-	receipt->plugin_call = job_runs_plugin(model, run->job);
+	receipt->plugin_call = !run->executor->outlives_daemon && job_runs_plugin(model, run->job);
 	if (receipt->plugin_call) {
 		holdings->plugin_calls++;
 		holdings->trial = run->job->suspect;
@@ -125,6 +171,9 @@ void receipt_give_back(struct run *run)
 	if (receipt->lender)
 		set_borrower(receipt->lender, NULL);
 	count_slot(run, -1);
+	if (receipt->crew)
+		crew_give_back(TAKE(receipt->crew), TAKE(receipt->member));
+	receipt->worker_id = 0;
 	if (receipt->pool_time) {
 		window_of(run)->time -= receipt->pool_time;
 		window_of(run)->length--;

@@ -4,6 +4,9 @@
  * A slot. While a job waits for other jobs it lends its slot: one of them may run in it, and the
  * two then count as one. dispatch/lending.c chooses that borrower.
  *
+ * A place in a worker's crew, and a member to run it (run/crew.h). The place is lent as the slot
+ * is, but to no borrower in particular.
+ *
  * A share of the pool's window. That takes a call for each thread, and beyond this only about two
  * milliseconds of work a thread. So quick calls travel in batches, while slow ones stay in their
  * queues, where priority, `pause` and `clear` reach them.
@@ -21,11 +24,14 @@ enum {
 };
 
 struct run;
+struct runs;
 
 /* One request in which a running job waits for other jobs. It starts zeroed. */
 struct loan {
 	struct run *lender; /* NULL unless it is open */
 	TAILQ_ENTRY(loan) link;
+	struct holdings *unclaimed_in; /* while it waits for its lender to be found; or NULL */
+	uint64_t worker_id;
 	const uint64_t *ids; /* borrowed */
 	size_t id_count;     /* zero if it waits for all jobs */
 };
@@ -34,6 +40,10 @@ struct receipt {
 	bool granted;
 	bool plugin_call;  /* it counts among them */
 	int64_t pool_time; /* in the window; zero if it is not there */
+
+	struct crew *crew;     /* in which it has a place, or NULL */
+	struct member *member; /* NULL if it is adopted, or its process has gone */
+	uint64_t worker_id;    /* of that process, or zero */
 
 	struct run *lender; /* in whose slot it runs, or NULL */
 	struct run *borrower;
@@ -50,6 +60,7 @@ struct holdings {
 	size_t count; /* of receipts */
 	LIST_HEAD(, run) lenders;
 	size_t lender_count;
+	TAILQ_HEAD(, loan) unclaimed_loans;
 
 	size_t threads;
 	struct window windows[2]; /* `submit` jobs have their own, which no slow disk holds up */
@@ -73,6 +84,14 @@ void receipt_leave_plugin(struct run *run);
 void receipt_borrow(struct run *run, struct run *lender);
 
 void loan_open(struct loan *loan, struct run *lender, const uint64_t *ids, size_t id_count);
+
+/*
+ * The same for a client that is part of a worker. If no attempt is known to run there, the loan
+ * opens when receipt_note_worker says that an adopted one does.
+ */
+void loan_open_in_worker(struct loan *loan, struct runs *runs, uint64_t worker_id,
+			 const uint64_t *ids, size_t id_count);
+void receipt_note_worker(struct run *run, uint64_t worker_id);
 
 /* Harmless if it is not open. */
 void loan_close(struct loan *loan);

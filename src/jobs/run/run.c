@@ -15,6 +15,7 @@
 bool runs_open(struct runs *runs, struct problem *problem)
 {
 	runs->shortage.model = runs->model;
+	TAILQ_INIT(&runs->holdings.unclaimed_loans);
 	runs->holdings.threads =
 		(size_t)vix_pool_get_metrics(vix_context_pool(runs->model->context)).worker_count;
 	for (size_t kind = 0; kind < KIND_COUNT; kind++)
@@ -59,10 +60,10 @@ static struct run *allocate_run(size_t size)
 }
 
 /* A spare is as run_free left it, which saves clearing all of it. */
-static struct run *run_new(struct runs *runs, struct job *job, int64_t now)
+static struct run *run_new(struct runs *runs, struct job *job, uint8_t kind, int64_t now)
 {
-	const struct executor *executor = job_executor(runs, job);
-	struct run *run = spares_pop(&runs->spares[job->kind], executor->run_size)
+	const struct executor *executor = runs->executors[kind];
+	struct run *run = spares_pop(&runs->spares[kind], executor->run_size)
 				  ?: allocate_run(executor->run_size);
 
 	if (!run)
@@ -71,11 +72,12 @@ static struct run *run_new(struct runs *runs, struct job *job, int64_t now)
 	run->attempt.number = job_attempt_number(job) + 1;
 	run->attempt.state = STATE(RUNNING);
 	run->attempt.started_at = now;
+	run->attempt.in_worker = executor->uses_crew;
 	run->runs = runs;
 	run->job = job;
 	run->id = job->id;
 	run->executor = executor;
-	run->kind = job->kind;
+	run->kind = kind;
 	run->stage = RUN_READY;
 	run->adopted = run->met_stop = run->outcome_unstored = false;
 	run->result = bytes_of(NULL, 0);
@@ -91,8 +93,16 @@ void run_free(struct run *run)
 	run->executor->release(run);
 	free(TAKE(run->error));
 	free(TAKE(run->note));
+	free(TAKE(run->progress_text));
 	free(TAKE(run->progress.data));
 	spares_give(&run->runs->spares[run->kind], run, run->executor->run_size);
+}
+
+void run_set_progress(struct run *run, ProtobufCBinaryData text)
+{
+	free(run->progress_text);
+	run->progress_text =
+		bytes_duplicate(bytes_of(text.data, MIN(text.len, (size_t)MAX_PROGRESS_SIZE)));
 }
 
 void run_tell_change(const struct run *run)
@@ -135,6 +145,8 @@ void run_end(struct run *run)
 	struct job *job = run->job;
 
 	leave(run);
+	run->attempt.progress =
+		bytes_of_text(run->attempt.state == STATE(COMPLETED) ? NULL : run->progress_text);
 	if (job->start_recorded)
 		learn_pace(&job_lane(model, job)->pace, &run->attempt, 2 * AHEAD_TIME);
 	if (run->executor->uses_pool && job_handler(model, job))
@@ -286,7 +298,7 @@ static bool record_start(struct run *run)
 /* Gives the job a run, whose start is on its way to the disk if it has to be. */
 static bool prepare(struct runs *runs, struct job *job, int64_t now)
 {
-	struct run *run = run_new(runs, job, now);
+	struct run *run = run_new(runs, job, job->kind, now);
 
 	if (!run || !run_needs_record(runs, job) || record_start(run))
 		return run != NULL;
@@ -318,7 +330,7 @@ bool run_record_ahead(struct runs *runs, struct job *job, int64_t now, int64_t b
 
 bool run_adopt(struct runs *runs, struct job *job, const Vix__Attempt *attempt)
 {
-	struct run *run = run_new(runs, job, attempt->started_at);
+	struct run *run = run_new(runs, job, kind_of_adopted(job, attempt), attempt->started_at);
 
 	if (!run)
 		return false;

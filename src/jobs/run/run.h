@@ -44,6 +44,7 @@ struct run {
 	Vix__Attempt attempt;
 	char *error; /* these two back the attempt's texts */
 	char *note;
+	char *progress_text;	    /* or NULL */
 	ProtobufCBinaryData result; /* the executor's, until the release */
 
 	int64_t begin_by; /* monotonic, while it counts as recorded ahead; otherwise zero */
@@ -72,6 +73,8 @@ struct runs {
 	/* The executors' own. */
 	struct keepers *keepers;
 	struct marks *marks;
+	SLIST_HEAD(, crew) crews;
+	uint64_t reload_count; /* of configurations that were applied, the first included */
 };
 
 static inline const struct executor *job_executor(const struct runs *runs, const struct job *job)
@@ -131,6 +134,9 @@ void run_requeue(struct run *run);
 void run_put_off(struct run *run, const char *shortage);
 
 void run_free_detached(struct run *run);
+
+/* Copies the text for `show` and `list`, as far as MAX_PROGRESS_SIZE. */
+void run_set_progress(struct run *run, ProtobufCBinaryData text);
 
 /* Tells the job's watchers that the attempt has begun, or has written output. */
 void run_tell_change(const struct run *run);

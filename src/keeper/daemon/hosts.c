@@ -134,9 +134,10 @@ void hosting_claim(struct keeper *keeper, const Keeper__Hosting *hosting)
 		add_call(keeper, call);
 		call->may_lack_record = true;
 		keeper->assignment = call;
-		if (call->call_events)
-			call->call_events->claimed(call->owner, hosting->worker_id);
 	}
+	if (keeper->assignment && keeper->assignment->call_events)
+		keeper->assignment->call_events->claimed(keeper->assignment->owner,
+							 hosting->worker_id);
 }
 
 /* The release waits for the next write, or the next tick: the keeper need not wake for it. */

@@ -27,7 +27,8 @@ struct worker_events {
 /* Those of a call, besides the `keeper_events`. */
 struct call_events {
 	struct keeper_events attempt;
-	void (*claimed)(void *owner, uint64_t worker_id); /* after keeper_adopt_call */
+	/* After keeper_adopt_call, if it is the latest call of that worker. */
+	void (*claimed)(void *owner, uint64_t worker_id);
 	void (*progressed)(void *owner, ProtobufCBinaryData text);
 	void (*returned)(void *owner, ProtobufCBinaryData result); /* just before `ended` */
 };

@@ -127,6 +127,8 @@ static void conclude_call(struct host *host, Vix__Attempt *result, ProtobufCBina
 	result->number = host->execution->record.attempt;
 	result->started_at = host->started_at;
 	result->finished_at = MAX(clock_wall(), host->started_at);
+	if (result->state != STATE(COMPLETED))
+		result->progress = bytes_of(host->news.progress, host->news.progress_size);
 	outcome.id = host->execution->record.id;
 	outcome.attempt = result->number;
 	outcome.result = result;
@@ -163,6 +165,7 @@ static void take_answer(struct host *host, const struct message *answer)
 	capture_divert(&execution->capture, &host->news.printed);
 	execution_count_output(execution, &result);
 	result.state = ok ? STATE(COMPLETED) : STATE(FAILED);
+	result.fatal = answer->kind == MESSAGE_FATAL;
 	if (!ok)
 		result.error =
 			bytes_of(answer->body, MIN(answer->body_size, (size_t)MAX_MESSAGE_SIZE));

@@ -48,7 +48,7 @@ bool ledger_close(struct ledger *ledger, const Keeper__Outcome *outcome)
 {
 	const Vix__Attempt *result = outcome->result;
 	struct copy *copy = malloc(sizeof(*copy) + outcome->returned.len + result->error.len +
-				   result->note.len);
+				   result->note.len + result->progress.len);
 
 	if (!copy)
 		return false;
@@ -57,7 +57,7 @@ bool ledger_close(struct ledger *ledger, const Keeper__Outcome *outcome)
 	copy->result = *result;
 
 	ProtobufCBinaryData *const fields[] = {&copy->outcome.returned, &copy->result.error,
-					       &copy->result.note};
+					       &copy->result.note, &copy->result.progress};
 	uint8_t *end = copy->bytes;
 
 	for (size_t i = 0; i < ARRAY_LENGTH(fields); i++) {

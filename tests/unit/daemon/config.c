@@ -183,7 +183,7 @@ static const char *const faults[][2] = {
 	{"slots = 2", ":1: 'slots' belongs under [daemon]"},
 	{"[daemon]\nlauncher = a", ":2: 'launcher' belongs under [queue NAME]"},
 	{"[queue q]\ndrain = finish", ":2: 'drain' belongs under [daemon]"},
-	{"[deamon]", ":1: unknown section [deamon]; write [daemon] or [queue NAME]"},
+	{"[deamon]", ":1: unknown section [deamon]; write [daemon] or [queue NAME] or [worker NAME]"},
 	{"[daemon one]", ":1: unknown section"},
 	{"[]", ":1: unknown section"},
 	{"[daemon]\n = 2", ":2: this is neither"},

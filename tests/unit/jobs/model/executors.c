@@ -2,11 +2,13 @@
 #include <string.h>
 
 #include "jobs/model/work.h"
+#include "jobs/run/crew.h"
 #include "jobs/run/run.h"
 #include "proto/bytes.h"
 #include "tests/unit/jobs/model/model.h"
 
-const char *const handler_names[] = {[CALL] = "once", [IDEMPOTENT_CALL] = "again"};
+const char *const handler_names[] = {
+	[CALL] = "once", [IDEMPOTENT_CALL] = "again", [WORKER_CALL] = "warm"};
 
 static const struct handler handlers[] = {
 	{.name = "once", .index = 0},
@@ -24,9 +26,12 @@ const struct handler *registry_get(const struct registry *registry UNUSED, uint3
 }
 
 const struct handler *registry_find(const struct registry *registry UNUSED, const void *name,
-				    size_t size UNUSED)
+				    size_t size)
 {
-	return &handlers[memcmp(name, "once", 4) != 0];
+	for (size_t i = 0; i < ARRAY_LENGTH(handlers); i++)
+		if (bytes_equal(bytes_of_text(handlers[i].name), bytes_of(name, size)))
+			return &handlers[i];
+	return NULL;
 }
 
 struct fake_run {
@@ -73,6 +78,12 @@ static void begin(struct fake_run *fake)
 
 static void report(struct run *run, Vix__State outcome)
 {
+	struct member *member = run->receipt.member;
+
+	if (member && outcome != STATE(COMPLETED) && pick(2))
+		host_end(member->keeper);
+	else if (member)
+		member->has_worked = true;
 	run->attempt.state = outcome;
 	run->attempt.finished_at = clock_wall();
 	run_end(run);
@@ -97,6 +108,8 @@ static void start(struct run *run)
 		return;
 	REQUIRE(NULL, payload.len == 1);
 	fake->fact = &world.facts[payload.data[0]];
+	if (run->executor->uses_crew)
+		host_check_serves(run->receipt.member->keeper);
 	if (run->executor->uses_pool)
 		set_stage(fake, IN_LINE);
 	else
@@ -142,8 +155,7 @@ void executors_note_exit(bool power_lost)
 {
 	power_was_lost = power_lost;
 	FOR_EACH_FACT(fact) {
-		const bool survives =
-			fact->kind == COMMAND && fact->verb != VERB(SUBMIT) && !power_lost;
+		const bool survives = !uses_pool(fact) && fact->verb != VERB(SUBMIT) && !power_lost;
 
 		fact->run = NULL;
 		fact->may_be_interrupted |= power_lost || (fact->unreleased && !survives);
@@ -177,7 +189,7 @@ static void settle_adopted(struct fake_run *fake)
 	set_stage(fake, IDLE);
 	if (fact)
 		fact->run = &fake->run;
-	if (fact && fact->kind == COMMAND && !fact->may_repeat)
+	if (fact && !uses_pool(fact) && !fact->may_repeat)
 		report(&fake->run, fact->outcome);
 	else if (fact || power_was_lost)
 		report(&fake->run, STATE(INTERRUPTED));
@@ -213,7 +225,7 @@ static bool has_free_thread(void)
 	int busy = 0;
 
 	FOR_EACH_FACT(fact)
-		busy += fact->running && fact->kind != COMMAND;
+		busy += fact->running && uses_pool(fact);
 	return busy < THREADS;
 }
 
@@ -238,7 +250,7 @@ bool step_executors(void)
 			return true;
 		}
 	}
-	return false;
+	return step_hosts();
 }
 
 #define FAKE_EXECUTOR                                                                    \
@@ -252,10 +264,14 @@ static const struct executor fake_call = {
 	.has_begun = has_begun,	 .take_back = take_back, .recovered = settle_calls,
 	.close = free_withdrawn,
 };
+static const struct executor fake_worker = {FAKE_EXECUTOR, .has_output = true,
+					    .returns_bytes = true, .outlives_daemon = true,
+					    .uses_crew = true};
 static const struct executor unused = {0};
 
 const struct executor *const executors[KIND_COUNT] = {
 	[KIND_COMMAND] = &fake_command,
 	[KIND_POOL_CALL] = &fake_call,
-	[KIND_POOL_CALL + 1 ... KIND_COUNT - 1] = &unused,
+	[KIND_POOL_CALL + 1 ... KIND_WORKER - 1] = &unused,
+	[KIND_WORKER] = &fake_worker,
 };

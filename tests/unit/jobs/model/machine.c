@@ -1,4 +1,5 @@
 /* Stands in for libvix, the clocks and store/store.c. */
+#include <string.h>
 #include <time.h>
 
 #include "store/committer.h"
@@ -86,34 +87,49 @@ static bool fire_timer(void)
 	return true;
 }
 
-/* ---- The loop. The scheduler defers only the end of its turn. ---- */
+/* ---- The loop ---- */
 
-static struct vix_deferred *turn;
-static vix_deferred_function *end_turn;
+static struct pending_call {
+	struct vix_deferred *deferred;
+	vix_deferred_function *run;
+} calls[MOST_PENDING];
+static size_t call_count;
+
+static size_t find_call(const struct vix_deferred *deferred)
+{
+	size_t index = 0;
+
+	while (index < call_count && calls[index].deferred != deferred)
+		index++;
+	return index;
+}
 
 void vix_defer(struct vix_context *context UNUSED, struct vix_deferred *deferred,
 	       vix_deferred_function *run)
 {
-	REQUIRE(NULL, !turn || turn == deferred);
-	turn = deferred;
-	end_turn = run;
+	if (find_call(deferred) == call_count)
+		calls[call_count++] = (struct pending_call){deferred, run};
 }
 
-void vix_deferred_cancel(struct vix_deferred *deferred UNUSED)
+void vix_deferred_cancel(struct vix_deferred *deferred)
 {
-	turn = NULL;
+	const size_t index = find_call(deferred);
+
+	if (index < call_count)
+		memmove(&calls[index], &calls[index + 1], (--call_count - index) * sizeof(*calls));
 }
 
 bool step_loop(void)
 {
-	struct vix_deferred *due = turn;
+	const struct pending_call due = calls[0];
 
 	if (fire_timer())
 		return true;
-	turn = NULL;
-	if (due)
-		end_turn(due);
-	return due != NULL;
+	if (call_count == 0)
+		return false;
+	vix_deferred_cancel(due.deferred);
+	due.run(due.deferred);
+	return true;
 }
 
 void vix_work_flush(struct vix_context *context UNUSED)

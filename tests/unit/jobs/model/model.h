@@ -3,6 +3,7 @@
  *
  *	machine.c	the clock, the loop and the store thread, which move only when told to
  *	executors.c	commands and calls, which begin and end only when told to
+ *	hosts.c		the processes of a worker, likewise
  *	verbs.c		what clients ask, and what the model learns from the replies
  *	rules.c		what must hold when a job begins, and whenever all is at rest
  *	race.c		the test: seeded sequences of all that, with crashes and restarts
@@ -26,12 +27,14 @@ enum {
 	KEY_COUNT = 3,
 	MOST_NEEDS = 2,
 	THREADS = 2,
+	PROCESSES = 2, /* of the worker */
 };
 
 enum work_kind {
 	COMMAND,
 	CALL,
 	IDEMPOTENT_CALL,
+	WORKER_CALL,
 	WORK_KIND_COUNT,
 };
 
@@ -108,6 +111,11 @@ extern struct world {
 	((condition) ? (void)0 : rule_broken(fact, #condition, __FILE__, __LINE__))
 void rule_broken(const struct fact *fact, const char *condition, const char *file, int line);
 
+static inline bool uses_pool(const struct fact *fact)
+{
+	return fact->kind == CALL || fact->kind == IDEMPOTENT_CALL;
+}
+
 static inline uint64_t pick(uint64_t bound)
 {
 	return test_random(&world.seed, bound);
@@ -129,6 +137,17 @@ bool step_executors(void);
 void attempt_finish(struct fact *fact, Vix__State outcome);
 void executors_note_exit(bool power_lost);
 extern const char *const handler_names[WORK_KIND_COUNT];
+
+/* ---- hosts.c ---- */
+
+struct keeper;
+
+bool step_hosts(void);
+void host_check_serves(const struct keeper *keeper);
+void host_end(struct keeper *keeper);
+
+/* Once the daemon has gone. */
+void hosts_forget(void);
 
 /* ---- verbs.c ---- */
 

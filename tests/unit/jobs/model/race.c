@@ -37,30 +37,42 @@ static void make_directory(void)
 	ck_assert_int_eq(mkdir(directory, 0700), 0);
 }
 
+static struct queue_settings other_queue = {.name = "other", .slots = 1};
+static struct worker_settings worker = {
+	.name = "warm",
+	.limits = {.processes = PROCESSES, .idle_timeout = FOREVER},
+};
+static const struct job_settings settings = {
+	.queues = &other_queue,
+	.queue_count = 1,
+	.workers = &worker,
+	.worker_count = 1,
+	.slots = 2,
+	.drain = VIX__POLICY__POLICY_DRAIN,
+	.drain_timeout = MINUTE,
+	.drain_then = VIX__POLICY__POLICY_DETACH,
+	.kill_grace = SECOND,
+	.max_queued = 1000,
+	.retention = {.history = 1000, .keep_for = FOREVER, .max_log_total = 1 << 20},
+};
+
+static bool reload(void *data UNUSED, const char **keys UNUSED, struct problem *problem)
+{
+	return jobs_reload(world.jobs, &settings, problem);
+}
+
 static void start_daemon(void)
 {
 	static char life[sizeof(directory)];
-	static const struct job_settings settings = {
-		.slots = 2,
-		.drain = VIX__POLICY__POLICY_DRAIN,
-		.drain_timeout = MINUTE,
-		.drain_then = VIX__POLICY__POLICY_DETACH,
-		.kill_grace = SECOND,
-		.max_queued = 1000,
-		.retention = {.history = 1000, .keep_for = FOREVER, .max_log_total = 1 << 20},
-	};
-	struct queue_settings other = {.name = "other", .slots = 1};
-	struct job_settings with_queue = settings;
 	struct problem problem;
 
-	with_queue.queues = &other;
-	with_queue.queue_count = 1;
+	worker.limits.idle_timeout = pick(2) ? FOREVER : SECOND;
 	world.dead = world.exited = world.stopping = world.calm = false;
 	world.jobs = jobs_new(
 		&(struct jobs_setup){
 			.state_directory = memcpy(life, directory, sizeof(life)),
-			.settings = &with_queue,
-			.events = {ignore_change, note_exit},
+			.settings = &settings,
+			.events = {ignore_change, note_exit, reload},
 		},
 		&problem);
 	ck_assert_msg(world.jobs, "%s", problem.text);
@@ -92,6 +104,7 @@ static void end_daemon(bool crashed, bool power_lost)
 	world.dead = true;
 	abandon_requests();
 	jobs_free(world.jobs);
+	hosts_forget();
 	if (!crashed)
 		executors_note_exit(power_lost);
 	FOR_EACH_FACT(fact)

@@ -47,6 +47,7 @@ void check_beginning(struct fact *fact)
 {
 	const struct queue_fact *queue = &world.queues[fact->queue];
 	uint32_t in_own_slots = !fact->awaited;
+	int in_own_places = 1;
 
 	REQUIRE(fact, !fact->running && !fact->absent && !fact->cancelled);
 	REQUIRE(fact, clock_wall() >= fact->delayed_until || fact->revived);
@@ -57,7 +58,9 @@ void check_beginning(struct fact *fact)
 	FOR_EACH_FACT(other) {
 		REQUIRE(fact, !other->running || !fact->key || other->key != fact->key);
 		in_own_slots += other->running && other->queue == fact->queue && !other->awaited;
+		in_own_places += other->running && other->kind == WORKER_CALL && !other->awaited;
 	}
+	REQUIRE(fact, fact->kind != WORKER_CALL || fact->awaited || in_own_places <= PROCESSES);
 	REQUIRE(fact, fact->awaited || in_own_slots <= queue->most_slots);
 	fact->told = STATE(UNSPECIFIED);
 }
@@ -147,17 +150,19 @@ static void check_no_slot_is_idle(const struct fact *fact)
 	const struct queue_fact *queue = &world.queues[fact->queue];
 	uint32_t taken = 0;
 	int threads = 0;
+	int processes = 0;
 
 	FOR_EACH_FACT(other) {
 		taken += other->queue == fact->queue &&
-			 (other->running ||
-			  (other->kind != COMMAND && other->at_rest == STATE(QUEUED)));
-		threads += other->running && other->kind != COMMAND;
+			 (other->running || (uses_pool(other) && other->at_rest == STATE(QUEUED)));
+		threads += other->running && uses_pool(other);
+		processes += other->running && other->kind == WORKER_CALL;
 	}
-	if (fact->kind != COMMAND)
+	if (uses_pool(fact))
 		taken--; /* itself */
 	REQUIRE(fact, queue->paused || world.stopping || taken >= queue->slots ||
-			      (fact->kind != COMMAND && threads == THREADS));
+			      (uses_pool(fact) && threads == THREADS) ||
+			      (fact->kind == WORKER_CALL && processes >= PROCESSES));
 }
 
 /* The one job that a running job waits for has the use of its slot. */
@@ -166,12 +171,16 @@ static void check_slot_is_lent(const struct fact *fact)
 	const struct fact *waiter = fact->waiter;
 
 	if (!waiter || !waiter->running || waiter->waits > 1 || waiter->queue != fact->queue ||
-	    fact->kind != COMMAND || world.queues[fact->queue].paused || world.stopping)
+	    uses_pool(fact) || world.queues[fact->queue].paused || world.stopping)
 		return;
-	FOR_EACH_FACT(other)
-		if (other->queue == fact->queue && other->waits == 0 &&
-		    (other->running || (other->kind != COMMAND && other->at_rest == STATE(QUEUED))))
+	FOR_EACH_FACT(other) {
+		const bool competes = other->queue == fact->queue ||
+				      (other->kind == WORKER_CALL && fact->kind == WORKER_CALL);
+
+		if (competes && other->waits == 0 &&
+		    (other->running || (uses_pool(other) && other->at_rest == STATE(QUEUED))))
 			return;
+	}
 	REQUIRE(fact, !"every job in its queue waits, and yet it is queued");
 }
 

@@ -197,7 +197,7 @@ static void post(void)
 static void post_from_job(void)
 {
 	FOR_EACH_FACT(waiter) {
-		if (waiter->running && waiter->kind == COMMAND && pick(2)) {
+		if (waiter->running && !uses_pool(waiter) && pick(2)) {
 			give_job(waiter);
 			return;
 		}
@@ -427,6 +427,19 @@ static void choose_slots(void)
 	send_change(queue, &message);
 }
 
+static void reload_answered(struct request *request UNUSED, const Vix__Reply *reply)
+{
+	REQUIRE(NULL, !error_of(reply));
+}
+
+static void renew_worker(void)
+{
+	Vix__Reload message = VIX__RELOAD__INIT;
+
+	message.worker = bytes_of_text(handler_names[WORKER_CALL]);
+	jobs_request_reload(&request_new(NULL, reload_answered)->ticket, &message);
+}
+
 static void start(void)
 {
 	world.stopping = false;
@@ -465,7 +478,7 @@ void verb_at_random(void)
 	} verbs[] = {
 		{post, 40},	   {post_from_job, 12}, {wait_for_job, 8}, {cancel, 6},
 		{retry, 10},	   {forget, 2},		{clear, 1},	   {pause_or_resume, 3},
-		{choose_slots, 2}, {stop, 1},		{start, 8},
+		{choose_slots, 2}, {stop, 1},		{start, 8},	   {renew_worker, 2},
 	};
 	uint64_t total = 0;
 

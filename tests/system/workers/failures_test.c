@@ -1,0 +1,188 @@
+/* Workers that die, misbehave, have to be ended or cannot start. */
+#include "tests/system/workers/support.h"
+
+static const struct {
+	const char *line;
+	int status;
+	const char *words;
+} misdeeds[] = {
+	{"exit 3", 3, "exited with code 3 before it had answered"},
+	{"exit 0", VIXC_EXIT_CALL_FAILED, "exited with code 0"},
+	{"sleep 999 & kill -KILL $$", 128 + SIGKILL, "SIGKILL"},
+	{"printf \"ok 9\\nshort\" >&3; exit 4", 4, "code 4"},
+	{"exec 3>&-; sleep 999", VIXC_EXIT_CALL_FAILED, "closed descriptor 3"},
+	{"echo hello there >&3", VIXC_EXIT_CALL_FAILED, "sent 'hello there'"},
+	{"echo ok -1 >&3", VIXC_EXIT_CALL_FAILED, "'ok -1' where a size"},
+	{"echo ok 99999999999999999999999 >&3", VIXC_EXIT_CALL_FAILED, "the limit is 16 MiB"},
+	{"echo ready >&3", VIXC_EXIT_CALL_FAILED, "'ready' a second time"},
+	{"printf \"ok 1\\nlong\" >m; cat m >&3", VIXC_EXIT_CALL_FAILED, "more bytes than that"},
+	{"cat /dev/zero >&3", VIXC_EXIT_CALL_FAILED, "too long"},
+};
+
+TEST(a_misdeed_fails_one_attempt_with_its_cause, .rounds = ARRAY_LENGTH(misdeeds))
+{
+	start_with_puppet("idempotent = yes");
+
+	const pid_t first = puppet_pid();
+
+	expect_refusal(misdeeds[_i].status, misdeeds[_i].words, "vixctl wait %d",
+		       give(misdeeds[_i].line));
+	ck_assert(!pid_is_alive(first));
+	ck_assert_int_eq(job_status(2)->attempt_count, 1);
+	ck_assert_int_ne(puppet_pid(), first);
+}
+
+TEST(a_cancel_or_a_timeout_ends_the_whole_tree, .rounds = 2)
+{
+	daemon_start_configured(text("[daemon]\nkill-grace = 100ms\n%s", puppet("w", "")));
+	run("vixctl handle %s --call w 'trap \"\" TERM; setsid hold a & wait'",
+	    _i ? "--timeout 2s" : "");
+
+	const pid_t child = await_arrival("a", 1);
+
+	if (!_i)
+		run("vixctl cancel 1");
+
+	const struct outcome told = shell("vixctl wait 1");
+
+	ck_assert_int_eq(told.status, _i ? VIXC_EXIT_TIMED_OUT : VIXC_EXIT_CANCELLED);
+	expect_contains(told.errors, _i ? "timeout of 2s" : "was cancelled");
+	expect_contains(told.errors, "SIGKILL was needed");
+	ck_assert(!pid_is_alive(child));
+	puppet_pid();
+	ck_assert_int_eq(count_starts(), 2);
+}
+
+TEST(a_worker_that_stops_reading_meets_the_timeout)
+{
+	daemon_start_configured("[worker w]\ncommand = sh -c 'echo ready >&3; exec sleep 999'\n");
+	expect_refusal(VIXC_EXIT_TIMED_OUT, "timeout of 100ms",
+		       "head -c 8M /dev/zero | vixctl submit --timeout 100ms --call w --stdin");
+}
+
+TEST(an_idle_process_that_is_killed_is_replaced_and_fails_no_job)
+{
+	start_with_puppet("");
+
+	const pid_t first = puppet_pid();
+
+	kill(first, SIGKILL);
+	await_log("is replaced: the worker was killed by signal 9");
+	ck_assert_int_ne(puppet_pid(), first);
+}
+
+static const struct {
+	const char *prelude;
+	const char *keys;
+	const char *words;
+} false_starts[] = {
+	{"printf 'Traceback:\\n  frame\\nno module\\n' >&2; exit 1", "",
+	 "code 1 before it was ready; it printed: Traceback: / no module"},
+	{"sleep 999", "start-timeout = 300ms", "within its start-timeout of 300ms"},
+	{"echo hi >&3", "", "sent 'hi'"},
+	{"echo ok 0 >&3", "idle-timeout = 1h", "before 'ready'"},
+};
+
+TEST(a_worker_that_cannot_start_says_why_and_keeps_its_jobs, .rounds = ARRAY_LENGTH(false_starts))
+{
+	file_write("prelude", false_starts[_i].prelude);
+	start_with_puppet(false_starts[_i].keys);
+	give(":");
+	expect_refusal(VIXC_EXIT_CALL_FAILED, false_starts[_i].words, "vixctl submit --call w :");
+	run("vixctl wait --idle");
+	expect_state(1, "queued");
+	expect_contains(run("vixctl show 1"), false_starts[_i].words);
+	expect_contains(run("vixctl handlers"), false_starts[_i].words);
+	run("rm prelude; vixctl wait 1");
+	ck_assert_int_eq(job_status(1)->attempt_count, 1);
+	ck_assert_int_eq(figure("failing"), 0);
+}
+
+TEST(a_missing_program_is_named)
+{
+	daemon_start_configured("[worker w]\ncommand = ./absent\n");
+	expect_refusal(VIXC_EXIT_CALL_FAILED, "the program ./absent was not found",
+		       "vixctl submit --call w x");
+}
+
+TEST(a_worker_that_exits_once_it_is_ready_backs_off)
+{
+	daemon_start_configured("[worker w]\ncommand = sh -c 'echo ready >&3'\n");
+	await_log("the worker w cannot start: the worker exited with code 0");
+}
+
+/* ---- Reloading ---- */
+
+TEST(a_reload_replaces_only_the_workers_that_changed_or_are_named)
+{
+	start_with_puppet("");
+
+	const pid_t first = puppet_pid();
+
+	expect_output("", "vixctl reload");
+	ck_assert_int_eq(puppet_pid(), first);
+	run("vixctl reload w");
+	ck_assert_int_ne(puppet_pid(), first);
+	file_write("vixd.conf",
+		   text("[daemon]\nthreads = 77\n%s", puppet("w", "environment = A=new")));
+	expect_output("the change to 'threads' needs a restart", "vixctl reload");
+	expect_output("new", "vixctl submit --call w 'answer ok $A'");
+	ck_assert_int_eq(count_starts(), 3);
+	expect_refusal(VIXC_EXIT_ERROR, "no worker 'echo'", "vixctl reload echo");
+	file_write("vixd.conf", "[worker w]\n");
+	expect_refusal(VIXC_EXIT_ERROR, "has no 'command'", "vixctl reload");
+	file_write("vixd.conf", puppet("echo", ""));
+	expect_refusal(VIXC_EXIT_ERROR, "taken by a built-in", "vixctl reload");
+	puppet_pid();
+}
+
+TEST(the_old_process_serves_until_the_new_is_ready_and_finishes_its_job)
+{
+	start_with_puppet("");
+
+	const pid_t old = puppet_pid();
+
+	file_write("prelude", "hold b");
+
+	struct process *reload = process_start("vixctl reload w");
+
+	await_arrival("b", 1);
+	ck_assert_int_eq(puppet_pid(), old);
+
+	const int running = give("hold a");
+	const int next = give(":");
+
+	await_arrival("a", 1);
+	gate_open("b");
+	ck_assert_int_eq(process_finish(reload).status, 0);
+	expect_state(next, "queued");
+	gate_open("a");
+	ck_assert_int_eq(run_number("vixctl result %d", running), old);
+	ck_assert_int_ne(run_number("vixctl result %d", next), old);
+	AWAIT(!pid_is_alive(old));
+}
+
+TEST(every_process_is_renewed)
+{
+	start_with_puppet("processes = 3");
+	AWAIT(figure("idle") == 3);
+	run("mv starts old; vixctl reload w");
+	ck_assert_int_eq(count_starts(), 3);
+	AWAIT(shell("kill -0 $(cat old)").status != 0);
+	ck_assert_int_eq(figure("idle"), 3);
+}
+
+TEST(if_the_new_section_does_not_start_the_old_goes_on)
+{
+	start_with_puppet("");
+
+	const pid_t old = puppet_pid();
+
+	file_write("vixd.conf", "[worker w]\ncommand = sh -c 'echo typo; exit 2'\n");
+	expect_refusal(VIXC_EXIT_ERROR, "it printed: typo", "vixctl reload");
+	ck_assert_int_eq(puppet_pid(), old);
+	expect_status(1, "vixctl submit --call w 'exit 1'");
+	puppet_pid();
+	expect_refusal(VIXC_EXIT_ERROR, "it printed: typo", "vixctl reload");
+}
+
