@@ -5,6 +5,7 @@
 #include "store/files.h"
 #include "store/sql.h"
 #include "store/transaction.h"
+#include "store/vfs.h"
 
 enum {
 	SPARE_BYTES = 1 << 20, /* so much unused space is not worth a shrink */
@@ -24,6 +25,7 @@ static void grow_wal(struct database *database)
 	while (size < WORKING_WAL_BYTES &&
 	       wal->pMethods->xWrite(wal, zeros, sizeof(zeros), size) == SQLITE_OK)
 		size += PAGE_BYTES;
+	vfs_flush(wal);
 }
 
 static bool checkpoint(struct database *database, int mode, struct problem *problem)

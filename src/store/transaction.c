@@ -17,6 +17,7 @@
 #include "store/origins.h"
 #include "store/space.h"
 #include "store/sql.h"
+#include "store/vfs.h"
 
 enum {
 	REMOVALS_AFTER_A_COMMIT = 128
@@ -64,6 +65,8 @@ static void roll_back(struct database *database)
 	/* If this fails for lack of memory, so does the next BEGIN, which brings us back here. */
 	if (!sqlite3_get_autocommit(database->handle))
 		EXECUTE(database, &ignored, rollback_sql);
+	if (sql_wal_file(database))
+		vfs_drop_unflushed(sql_wal_file(database));
 }
 
 static bool commit(struct database *database, struct problem *problem)

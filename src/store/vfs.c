@@ -9,11 +9,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "base/cleanup.h"
 #include "base/macros.h"
+
+enum {
+	GATHERED_BYTES =
+		64 << 10 /* the largest page, which is the most that SQLite writes at once */
+};
 
 struct vfs_file {
 	sqlite3_file base;
@@ -26,6 +32,11 @@ struct vfs_file {
 	int64_t size; /* at least */
 	write_observer *observer;
 	void *observer_data;
+
+	/* Writes to the WAL that follow one another, and have yet to be made. */
+	uint8_t *gathered;
+	int64_t gathered_offset;
+	int gathered_size;
 };
 
 static sqlite3_vfs *default_vfs;
@@ -71,10 +82,35 @@ static int open_inner(struct vfs_file *file, int *granted)
 	return SQLITE_OK;
 }
 
+static int write_through(sqlite3_file *base, const void *data, int size, sqlite3_int64 offset)
+{
+	const int code = FORWARD(base, xWrite, data, size, offset);
+
+	if (code == SQLITE_OK)
+		file_of(base)->size = MAX(file_of(base)->size, offset + size);
+	return code;
+}
+
+int vfs_flush(sqlite3_file *base)
+{
+	struct vfs_file *file = file_of(base);
+	const int size = file->gathered_size;
+
+	file->gathered_size = 0;
+	return size > 0 ? write_through(base, file->gathered, size, file->gathered_offset)
+			: SQLITE_OK;
+}
+
+void vfs_drop_unflushed(sqlite3_file *base)
+{
+	file_of(base)->gathered_size = 0;
+}
+
 static int close_file(sqlite3_file *base)
 {
 	struct vfs_file *file = file_of(base);
 
+	free(file->gathered);
 	inner_free(file->inner);
 	close_scoped(&file->lock);
 	return SQLITE_OK;
@@ -82,7 +118,7 @@ static int close_file(sqlite3_file *base)
 
 static int read_file(sqlite3_file *base, void *data, int size, sqlite3_int64 offset)
 {
-	return FORWARD(base, xRead, data, size, offset);
+	return vfs_flush(base) ?: FORWARD(base, xRead, data, size, offset);
 }
 
 static int write_file(sqlite3_file *base, const void *data, int size, sqlite3_int64 offset)
@@ -91,28 +127,38 @@ static int write_file(sqlite3_file *base, const void *data, int size, sqlite3_in
 
 	if (file->observer)
 		file->observer(file->observer_data, offset, size);
+	if (offset != file->gathered_offset + file->gathered_size ||
+	    size > GATHERED_BYTES - file->gathered_size) {
+		const int code = vfs_flush(base);
 
-	const int code = FORWARD(base, xWrite, data, size, offset);
-
-	if (code == SQLITE_OK)
-		file->size = MAX(file->size, offset + size);
-	return code;
+		if (code != SQLITE_OK)
+			return code;
+	}
+	if (!file->gathered || size > GATHERED_BYTES)
+		return write_through(base, data, size, offset);
+	if (file->gathered_size == 0)
+		file->gathered_offset = offset;
+	memcpy(file->gathered + file->gathered_size, data, (size_t)size);
+	file->gathered_size += size;
+	return SQLITE_OK;
 }
 
 static int truncate_file(sqlite3_file *base, sqlite3_int64 size)
 {
+	const int code = vfs_flush(base);
+
 	file_of(base)->size = MIN(file_of(base)->size, size);
-	return FORWARD(base, xTruncate, size);
+	return code ?: FORWARD(base, xTruncate, size);
 }
 
 static int sync_file(sqlite3_file *base, int flags)
 {
-	return FORWARD(base, xSync, flags);
+	return vfs_flush(base) ?: FORWARD(base, xSync, flags);
 }
 
 static int measure_file(sqlite3_file *base, sqlite3_int64 *size)
 {
-	return FORWARD(base, xFileSize, size);
+	return vfs_flush(base) ?: FORWARD(base, xFileSize, size);
 }
 
 static int lock_file(sqlite3_file *base, int level UNUSED)
@@ -175,11 +221,15 @@ static int open_file(sqlite3_vfs *vfs UNUSED, const char *path, sqlite3_file *ba
 	struct vfs_file *file = file_of(base);
 
 	*file = (struct vfs_file){.path = path, .flags = flags, .lock = -1};
+	if (flags & SQLITE_OPEN_WAL && !(file->gathered = malloc(GATHERED_BYTES)))
+		return SQLITE_NOMEM;
 
 	const int code = open_inner(file, granted);
 
 	if (code == SQLITE_OK)
 		base->pMethods = &methods;
+	else
+		free(file->gathered);
 	return code;
 }
 

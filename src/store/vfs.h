@@ -1,5 +1,5 @@
 /*
- * SQLite's way to the store's files. All I/O goes unchanged to its default VFS. This layer adds a
+ * SQLite's way to the store's files. All I/O goes to its default VFS. This layer adds a
  * lock that no close() elsewhere in the process can drop, and remembers which file each name led
  * to. Every sqlite3_file given here must come from a connection that was opened with it.
  */
@@ -11,6 +11,14 @@
 
 /* Registers it, and returns its name for sqlite3_open_v2. NULL if there is no memory. */
 const char *vfs_register(void);
+
+/*
+ * SQLite writes each page of a commit to the WAL with two calls. They are gathered until the sync,
+ * or any other use of the file, which then reports a failure to write. The first function is for
+ * those who write without a sync, and the second for what a rollback has made void.
+ */
+int vfs_flush(sqlite3_file *base);
+void vfs_drop_unflushed(sqlite3_file *base);
 
 enum file_place {
 	FILE_IN_PLACE,

@@ -124,7 +124,7 @@ static void leave_job_in_doubt(uint64_t id)
 	const struct stored_job job = call_job(id);
 
 	fault_once(&faults->sync, 1, EIO);
-	fault_once(&faults->write, 3, EIO);
+	fault_once(&faults->write, 2, EIO);
 	ck_assert(!database_add_job(database, &job, &problem));
 	ck_assert(transaction_in_doubt(database));
 }
