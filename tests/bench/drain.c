@@ -32,7 +32,7 @@ struct drainer {
 const struct drainer vixd_python = {.script = PYTHON("echo.py")};
 const struct drainer beanstalkd_python = {
 	PYTHON("peer.py") " beanstalkd",
-	ARGUMENTS("beanstalkd", "-lunix:" PEER_SOCKET, "-f0", "-b."), 10000};
+	ARGUMENTS("beanstalkd", "-l", ("unix:" PEER_SOCKET), "-f0", "-b."), 10000};
 const struct drainer redis_python = {PYTHON("peer.py") " redis", REDIS("yes"), 10000};
 const struct drainer redis_python_batches = {PYTHON("peer.py") " redis-batches", REDIS("yes"), 0};
 

@@ -69,10 +69,12 @@ static void dismiss(struct member *member)
 	keeper_retire(member->keeper);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the member is declared. It may leave its list. */
 #define FOR_EACH_MEMBER(member, crew, first_state, last_state)                              \
 	for (int state_ = (first_state); state_ <= (last_state); state_++)                  \
 		for (struct member *member = TAILQ_FIRST(&(crew)->members[state_]), *next_; \
 		     member && (next_ = TAILQ_NEXT(member, link), true); member = next_)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* ---- Idle members ---- */
 
@@ -348,7 +350,7 @@ static struct keeper *hire(struct member *member, struct problem *problem)
 
 static bool start_member(struct crew *crew)
 {
-	CLEANUP(free_scoped) struct member *member = calloc(1, sizeof(*member));
+	struct member *member = calloc(1, sizeof(*member));
 	struct problem problem;
 
 	if (member)
@@ -356,10 +358,11 @@ static bool start_member(struct crew *crew)
 	else
 		problem_no_memory(&problem);
 	if (!member || !(member->keeper = hire(member, &problem))) {
+		free(member);
 		note_failure(crew, problem.text);
 		return false;
 	}
-	enlist(TAKE(member), MEMBER_STARTING);
+	enlist(member, MEMBER_STARTING);
 	return true;
 }
 

@@ -55,12 +55,12 @@ static void lose_with_keeper(const struct keeper *keeper, struct assignment *ass
 	/* In another container, the keeper was not killed and its job cannot be seen. */
 	const bool gone = keeper->contact.record->result ||
 			  (keeper->orphans.gone && (keeper->visible || !keeper->killed));
-	const char *cause = "the command's keeper was killed";
+	const char *cause = "the job's keeper was killed";
 
 	if (!gone)
-		cause = "the command's keeper was killed, and some process may survive";
+		cause = "the job's keeper was killed, and some process may survive";
 	else if (keeper->killed)
-		cause = "the command's keeper did not answer, and had to be killed";
+		cause = "the job's keeper did not answer, and had to be killed";
 	assignment_lose(assignment, started_at, cause, !gone);
 }
 
@@ -170,10 +170,10 @@ static void decide(const struct keeper *keeper, struct assignment *assignment)
 	else if (named)
 		adoption_lose(assignment, record, started_at);
 	else if (record_is_proof(keeper))
-		assignment_return(assignment, "the keeper exited before it took the command");
+		assignment_return(assignment, "the keeper exited before it took the job");
 	else
 		assignment_lose(assignment, 0,
-				"the command's keeper died and left no record, so the command may "
+				"the job's keeper died and left no record, so the job may "
 				"have started and may still be running",
 				true);
 }

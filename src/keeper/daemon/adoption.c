@@ -27,11 +27,10 @@ bool adoption_begin(struct keepers *keepers, const char *state_directory, struct
 	adoption->origin = listing.origin;
 	adoption->last = listing.last;
 	snprintf(adoption->started_there, sizeof(adoption->started_there),
-		 "the command was started on another machine, %s, and may still be running there",
+		 "the job was started on another machine, %s, and may still be running there",
 		 listing.last.machine.name);
 	snprintf(adoption->maybe_started_there, sizeof(adoption->maybe_started_there),
-		 "the command " MAY_BE_RUNNING " on another machine, %s",
-		 listing.last.machine.name);
+		 "the job " MAY_BE_RUNNING " on another machine, %s", listing.last.machine.name);
 	for (; adoption->silent_count < listing.count; adoption->silent_count++) {
 		struct keeper *keeper = keeper_new(keepers, names[adoption->silent_count]);
 
@@ -121,11 +120,11 @@ void adoption_lose(struct assignment *assignment, const Keeper__Record *record, 
 	const struct adoption *adoption = &assignment->keepers->adoption;
 	const enum origin origin =
 		record_is_of(record, &adoption->last.boot) ? adoption->origin : ORIGIN_OTHER_BOOT;
-	const char *cause = "the command was started before a restart, or on another machine where "
+	const char *cause = "the job was started before a restart, or on another machine where "
 			    "it may still be running";
 
 	if (origin == ORIGIN_EARLIER_BOOT)
-		cause = "the machine restarted while the command ran";
+		cause = "the machine restarted while the job ran";
 	else if (origin == ORIGIN_OTHER_MACHINE)
 		cause = adoption->started_there;
 	lose(assignment, origin, started_at, cause);
@@ -134,15 +133,14 @@ void adoption_lose(struct assignment *assignment, const Keeper__Record *record, 
 static void decide_unclaimed(const struct adoption *adoption, struct assignment *assignment)
 {
 	const char *const causes[] = {
-		[ORIGIN_THIS_BOOT] = "the daemon stopped before the command reached a keeper",
+		[ORIGIN_THIS_BOOT] = "the daemon stopped before the job reached a keeper",
 		[ORIGIN_UNKNOWN] = "files in the state directory's " KEEPERS_DIRECTORY
-				   "/ are missing or unreadable, so the command " MAY_BE_RUNNING,
+				   "/ are missing or unreadable, so the job " MAY_BE_RUNNING,
 		[ORIGIN_EARLIER_BOOT] =
-			"the machine restarted, and the command may have started before that",
+			"the machine restarted, and the job may have started before that",
 		[ORIGIN_OTHER_MACHINE] = adoption->maybe_started_there,
-		[ORIGIN_OTHER_BOOT] =
-			"the command may have started before a restart, or on another "
-			"machine where it may still be running",
+		[ORIGIN_OTHER_BOOT] = "the job may have started before a restart, or on another "
+				      "machine where it may still be running",
 	};
 
 	if (adoption->origin == ORIGIN_THIS_BOOT)

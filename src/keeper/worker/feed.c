@@ -12,7 +12,7 @@
 bool feed_begin(struct feed *feed, int socket, const Keeper__Call *call)
 {
 	const ProtobufCBinaryData payload = call->payload;
-	CLEANUP(free_scoped) uint8_t *bytes = malloc(MAX_LINE_SIZE + payload.len);
+	uint8_t *bytes = malloc(MAX_LINE_SIZE + payload.len);
 
 	if (!bytes)
 		return false;
@@ -28,7 +28,9 @@ bool feed_begin(struct feed *feed, int socket, const Keeper__Call *call)
 	const ssize_t written = send(socket, bytes, size, SEND_FLAGS);
 
 	if (written > 0 && (size_t)written < size)
-		*feed = (struct feed){TAKE(bytes), (size_t)written, size};
+		*feed = (struct feed){bytes, (size_t)written, size};
+	else
+		free(bytes);
 	return written > 0;
 }
 

@@ -1,7 +1,7 @@
-"""peer.py PEER fill|work: a peer's side of worker-python, as tests/bench/drain.c describes.
+"""peer.py PEER fill|work: a peer's side of worker-python; see ../drain.c.
 
-It speaks the wire protocols, so that no client library slows the peer. A worker ends one job and
-asks for the next in a single write.
+It speaks the wire protocols, so that no client library slows the peer. A
+worker ends one job and asks for the next in a single write.
 """
 import os
 import socket
@@ -46,12 +46,14 @@ def work_beanstalkd():
 
 
 def work_redis(batch):
-    read = b"XREADGROUP GROUP workers %d COUNT %d STREAMS jobs >\r\n" % (os.getpid(), batch)
+    read = b"XREADGROUP GROUP workers %d COUNT %d STREAMS jobs >\r\n" % (
+        os.getpid(), batch)
     count = 0
     server.sendall(read)
     while replies.readline() == b"*1\r\n":
         heading = [replies.readline() for _ in range(4)]
-        entries = [[replies.readline() for _ in range(8)] for _ in range(int(heading[3][1:]))]
+        entries = [[replies.readline() for _ in range(8)]
+                   for _ in range(int(heading[3][1:]))]
         assert all(entry[7][:-2] == PAYLOAD for entry in entries)
         ids = b" ".join(entry[2][:-2] for entry in entries)
         server.sendall(b"XACK jobs workers %s\r\n%s" % (ids, read))

@@ -185,4 +185,3 @@ TEST(if_the_new_section_does_not_start_the_old_goes_on)
 	puppet_pid();
 	expect_refusal(VIXC_EXIT_ERROR, "it printed: typo", "vixctl reload");
 }
-

@@ -54,7 +54,7 @@ TEST(after_a_reboot_a_start_that_no_record_names_may_have_happened)
 	struct job *job = COMMAND("true");
 
 	pretend_reboot();
-	assert_lost_at_each_restart(job, false, "restarted, and the command may have started");
+	assert_lost_at_each_restart(job, false, "restarted, and the job may have started");
 	turn();
 	restart_and_adopt(job = COMMAND("true"));
 	ck_assert(finish(job)->unstarted);
@@ -67,7 +67,7 @@ TEST(after_a_reboot_a_start_that_a_record_names_was_running)
 
 	pretend_reboot();
 	write_record((struct process_name){1, 1}, &record);
-	assert_lost_at_each_restart(job, false, "the machine restarted while the command ran");
+	assert_lost_at_each_restart(job, false, "the machine restarted while the job ran");
 }
 
 /* With and without a record; and by the machine's name, or by its id. */

@@ -13,16 +13,16 @@ struct keeper {
 	bool retired;
 };
 
-static LIST_HEAD(, keeper) keepers;
+static LIST_HEAD(, keeper) hosts;
 
-struct keeper *keeper_hire(struct keepers *all UNUSED, const Keeper__Order *order UNUSED,
+struct keeper *keeper_hire(struct keepers *keepers UNUSED, const Keeper__Order *order UNUSED,
 			   const struct worker_events *events, void *owner,
 			   struct problem *problem UNUSED)
 {
 	struct keeper *keeper = malloc(sizeof(*keeper));
 
 	*keeper = (struct keeper){.events = events, .owner = owner};
-	LIST_INSERT_HEAD(&keepers, keeper, link);
+	LIST_INSERT_HEAD(&hosts, keeper, link);
 	return keeper;
 }
 
@@ -53,7 +53,7 @@ bool step_hosts(void)
 {
 	struct keeper *keeper;
 
-	LIST_FOREACH(keeper, &keepers, link) {
+	LIST_FOREACH(keeper, &hosts, link) {
 		if (keeper->retired) {
 			host_end(keeper);
 			return true;
@@ -69,9 +69,9 @@ bool step_hosts(void)
 
 void hosts_forget(void)
 {
-	for (struct keeper *keeper = LIST_FIRST(&keepers), *next; keeper; keeper = next) {
+	for (struct keeper *keeper = LIST_FIRST(&hosts), *next; keeper; keeper = next) {
 		next = LIST_NEXT(keeper, link);
 		free(keeper);
 	}
-	LIST_INIT(&keepers);
+	LIST_INIT(&hosts);
 }
