@@ -129,6 +129,7 @@ include tests/system/guest/guest.am
 include tests/system/slurm/slurm.am
 include tests/system/crash/crash.am
 include tests/system/workers/workers.am
+include tests/system/plugins/plugins.am
 include tests/system/limits/limits.am
 include tests/system/installed/installed.am
 include tests/fuzz/fuzz.am

@@ -8,6 +8,12 @@
 #include "jobs/model/settings.h"
 #include "log/log.h"
 
+struct plugin_settings {
+	char *name;
+	struct words keys;
+	struct words values; /* one for each key */
+};
+
 /* It owns all that it points to. Paths are absolute. */
 struct config {
 	char *file; /* NULL if none was read */
@@ -15,6 +21,8 @@ struct config {
 	char *state_directory;
 	uint32_t threads;
 	struct words plugins;
+	struct plugin_settings *plugin_sections;
+	size_t plugin_section_count;
 	gid_t allowed_group; /* or NO_GROUP */
 	enum log_level log_level;
 	struct job_settings jobs;

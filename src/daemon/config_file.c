@@ -100,24 +100,33 @@ static bool refuse_key(const struct section *section, const char *name, struct p
 		       : problem_advise(problem, "see vixd.conf(5)");
 }
 
-static bool set_value(const struct reader *reader, const struct key *key, char *text,
-		      struct problem *problem)
+/* The value without its quotes or its comment. It lies in the text or in `quoted`. */
+static const char *plain_value(char *text, struct words *quoted, struct problem *problem)
+{
+	if (text[0] != '"' && text[0] != '\'')
+		return without_comment(text);
+	if (!words_split(quoted, text, problem))
+		return NULL;
+	if (quoted->count == 1)
+		return quoted->list[0];
+	problem_set(problem, "text follows the quotes; quote all of it");
+	return NULL;
+}
+
+/* The key is NULL in a section that takes any. */
+static bool set_value(const struct reader *reader, const struct key *key, const char *name,
+		      char *text, struct problem *problem)
 {
 	CLEANUP(words_clear) struct words quoted = {0};
+	const char *value = key && key->is_words ? text : plain_value(text, &quoted, problem);
+	void *fields = section_fields(reader->section, reader->config, reader->index);
 
-	if (!key->is_words && (text[0] == '"' || text[0] == '\'')) {
-		if (!words_split(&quoted, text, problem))
-			return false;
-		if (quoted.count != 1)
-			return problem_set(problem, "text follows the quotes; quote all of it");
-		text = quoted.list[0];
-	} else if (!key->is_words) {
-		text = without_comment(text);
-	}
-	if (strstr(text, NO_BREAK_SPACE))
+	if (!value)
+		return false;
+	if (strstr(value, NO_BREAK_SPACE))
 		return problem_set(problem, "the value holds a no-break space; type a plain one");
-	return key_set(key, section_fields(reader->section, reader->config, reader->index), text,
-		       reader->directory, problem);
+	return key ? key_set(key, fields, value, reader->directory, problem)
+		   : reader->section->add(fields, name, value, problem);
 }
 
 static bool read_pair(const struct reader *reader, char *line, struct problem *problem)
@@ -130,6 +139,10 @@ static bool read_pair(const struct reader *reader, char *line, struct problem *p
 			problem,
 			"this is neither 'key = value' nor a heading; begin a comment with '#'");
 
+	if (section && section->add)
+		return set_value(reader, NULL, name, trim(line), problem) ||
+		       problem_prefix(problem, "%.80s", name);
+
 	const struct key *key = section ? key_find(section->keys, name) : NULL;
 
 	if (!key)
@@ -141,7 +154,7 @@ static bool read_pair(const struct reader *reader, char *line, struct problem *p
 	if ((*given & bit) && !key->repeats)
 		return problem_set(problem, "'%s' is set twice; keep one", key->name);
 	*given |= bit;
-	return set_value(reader, key, trim(line), problem) ||
+	return set_value(reader, key, name, trim(line), problem) ||
 	       problem_prefix(problem, "%s", key->name);
 }
 

@@ -1,9 +1,10 @@
 /*
  * Start-up touches nothing before the plugins have loaded, and neither the socket nor the store
- * before it holds the locks. Clients that connect while the store recovers wait in the backlog.
+ * before it holds the locks; nor does a plugin's init run. Clients that connect meanwhile, or while
+ * the store recovers, wait in the backlog.
  *
  * Exit: the scheduler finishes, the server flushes and closes, the store thread is joined, the
- * context shuts down, and the socket and the locks are given up.
+ * context shuts down, the plugins exit, and the socket and the locks are given up.
  */
 #include "daemon/daemon.h"
 
@@ -13,13 +14,14 @@
 #include "base/clock.h"
 #include "daemon/background.h"
 #include "daemon/listener.h"
+#include "daemon/plugins.h"
 #include "daemon/reload.h"
 #include "daemon/signals.h"
 #include "daemon/state_directory.h"
 #include "daemon/status.h"
 #include "rpc/server.h"
 
-/* For work that a plugin has left on the pool beyond its calls. */
+/* For work that a plugin has left on the pool beyond its calls, and for its exit hook. */
 #define STRAY_WORK_LIMIT (5 * SECOND)
 
 struct signal_watch {
@@ -32,6 +34,7 @@ struct daemon {
 	const struct config *config; /* as it was at the start */
 	const struct config_source *source;
 	struct registry *registry;
+	struct plugins *plugins;
 	struct lock state_lock;
 	struct listener listener;
 	struct vix_context *context;
@@ -150,8 +153,10 @@ static void on_jobs_finished(void *data, bool clean)
 }
 
 /* A thread may still run, so nothing is joined or freed, and the state stays locked to the last. */
-static _Noreturn void abandon(struct daemon *daemon)
+static _Noreturn void abandon(void *data)
 {
+	struct daemon *daemon = data;
+
 	listener_release(&daemon->listener);
 	log_error("exiting after an unclean shutdown");
 	_exit(EXIT_FAILURE);
@@ -170,9 +175,11 @@ static void daemon_free(struct daemon *daemon)
 			  left.operations, left.pool_tasks);
 		abandon(daemon);
 	}
+	plugins_stop(daemon->plugins, STRAY_WORK_LIMIT, abandon, daemon);
 	listener_release(&daemon->listener);
 	lock_release(&daemon->state_lock);
 	vix_context_destroy(daemon->context);
+	free(daemon->plugins);
 	registry_free(daemon->registry);
 	free(daemon);
 }
@@ -188,17 +195,27 @@ void daemon_run(struct daemon *daemon)
 
 /* Start-up */
 
-struct registry *daemon_load_handlers(const struct config *config, struct problem *problem)
+static bool load_handlers(struct daemon *daemon, struct problem *problem)
 {
-	struct registry *registry = registry_new(problem);
+	const struct config *config = daemon->config;
 
-	for (size_t i = 0; registry && i < config->plugins.count; i++)
-		if (!registry_load(registry, config->plugins.list[i], problem))
-			registry_free(TAKE(registry));
-	for (size_t i = 0; registry && i < config->jobs.worker_count; i++)
-		if (!worker_name_is_free(registry, config->jobs.workers[i].name, problem))
-			registry_free(TAKE(registry));
-	return registry;
+	if (!(daemon->registry = registry_new(problem)) ||
+	    !(daemon->plugins = plugins_load(config, daemon->registry, problem)))
+		return false;
+	for (size_t i = 0; i < config->jobs.worker_count; i++)
+		if (!worker_name_is_free(daemon->registry, config->jobs.workers[i].name, problem))
+			return false;
+	return true;
+}
+
+bool daemon_check_handlers(const struct config *config, struct problem *problem)
+{
+	struct daemon daemon = {.config = config};
+	const bool loaded = load_handlers(&daemon, problem);
+
+	free(daemon.plugins);
+	registry_free(daemon.registry);
+	return loaded;
 }
 
 static bool start_context(struct daemon *daemon, struct problem *problem)
@@ -245,8 +262,9 @@ static bool start_serving(struct daemon *daemon, struct problem *problem)
 	int listening =
 		listener_open(&daemon->listener, config->socket, config->allowed_group, problem);
 
-	if (listening < 0 || !start_context(daemon, problem) || !start_jobs(daemon, problem) ||
-	    !watch_signals(daemon, problem))
+	if (listening < 0 || !start_context(daemon, problem) ||
+	    !plugins_start(daemon->plugins, daemon->context, problem) ||
+	    !start_jobs(daemon, problem) || !watch_signals(daemon, problem))
 		return false;
 	daemon->server = server_new(daemon->context, daemon->jobs, take_descriptor(&listening),
 				    config->allowed_group, problem);
@@ -257,8 +275,8 @@ static bool start(struct daemon *daemon, bool background, struct problem *proble
 {
 	const char *directory = daemon->config->state_directory;
 
-	daemon->registry = daemon_load_handlers(daemon->config, problem);
-	if (!daemon->registry || !state_directory_claim(directory, &daemon->state_lock, problem) ||
+	if (!load_handlers(daemon, problem) ||
+	    !state_directory_claim(directory, &daemon->state_lock, problem) ||
 	    (background && !background_open_log(directory, problem)) ||
 	    !start_serving(daemon, problem))
 		return false;

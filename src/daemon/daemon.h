@@ -3,12 +3,11 @@
 #define DAEMON_DAEMON_H
 
 #include "daemon/config.h"
-#include "handlers/registry.h"
 
 struct daemon;
 
-/* The built-ins and the handlers of the configured plugins. */
-struct registry *daemon_load_handlers(const struct config *config, struct problem *problem);
+/* Loads the plugins as a start would, but runs none of their hooks. */
+bool daemon_check_handlers(const struct config *config, struct problem *problem);
 
 /*
  * Returns when clients can connect. Both arguments must outlive the daemon. In the background it

@@ -314,18 +314,23 @@ const struct key worker_keys[] = {
 };
 /* clang-format on */
 
-static bool is_spelling_of(const char *name, const char *typed)
+static int plain_letter(char letter)
 {
-	for (; *name; name++, typed++)
-		if (*name != (*typed == '_' ? '-' : tolower((unsigned char)*typed)))
+	return letter == '_' ? '-' : tolower((unsigned char)letter);
+}
+
+bool key_names_match(const char *one, const char *other)
+{
+	for (; *one; one++, other++)
+		if (plain_letter(*one) != plain_letter(*other))
 			return false;
-	return !*typed;
+	return !*other;
 }
 
 const struct key *key_find(const struct key *keys, const char *name)
 {
 	for (const struct key *key = keys; key->name; key++)
-		if (is_spelling_of(key->name, name))
+		if (key_names_match(key->name, name))
 			return key;
 	return NULL;
 }

@@ -30,7 +30,10 @@ extern const struct key daemon_keys[]; /* fields of struct config */
 extern const struct key queue_keys[];  /* fields of struct queue_settings */
 extern const struct key worker_keys[]; /* fields of struct worker_settings */
 
-/* Takes any letter case, and '_' for '-'. NULL if there is none. */
+/* In any letter case, and with '_' for '-'. */
+bool key_names_match(const char *one, const char *other);
+
+/* NULL if there is none. */
 const struct key *key_find(const struct key *keys, const char *name);
 
 /* The name of the key that was probably meant, or NULL. */

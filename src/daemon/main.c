@@ -47,11 +47,9 @@ static int finish_output(void)
 static int check_config(const struct config *config)
 {
 	struct problem problem;
-	struct registry *registry = daemon_load_handlers(config, &problem);
 
-	if (!registry)
+	if (!daemon_check_handlers(config, &problem))
 		return complain(&problem, EXIT_FAILURE);
-	registry_free(registry);
 	if (config->file)
 		printf("%s is valid\n", config->file);
 	else

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/plugin_settings.h"
+
 /* clang-format off */
 const struct section sections[] = {
 	{"daemon", .keys = daemon_keys},
@@ -11,7 +13,10 @@ const struct section sections[] = {
 	 sizeof(struct queue_settings), .initial = &(const struct queue_settings){.slots = -1}},
 	{"worker", worker_keys, queue_name_check,
 	 offsetof(struct config, jobs.workers), offsetof(struct config, jobs.worker_count),
-	 sizeof(struct worker_settings), NULL},
+	 sizeof(struct worker_settings), .initial = NULL},
+	{"plugin", (const struct key[]){{0}}, plugin_name_check,
+	 offsetof(struct config, plugin_sections), offsetof(struct config, plugin_section_count),
+	 sizeof(struct plugin_settings), .add = plugin_settings_add, .clear = plugin_settings_clear},
 };
 /* clang-format on */
 
@@ -86,6 +91,8 @@ void section_clear(const struct section *section, struct config *config)
 	}
 	for (size_t i = 0; i < *count_of(section, config); i++) {
 		keys_clear(section->keys, section_fields(section, config, i));
+		if (section->clear)
+			section->clear(section_fields(section, config, i));
 		free(*name_of(section, config, i));
 	}
 	free(*array_of(section, config));

@@ -22,6 +22,10 @@ struct section {
 	size_t array, count; /* the offsets of a pointer and a size_t in struct config */
 	size_t size;	     /* of an element */
 	const void *initial; /* an element before its keys' presets; NULL for zeroes */
+
+	/* Only for one that takes keys of any name, and keeps them for a later check. */
+	bool (*add)(void *fields, const char *key, const char *value, struct problem *problem);
+	void (*clear)(void *fields);
 };
 
 extern const struct section sections[];

@@ -6,6 +6,7 @@
 #include "handlers/call.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 
 #include "async/work.h"
 #include "base/clock.h"
+#include "log/log.h"
 #include "proto/limits.h"
 
 enum {
@@ -25,6 +27,16 @@ struct call_block {
 };
 
 /* What a handler may use */
+
+uint64_t vix_call_id(const struct vix_call *call)
+{
+	return call->owner->identify(call).job;
+}
+
+uint32_t vix_call_attempt(const struct vix_call *call)
+{
+	return call->owner->identify(call).attempt;
+}
 
 const void *vix_call_payload(const struct vix_call *call, size_t *size)
 {
@@ -74,18 +86,68 @@ char *vix_call_text(struct vix_call *call)
 	return text ? memcpy(text, payload, size) : NULL;
 }
 
-enum vix_error vix_call_fail(struct vix_call *call, const char *format, ...)
+static void record_failure(struct vix_call *call, const char *format, va_list arguments)
 {
 	char *text = call->error ? NULL : vix_call_allocate(call, ERROR_SIZE);
-	va_list arguments;
 
 	if (text) {
-		va_start(arguments, format);
 		vsnprintf(text, ERROR_SIZE, format, arguments);
-		va_end(arguments);
 		call->error = text;
 	}
+}
+
+enum vix_error vix_call_fail(struct vix_call *call, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	record_failure(call, format, arguments);
+	va_end(arguments);
 	return VIX_ERROR_FAILED;
+}
+
+enum vix_error vix_call_fatal(struct vix_call *call, const char *format, ...)
+{
+	va_list arguments;
+
+	call->fatal = true;
+	va_start(arguments, format);
+	record_failure(call, format, arguments);
+	va_end(arguments);
+	return VIX_ERROR_FAILED;
+}
+
+void vix_call_progress(struct vix_call *call, const char *format, ...)
+{
+	va_list arguments;
+
+	if (!call->has_relay && !(call->relay = progress_relay_new(call, call->owner->progress)))
+		return;
+	call->has_relay = true;
+	va_start(arguments, format);
+	progress_relay_send(call->relay, format, arguments);
+	va_end(arguments);
+}
+
+void vix_log(const struct vix_call *call, enum vix_log_level level, const char *format, ...)
+{
+	static __typeof__(log_error) *const writers[] = {
+		[VIX_LOG_ERROR] = log_error,
+		[VIX_LOG_WARNING] = log_warning,
+		[VIX_LOG_INFO] = log_info,
+		[VIX_LOG_DEBUG] = log_debug,
+	};
+	__typeof__(log_error) *const writer = writers[MIN(level, VIX_LOG_DEBUG)];
+	char text[ERROR_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	if (call)
+		writer("job %" PRIu64 " (%s): %s", vix_call_id(call), call->handler->name, text);
+	else
+		writer("%s", text);
 }
 
 static enum vix_error grow_result(struct vix_call *call, size_t more)
@@ -196,7 +258,11 @@ static void conclude(struct vix_call *call, enum vix_error error)
 {
 	if (!call->finished_at)
 		settle_on_loop(call, error);
-	call->done(call);
+	if (call->has_relay) {
+		call->has_relay = false;
+		progress_relay_finish(call->relay);
+	}
+	call->owner->done(call);
 }
 
 static enum vix_error run_on_pool(struct vix_work *work, UNUSED struct vix_token *token)
@@ -248,7 +314,7 @@ static void on_refusal(struct vix_post *post)
 {
 	struct vix_call *call = CONTAINER_OF(post, struct vix_call, refusal);
 
-	call->done(call);
+	call->owner->done(call);
 }
 
 /* The scheduler's side */
@@ -281,13 +347,13 @@ static void place_bytes(struct vix_call *call, const struct call_order *order)
 
 void call_begin(struct vix_call *call, const struct call_order *order)
 {
-	call->done = order->done;
+	call->owner = order->owner;
 	call->context = order->context;
 	call->handler = order->handler;
 	call->timeout = order->timeout;
 	call->begun = order->begun;
 	call->token = (struct vix_token){0};
-	call->withdrawn = call->starved = false;
+	call->withdrawn = call->starved = call->fatal = false;
 	call->started_at = call->finished_at = 0;
 	place_bytes(call, order);
 

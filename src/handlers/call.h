@@ -10,6 +10,7 @@
 #include <stdalign.h>
 
 #include "base/cache.h"
+#include "handlers/progress.h"
 #include "handlers/registry.h"
 
 enum call_outcome {
@@ -21,10 +22,22 @@ enum call_outcome {
 	CALL_WITHDRAWN,
 };
 
-/* Runs exactly once, on the loop, and never inside a function of this header. It may free. */
-typedef void call_done_function(struct vix_call *call);
+struct call_identity {
+	uint64_t job;
+	uint32_t attempt;
+};
 
-/* Only the payload's bytes are borrowed, until `done`. */
+/* Whoever began a call. What few handlers need is asked for here, so that a call holds none of it.
+ */
+struct call_owner {
+	/* Runs exactly once, on the loop, and never inside a function of this header. It may free.
+	 */
+	void (*done)(struct vix_call *call);
+	progress_function *progress;				       /* before `done` */
+	struct call_identity (*identify)(const struct vix_call *call); /* on the handler's thread */
+};
+
+/* Only the owner and the payload's bytes are borrowed, until `done`. */
 struct call_order {
 	struct vix_context *context;
 	const struct handler *handler;
@@ -33,7 +46,7 @@ struct call_order {
 	enum vix_priority priority;
 	int64_t timeout;	 /* from when the handler begins; 0 or FOREVER for none */
 	_Atomic uint32_t *begun; /* is set to 1 just before the handler; or NULL */
-	call_done_function *done;
+	const struct call_owner *owner;
 };
 
 enum {
@@ -49,7 +62,7 @@ enum call_runner {
 /* What a worker touches follows the work, where the pool expects it, and is kept small. */
 struct vix_call {
 	/* These are private. */
-	alignas(CACHE_LINE) call_done_function *done;
+	alignas(CACHE_LINE) const struct call_owner *owner;
 	enum call_runner runner; /* which member of the union was used last */
 	bool withdrawn;
 
@@ -69,9 +82,11 @@ struct vix_call {
 	uint32_t result_size;
 	enum call_outcome outcome;
 	bool starved; /* it met a shortage of memory or descriptors */
+	bool fatal;   /* the handler wants no retry */
 
 	/* The rest is private. */
 	bool result_is_allocated;
+	bool has_relay; /* so that a call without one never touches the line that `relay` is in */
 	uint32_t result_capacity;
 	uint32_t payload_size;
 	const void *payload;
@@ -82,6 +97,7 @@ struct vix_call {
 	struct vix_token token;
 	struct call_block *blocks;
 	uint8_t bytes[2 * CALL_INLINE_SIZE]; /* a small payload, and then a small result */
+	struct progress_relay *relay;
 };
 
 /* Work for the pool gathers until the end of the turn, or until vix_work_flush. */

@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
@@ -104,4 +105,37 @@ void *loader_open(const char *path, struct problem *problem)
 
 	/* It stays open: dlopen would take another library under the same name for this one. */
 	return open_copy(take_descriptor(&copy), problem);
+}
+
+/* The init hook */
+
+struct vix_startup {
+	struct vix_context *context;
+	char refusal[512];
+};
+
+struct vix_context *vix_startup_context(const struct vix_startup *startup)
+{
+	return startup->context;
+}
+
+enum vix_error vix_startup_fail(struct vix_startup *startup, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(startup->refusal, sizeof(startup->refusal), format, arguments);
+	va_end(arguments);
+	return VIX_ERROR_FAILED;
+}
+
+bool loader_run_init(const struct vix_plugin_hooks *hooks, struct vix_context *context,
+		     struct problem *problem)
+{
+	struct vix_startup startup = {.context = context};
+	const enum vix_error error = hooks->init ? hooks->init(&startup) : VIX_OK;
+
+	if (startup.refusal[0])
+		return problem_set(problem, "%s", startup.refusal);
+	return !error || problem_set(problem, "%s", vix_error_text(error));
 }

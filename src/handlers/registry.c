@@ -147,7 +147,8 @@ void registry_free(struct registry *registry)
 	free(registry);
 }
 
-static bool load(struct registry *registry, const char *path, struct problem *problem)
+static bool load(struct registry *registry, const char *path, struct vix_plugin_hooks *hooks,
+		 struct problem *problem)
 {
 	void *library = loader_open(path, problem);
 
@@ -166,10 +167,16 @@ static bool load(struct registry *registry, const char *path, struct problem *pr
 	for (size_t i = 0; i < plugin->handler_count; i++)
 		if (!add(registry, &plugin->handlers[i], path, problem))
 			return false;
+
+	const struct vix_plugin_hooks *own = dlsym(library, "vix_plugin_hooks");
+
+	if (own)
+		*hooks = *own;
 	return true;
 }
 
-bool registry_load(struct registry *registry, const char *path, struct problem *problem)
+bool registry_load(struct registry *registry, const char *path, struct vix_plugin_hooks *hooks,
+		   struct problem *problem)
 {
-	return load(registry, path, problem) || problem_prefix(problem, "plugin %s", path);
+	return load(registry, path, hooks, problem) || problem_prefix(problem, "plugin %s", path);
 }

@@ -29,8 +29,12 @@ struct registry *registry_new(struct problem *problem);
 /* Plugins stay loaded, since they may have left threads or exit handlers. Accepts NULL. */
 void registry_free(struct registry *registry);
 
-/* Adds the handlers of a shared object. After a failure some of them may have been added. */
-bool registry_load(struct registry *registry, const char *path, struct problem *problem);
+/*
+ * Adds the handlers of a shared object, and copies its hooks if it has any. After a failure some of
+ * the handlers may have been added.
+ */
+bool registry_load(struct registry *registry, const char *path, struct vix_plugin_hooks *hooks,
+		   struct problem *problem);
 
 /* NULL if there is none of that name. */
 const struct handler *registry_find(const struct registry *registry, const void *name, size_t size);

@@ -20,6 +20,11 @@ static struct call_run *call_run_of(const struct run *run)
 	return CONTAINER_OF(run, struct call_run, run);
 }
 
+static struct run *run_of(const struct vix_call *call)
+{
+	return &CONTAINER_OF(call, struct call_run, call)->run;
+}
+
 static void note_outcome(struct run *run, const struct vix_call *call)
 {
 	static const Vix__State states[] = {
@@ -40,6 +45,7 @@ static void note_outcome(struct run *run, const struct vix_call *call)
 	run->result = bytes_of(call->result, call->result_size);
 	run->attempt.state = states[call->outcome];
 	run->attempt.error = bytes_of_text(error);
+	run->attempt.fatal = call->fatal && call->outcome == CALL_FAILED;
 	run->attempt.finished_at = call->finished_at;
 	/* A thread takes the end of its last call for the start of the next, which may be early. */
 	run->attempt.started_at =
@@ -55,7 +61,7 @@ static bool can_try_later(const struct run *run, const struct vix_call *call)
 
 static void call_done(struct vix_call *call)
 {
-	struct run *run = &CONTAINER_OF(call, struct call_run, call)->run;
+	struct run *run = run_of(call);
 
 	if (!run->job) {
 		run_free_detached(run);
@@ -67,8 +73,20 @@ static void call_done(struct vix_call *call)
 	}
 }
 
+static void call_progressed(struct vix_call *call, const char *text)
+{
+	run_set_progress(run_of(call), bytes_of_text(text));
+}
+
+/* Neither changes while the run is started, so another thread may read them. */
+static struct call_identity identify_call(const struct vix_call *call)
+{
+	return (struct call_identity){run_of(call)->id, run_of(call)->attempt.number};
+}
+
 static void start(struct run *run)
 {
+	static const struct call_owner owner = {call_done, call_progressed, identify_call};
 	static const enum vix_priority priorities[PRIORITY_COUNT] = {
 		VIX_PRIORITY_HIGHEST, VIX_PRIORITY_HIGH,   VIX_PRIORITY_NORMAL,
 		VIX_PRIORITY_LOW,     VIX_PRIORITY_LOWEST,
@@ -90,7 +108,7 @@ static void start(struct run *run)
 		.priority = priorities[job->rank],
 		.timeout = job->extra ? job->extra->timeout : 0,
 		.begun = mark_state(run->runs->marks, own->mark),
-		.done = call_done,
+		.owner = &owner,
 	};
 
 	/* A wait may never end, so a suspected plugin runs alone only while the wait starts. */

@@ -49,6 +49,10 @@ TEST(the_plugin_of_the_manual_answers)
 	daemon_start("--plugin greet.so");
 	expect_output("hello, world", "vixctl submit --call later world");
 	expect_output("QUIET", "vixctl result $(vixctl handle --call upper quiet)");
+	daemon_stop();
+	extract("vix-plugin.7", 3, "vixd.conf");
+	daemon_start("--config vixd.conf");
+	expect_output("welcome, world", "vixctl submit --call later world");
 }
 
 static void expect_no_start(const char *flags, const char *words)
@@ -199,9 +203,18 @@ TEST(the_examples_of_the_python_module_do_what_its_manual_says, .skip = without_
 	use_python(STAGE PYTHONDIR);
 	extract("vixclient.3", 1, "first.py");
 	extract("vixclient.3", 2, "second.py");
-	daemon_start("");
+	extract("vixclient.3", 3, "add.py");
+	daemon_start_configured(text("[worker add]\ncommand = %s add.py\n"
+				     "environment = LD_LIBRARY_PATH=" STAGE LIBDIR,
+				     run("command -v python3")));
 	expect_output("completed\nb'INPUT'", "python3 first.py");
 	expect_output("49995000", "python3 second.py");
+	expect_output("3", "vixctl submit --call add '[1, 2]'");
+	expect_refusal(1, "nothing to add",
+		       "vixctl wait $(vixctl handle --retries 9 --backoff 1h --call add [])");
+	expect_contains(
+		run("vixctl wait $(vixctl handle --call add x | tee id); vixctl logs $(<id) 2>&1"),
+		"Traceback");
 }
 
 static const char *without_pip(void)

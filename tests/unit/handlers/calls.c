@@ -282,7 +282,7 @@ TEST(one_call_serves_again_and_again_while_withdrawals_race_the_workers)
 	struct call_order order = {.context = the_context(),
 				   .payload = "0",
 				   .payload_size = 1,
-				   .done = run->call.done};
+				   .owner = run->call.owner};
 	const struct handler *handlers[] = {named("echo"), named("echo"), named("sleep")};
 
 	expect_result(run, "0");

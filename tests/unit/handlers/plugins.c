@@ -9,14 +9,15 @@ static void load(const char *path)
 {
 	struct problem problem;
 
-	ck_assert_msg(registry_load(the_registry(), path, &problem), "%s", problem.text);
+	ck_assert_msg(registry_load(the_registry(), path, &(struct vix_plugin_hooks){0}, &problem),
+		      "%s", problem.text);
 }
 
 static void expect_unloadable(const char *path, const char *words)
 {
 	struct problem problem;
 
-	ck_assert(!registry_load(the_registry(), path, &problem));
+	ck_assert(!registry_load(the_registry(), path, &(struct vix_plugin_hooks){0}, &problem));
 	expect_contains(problem.text, path);
 	expect_contains(problem.text, words);
 }
@@ -108,7 +109,7 @@ TEST(a_name_matches_only_in_full)
 
 static const char *manual_example(void)
 {
-	return "sed -n '/^#include <ctype.h>/,/^VIX_PLUGIN/p' '" SOURCE_DIRECTORY
+	return "sed -n '/^#include <ctype.h>/,/^VIX_PLUGIN(/p' '" SOURCE_DIRECTORY
 	       "/man/vix-plugin.7' | sed 's/\\\\e/\\\\/g'";
 }
 

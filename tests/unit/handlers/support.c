@@ -54,12 +54,14 @@ static void on_done(struct vix_call *call)
 
 struct run *begin_order(struct call_order order)
 {
+	static const struct call_owner owner = {.done = on_done};
+
 	ck_assert_uint_lt(run_count, ARRAY_LENGTH(runs));
 
 	struct run *run = &runs[run_count++];
 
 	order.context = the_context();
-	order.done = on_done;
+	order.owner = &owner;
 	call_begin(&run->call, &order);
 	ck_assert_int_eq(run->done_count, 0);
 	return run;

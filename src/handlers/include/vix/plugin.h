@@ -9,6 +9,7 @@
 #define VIX_PLUGIN_H
 
 #include <stddef.h>
+#include <stdint.h>
 #include <vix/async.h>
 
 #ifdef __cplusplus
@@ -62,6 +63,39 @@ extern __attribute__((visibility("default"))) const struct vix_plugin vix_plugin
 	const struct vix_plugin vix_plugin = {VIX_PLUGIN_ABI, (handlers), \
 					      sizeof(handlers) / sizeof((handlers)[0])}
 
+/* A key of the plugin's [plugin NAME] section. */
+struct vix_setting {
+	const char *key;
+	const char **value; /* is set before init, if the key is given; valid until exit returns */
+};
+
+/* The daemon's start, as an init hook sees it. It lasts until the hook returns. */
+struct vix_startup;
+
+/* Each member may be NULL. */
+struct vix_plugin_hooks {
+	const struct vix_setting *settings;		     /* ends with one that has no key */
+	enum vix_error (*init)(struct vix_startup *startup); /* an error keeps vixd from starting */
+	void (*exit)(void); /* after the last call, if init has succeeded */
+};
+
+/* A plugin need not have it. Define it by VIX_PLUGIN_HOOKS(settings, init, exit); */
+extern __attribute__((visibility("default"))) const struct vix_plugin_hooks vix_plugin_hooks;
+
+#define VIX_PLUGIN_HOOKS(settings, init, exit) \
+	const struct vix_plugin_hooks vix_plugin_hooks = {(settings), (init), (exit)}
+
+/* The runtime that the calls will have. Its loop runs only after the last init has returned. */
+struct vix_context *vix_startup_context(const struct vix_startup *startup);
+
+/* Records why the daemon may not start. Returns VIX_ERROR_FAILED. */
+enum vix_error vix_startup_fail(struct vix_startup *startup, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* The job's id, and the number of this attempt, from 1. */
+uint64_t vix_call_id(const struct vix_call *call);
+uint32_t vix_call_attempt(const struct vix_call *call);
+
 /* Never NULL, and not ended by a NUL. */
 const void *vix_call_payload(const struct vix_call *call, size_t *size);
 
@@ -87,6 +121,25 @@ enum vix_error vix_call_print(struct vix_call *call, const char *format, ...)
 /* Records why the call fails, unless a failure is recorded already. Returns VIX_ERROR_FAILED. */
 enum vix_error vix_call_fail(struct vix_call *call, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+
+/* The same, and the job is not retried. */
+enum vix_error vix_call_fatal(struct vix_call *call, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Sets what `show` and `list` say of the running job. */
+void vix_call_progress(struct vix_call *call, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+enum vix_log_level {
+	VIX_LOG_ERROR,
+	VIX_LOG_WARNING,
+	VIX_LOG_INFO,
+	VIX_LOG_DEBUG,
+};
+
+/* Writes a line to the daemon's log, which names the call unless that is NULL. Any thread. */
+void vix_log(const struct vix_call *call, enum vix_log_level level, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
 
 /* Ends an async handler. Call it once, on the loop, when none of its operations is pending. */
 void vix_call_finish(struct vix_call *call, enum vix_error error);
