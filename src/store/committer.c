@@ -18,7 +18,7 @@
 
 #define FIRST_BACKOFF (10 * MILLISECOND)
 #define LAST_BACKOFF (500 * MILLISECOND)
-#define QUIET_BEFORE_SHRINKING (250 * MILLISECOND)
+#define QUIET_BEFORE_UPKEEP (250 * MILLISECOND)
 
 enum {
 	MAX_READS_IN_A_STEP = 256,
@@ -38,7 +38,7 @@ static const struct store_failure no_memory[] = {
 void committer_init(struct committer *committer, struct database *database)
 {
 	*committer =
-		(struct committer){.database = database, .written = true, .shrink_at = FOREVER};
+		(struct committer){.database = database, .written = true, .upkeep_at = FOREVER};
 	STAILQ_INIT(&committer->waiting);
 	STAILQ_INIT(&committer->held);
 	STAILQ_INIT(&committer->scrubbing);
@@ -250,6 +250,15 @@ static void retry(struct committer *committer, int64_t now)
 	commit_all(committer, &writes, now);
 }
 
+/* Returns whether there is more to do. */
+static bool advance_upkeep(struct committer *committer)
+{
+	if (committer->shrinking && space_give_back(committer->database))
+		return true;
+	space_settle(committer->database);
+	return false;
+}
+
 /* Waiting tasks come first, so that retries which fail slowly cannot starve the reads. */
 bool committer_step(struct committer *committer, int64_t now)
 {
@@ -263,9 +272,9 @@ bool committer_step(struct committer *committer, int64_t now)
 		serve_writes(committer, now);
 	else if (!STAILQ_EMPTY(&committer->scrubbing))
 		advance_scrub(committer);
-	else if (now >= committer->shrink_at && !committer->written && !committer->troubled &&
+	else if (now >= committer->upkeep_at && !committer->written && !committer->troubled &&
 		 !committer->abandoned)
-		committer->shrink_at = space_give_back(committer->database) ? now : FOREVER;
+		committer->upkeep_at = advance_upkeep(committer) ? now : FOREVER;
 	else
 		return false;
 	if (committer->abandoned || committer->troubled)
@@ -279,10 +288,10 @@ int64_t committer_rest(struct committer *committer, int64_t now)
 		return now;
 	if (committer->troubled)
 		return committer->retry_at;
-	if (committer->written)
-		committer->shrink_at = space_is_wasted(committer->database)
-					       ? now + QUIET_BEFORE_SHRINKING
-					       : FOREVER;
+	if (committer->written) {
+		committer->upkeep_at = now + QUIET_BEFORE_UPKEEP;
+		committer->shrinking = space_is_wasted(committer->database);
+	}
 	committer->written = false;
-	return committer->abandoned ? FOREVER : committer->shrink_at;
+	return committer->abandoned ? FOREVER : committer->upkeep_at;
 }

@@ -21,8 +21,9 @@ struct committer {
 	struct problem trouble;
 	int64_t backoff;
 	int64_t retry_at;
-	bool written;	   /* since the size of the file was last looked at */
-	int64_t shrink_at; /* or FOREVER */
+	bool written;	   /* since the upkeep was last planned */
+	int64_t upkeep_at; /* or FOREVER */
+	bool shrinking;	   /* the upkeep begins by giving space back */
 };
 
 void committer_init(struct committer *committer, struct database *database);

@@ -55,6 +55,14 @@ bool space_truncate_wal(struct database *database, struct problem *problem)
 	return checkpoint(database, SQLITE_CHECKPOINT_TRUNCATE, problem);
 }
 
+/* After a failure the WAL still holds everything, and the next write reports the trouble. */
+void space_settle(struct database *database)
+{
+	struct problem ignored;
+
+	space_checkpoint(database, &ignored);
+}
+
 void space_note_commit(struct database *database)
 {
 	struct problem ignored;

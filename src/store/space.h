@@ -13,6 +13,9 @@ bool space_checkpoint(struct database *database, struct problem *problem);
 /* The same, and leaves the WAL empty. */
 bool space_truncate_wal(struct database *database, struct problem *problem);
 
+/* For a store that has fallen idle, and so would not notice if its WAL were removed. */
+void space_settle(struct database *database);
+
 /* Takes a bounded number of free pages out of the database. */
 bool space_vacuum_some(struct database *database, struct problem *problem);
 

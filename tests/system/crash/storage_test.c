@@ -205,7 +205,7 @@ TEST(a_job_that_is_damaged_in_the_store_fails_alone)
 /* The last job's payload makes its commit long, and the cut falls inside that. */
 TEST(a_wal_that_was_cut_off_gives_what_was_committed_before)
 {
-	daemon_start("");
+	faulty_daemon_start("");
 	run("vixctl pause");
 	int whole = run_number("vixctl handle --call echo whole");
 
@@ -284,6 +284,17 @@ TEST(a_wal_that_is_removed_costs_no_job)
 	daemon_crash_and_restart();
 	expect_output("2", "vixctl list --json | wc -l");
 	ck_assert_int_gt(run_number("vixctl post -- true"), id);
+}
+
+TEST(an_idle_daemon_keeps_no_job_in_the_wal_alone)
+{
+	daemon_start("");
+	int id = run_number("vixctl post --delay 1h -- echo precious");
+
+	AWAIT(shell("grep -q precious state/jobs.db").status == 0);
+	run("vixctl show %d && rm state/jobs.db-wal", id); /* the read follows the checkpoint */
+	daemon_crash_and_restart();
+	expect_state(id, "waiting");
 }
 
 TEST(what_a_forgotten_job_held_is_in_no_file, .rounds = 2)

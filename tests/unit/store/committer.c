@@ -46,6 +46,12 @@ static int64_t rest_and_work(void)
 	return now - before;
 }
 
+static void expect_one_upkeep(void)
+{
+	ck_assert_int_gt(rest_and_work(), 0);
+	ck_assert_int_eq(committer_rest(&committer, now), FOREVER);
+}
+
 TEST(writes_that_have_gathered_share_one_sync)
 {
 	start();
@@ -58,7 +64,7 @@ TEST(writes_that_have_gathered_share_one_sync)
 	ck_assert_str_eq(outcomes, "1 2 3 4");
 	ck_assert_str_eq(unfinished_ids(), "1 2 4");
 	ck_assert_int_eq(faults->sync.seen, 1);
-	ck_assert_int_eq(committer_rest(&committer, now), FOREVER);
+	expect_one_upkeep();
 }
 
 TEST(a_read_sees_the_writes_before_it_and_none_after)
@@ -128,7 +134,7 @@ TEST(trouble_is_probed_with_a_bounded_backoff_until_it_clears)
 	fault_clear(&faults->sync);
 	rest_and_work();
 	ck_assert(!committer.troubled);
-	ck_assert_int_eq(committer_rest(&committer, now), FOREVER);
+	expect_one_upkeep();
 }
 
 TEST(once_abandoned_a_held_write_gets_one_more_try, .rounds = 2)
