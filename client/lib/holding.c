@@ -74,13 +74,14 @@ void holding_note_absence(struct vixc_future *future, const struct problem *fail
 
 /* ---- Losing a connection ---- */
 
+/* A daemon acts only on a whole frame. */
 static void note_doubt(struct vixc_future *future, const struct loss *loss)
 {
 	const struct vixc_client *client = future->client;
 
 	if (future->stage != STAGE_SENT || !(future->traits & TRAIT_CHANGES) ||
 	    (loss->kind != LOSS_ABRUPT && loss->kind != LOSS_FINAL) ||
-	    future->offset >= frame_output_sent(&client->wire.output))
+	    future->offset + future->frame_size > frame_output_sent(&client->wire.output))
 		return;
 	future->was_written = true;
 	/* A daemon sends its Hello before it acts, but if it is we who leave, it may yet do both.
@@ -97,6 +98,8 @@ static bool outlasts(const struct vixc_future *future, const struct loss *loss)
 		return false;
 	if (loss->kind == LOSS_OLD_DAEMON || loss->kind == LOSS_REFUSAL)
 		return loss->kind == LOSS_OLD_DAEMON || future->in_doubt;
+	if (loss->code == VIXC_ERROR_NO_MEMORY && !future->in_doubt && !resumes(future))
+		return false;
 	if (future->met_exit && loss->kind == LOSS_EXIT && !future->give_up_at)
 		return false;
 	if (future->traits & TRAIT_DURABLE)
@@ -129,6 +132,14 @@ static void set_patience(struct vixc_future *future, const struct loss *loss)
 		future_start_patience(future);
 }
 
+static void end_patience(struct vixc_future *future, const struct loss *loss)
+{
+	if (loss->code == VIXC_ERROR_NO_MEMORY) /* the daemon is there */
+		end_unanswered(future, loss);
+	else
+		give_up(future);
+}
+
 /* The next daemon gets the requests in the order in which they were made. */
 static void hold_in_order(struct vixc_client *client)
 {
@@ -159,7 +170,7 @@ void holding_note_loss(struct vixc_client *client, const struct loss *loss)
 		} else if (is_absent) {
 			set_patience(future, loss);
 			if (future->give_up_at && now >= future->give_up_at)
-				give_up(future);
+				end_patience(future, loss);
 		}
 	}
 	hold_in_order(client);

@@ -168,8 +168,8 @@ static bool accept_last_word(struct vixc_client *client, const Vix__Error *error
 {
 	loss->code = decode_code(error);
 	client->said_farewell = loss->code == VIXC_ERROR_STOPPED;
-	if (loss->code ==
-	    VIXC_ERROR_PROTOCOL) /* our caller left a frame half written for too long */
+	/* Our caller left a frame half written for too long, or the daemon had no room for one. */
+	if (loss->code == VIXC_ERROR_PROTOCOL || loss->code == VIXC_ERROR_NO_MEMORY)
 		loss->kind = LOSS_ABRUPT;
 	problem_set(&loss->problem, "%.*s", BYTES_FORMAT(error->message));
 	return client->said_farewell;

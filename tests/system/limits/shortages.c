@@ -150,6 +150,8 @@ TEST(without_memory_a_request_is_refused_and_the_daemon_recovers, .skip = if_san
 
 	daemon_cap_memory(4 * MEBIBYTE);
 	expect_refused(connection, request, CODE(NO_MEMORY), "memory");
+	expect_refusal(125, "no memory to read a request; try again",
+		       "head -c 8M /dev/zero | vixctl post --stdin --call echo");
 	expect_output("hi", "vixctl submit --call echo hi");
 	daemon_limit(RLIMIT_DATA, RLIM_INFINITY);
 	ask(wire_open(), request);

@@ -76,6 +76,23 @@ TEST(unanswered_jobs_go_to_the_next_daemon_in_order_under_their_numbers)
 		expect(VIXC_OK, futures[i]);
 }
 
+TEST(a_daemon_without_memory_for_a_frame_refuses_that_job_and_is_asked_about_the_others)
+{
+	static const char large[8 << 20];
+	struct vixc_future *taken = post("a");
+
+	receive_job("a", false);
+
+	struct vixc_future *unread =
+		vixc_post(client, &(struct vixc_job){"echo", {large, sizeof(large)}});
+
+	mock_send(REFUSAL(NO_MEMORY));
+	expect_words(VIXC_ERROR_NO_MEMORY, "the daemon's words", unread);
+	mock_hang_up();
+	mock_reply(receive_job("a", true), REPLY(.id = 1));
+	ck_assert_uint_eq(expect(VIXC_OK, taken)->id, 1);
+}
+
 TEST(a_child_has_another_name)
 {
 	vixc_discard(post("a"));
