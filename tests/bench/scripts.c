@@ -72,6 +72,42 @@ const struct script vixctl_logs = {
 };
 const struct script cat_logs = {.prepare = MEGABYTES " >output", .run = COUNT_BYTES("cat output")};
 
+/* The FIFOs are those of workers/producer.py. Celery is Debian's, and so is its interpreter. */
+/* clang-format off */
+#define PYTHON_SETUP \
+	"export PYTHONPATH='" BENCH_SOURCES "/workers:" BUILD_DIRECTORY "/python'\n" \
+	"export PYTHONDONTWRITEBYTECODE=1\n" \
+	"mkfifo ready go done\n"
+#define PRODUCE ": >go; cat done"
+
+const struct script vixd_python_app = {
+	TWO_SLOTS,
+	.prepare = PYTHON_SETUP
+		"mkdir -p .config/vixd; cat >.config/vixd/vixd.conf <<END\n"
+		"[worker work]\n"
+		"command = '" MODULE_PYTHON "' -B -m with_vixd\n"
+		"environment = 'PYTHONPATH=$PYTHONPATH'\n"
+		"processes = 2\n"
+		"END\n"
+		"vixctl reload\n"
+		"'" MODULE_PYTHON "' -m producer with_vixd & cat ready",
+	.run = PRODUCE,
+};
+const struct script celery_python_app = {
+	.most_jobs = 2000,
+	.prepare = PYTHON_SETUP
+		"redis-server --port 0 --unixsocket redis.socket --save '' &\n"
+		"until test -S redis.socket; do sleep 0.01; done\n"
+		"for worker in 1 2; do\n"
+		"  /usr/bin/python3 -m celery -A with_celery worker -n $worker --pool solo"
+		"    --without-gossip --without-mingle --without-heartbeat &\n"
+		"done\n"
+		"/usr/bin/python3 -m producer with_celery & cat ready",
+	.run = PRODUCE,
+	.check = "test $(wc -c <tally) = $JOBS",
+};
+/* clang-format on */
+
 void measure_script(const struct system *system, const struct shape *shape)
 {
 	const struct script *script = system->script;

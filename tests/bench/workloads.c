@@ -24,6 +24,13 @@
 #define BULLMQ(name, which) \
 	DRAINER(which, name, BENCH_MODULES "/node_modules/bullmq", "it by 'make bench-bullmq'")
 
+#define VIXCLIENT                                                                     \
+	SYSTEM("vixd", BUILD_DIRECTORY "/python/vixclient/_native.so", "python3-dev", \
+	       .script = &vixd_python_app)
+#define CELERY                                                          \
+	SYSTEM("Celery", "celery", "celery python3-redis redis-server", \
+	       .script = &celery_python_app)
+
 #define LIBVIX(driver) SYSTEM("libvix", .pool = &(driver))
 #define TBB SYSTEM("oneTBB", MODULE("tbb"), .package = "libtbb-dev")
 #define GLIB SYSTEM("GLib", MODULE("glib-2.0"), .package = "libglib2.0-dev")
@@ -49,6 +56,7 @@ const struct workload main_workloads[] = {
 	 {DRAINER(vixd_node, "vixd", "node", "nodejs"),
 	  BULLMQ("BullMQ", bullmq), BULLMQ("BullMQ, synced", bullmq_synced)},
 	 {.payload = 64, .jobs = 40000}},
+	{"python-app",        measure_script, {VIXCLIENT, CELERY}, {.jobs = 10000}},
 	{"worker-latency",    measure_calls,  {VIXD_WORKER, GEARMAND, REDIS, BEANSTALKD},
 					      TIMED(SUBMIT, 64, 1, 1)},
 	{"call-latency",      measure_calls,  CALLERS, TIMED(SUBMIT, 64, 1, 1)},
