@@ -14,7 +14,9 @@ enum {
 	MAX_PROGRESS_SIZE = 1024,   /* a longer text is cut, as is the next */
 	MAX_MESSAGE_SIZE = 4096,    /* with which a worker fails a job */
 	MAX_DEPENDENCIES = 100000,
-	MAX_IDS = 100000, /* in one request */
+	MAX_IDS = 100000,	 /* in one request */
+	MAX_EDITED_ITEMS = 4096, /* dependencies, or variables, that one edit gives */
+	MAX_PUT_FIRST = 1000,	 /* jobs, by one edit */
 	MAX_RETRIES = 1000,
 	MAX_QUEUES = 1000,
 	MAX_SLOTS = 100000,

@@ -1,10 +1,11 @@
-/* Every request that makes no job. */
+/* The requests that make no job and take no filter. */
+#include "client/lib/controls.h"
+
 #include "client/lib/client.h"
 #include "proto/bytes.h"
 
-/* The message is of the type that goes with the kind. */
-static struct vixc_future *send_control(struct vixc_client *client, unsigned traits,
-					Vix__Control__KindCase kind, void *message)
+struct vixc_future *send_control(struct vixc_client *client, unsigned traits,
+				 Vix__Control__KindCase kind, void *message)
 {
 	Vix__Request request = VIX__REQUEST__INIT;
 	Vix__Control control = VIX__CONTROL__INIT;
@@ -140,26 +141,6 @@ struct vixc_future *vixc_clear(struct vixc_client *client, const char *queue, bo
 	return send_control(client, TRAIT_CHANGES | WANTS_TALLY, VIX__CONTROL__KIND_CLEAR, &clear);
 }
 
-struct vixc_future *vixc_list(struct vixc_client *client, const struct vixc_filter *filter)
-{
-	static const struct vixc_filter everything;
-	Vix__State states[VIXC_STATE_INTERRUPTED];
-	Vix__List list = VIX__LIST__INIT;
-
-	if (!filter)
-		filter = &everything;
-	for (unsigned state = VIXC_STATE_WAITING; state <= VIXC_STATE_INTERRUPTED; state++)
-		if (filter->states & 1U << state)
-			states[list.n_states++] = state;
-	list.states = states;
-	list.queue = bytes_of_text(filter->queue);
-	list.label = bytes_of_text(filter->label);
-	list.limit = filter->limit;
-	list.cursor = filter->cursor;
-	list.latest = filter->latest;
-	return send_control(client, WANTS_PAGE, VIX__CONTROL__KIND_LIST, &list);
-}
-
 struct vixc_future *vixc_show(struct vixc_client *client, uint64_t id)
 {
 	Vix__Show show = VIX__SHOW__INIT;
@@ -212,6 +193,16 @@ struct vixc_future *vixc_set_paused(struct vixc_client *client, const char *queu
 
 	change.change_case = VIX__CHANGE_QUEUE__CHANGE_PAUSED;
 	change.paused = paused;
+	return change_queue(client, queue, &change);
+}
+
+struct vixc_future *vixc_remove_queue(struct vixc_client *client, const char *queue)
+{
+	Vix__ChangeQueue change = VIX__CHANGE_QUEUE__INIT;
+	Vix__Empty empty = VIX__EMPTY__INIT;
+
+	change.change_case = VIX__CHANGE_QUEUE__CHANGE_REMOVE;
+	change.remove = &empty;
 	return change_queue(client, queue, &change);
 }
 

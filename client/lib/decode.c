@@ -65,6 +65,7 @@ static struct vixc_options options_of(struct arena *arena, const Vix__Options *o
 		.backoff = options->backoff,
 		.replace = options->replace,
 		.once = options->once,
+		.hold = options->hold,
 		.after = arena_copy(arena, options->after, options->n_after * sizeof(uint64_t)),
 		.after_count = options->n_after,
 		.allow_after_stop = options->allow_after_stop,
@@ -83,6 +84,7 @@ static struct vixc_attempt attempt_of(struct arena *arena, const Vix__Attempt *a
 		.started_at = attempt->started_at,
 		.finished_at = attempt->finished_at,
 		.exit_code = exited ? (int)(attempt->exit_code & 0xff) : -1,
+		.process_id = attempt->process_id,
 		.signal = killed ? (int)(attempt->signal & 0x7f) : 0,
 		.error = text(arena, attempt->error),
 		.note = text(arena, attempt->note),
@@ -115,6 +117,7 @@ static struct vixc_status status_of(struct arena *arena, const Vix__Status *stat
 		.queue = text(arena, status->queue),
 		.handler = text(arena, job->handler),
 		.arguments = texts(arena, command->arguments, command->n_arguments),
+		.variables = texts(arena, command->variables, command->n_variables),
 		.directory = text(arena, command->directory),
 		.options = options_of(arena, job->options ? job->options : &no_options),
 		.submitted_at = status->submitted_at,
@@ -144,7 +147,7 @@ const struct vixc_tally *decode_tally(struct arena *arena, const Vix__Tally *tal
 		return arena_zeroed(arena, 1, sizeof(struct vixc_tally));
 	return KEEP(arena, struct vixc_tally, tally->count,
 		    CONVERT_EACH(arena, tally->refusals, tally->n_refusals, error_of),
-		    tally->n_refusals);
+		    tally->n_refusals, tally->unchanged);
 }
 
 const struct vixc_page *decode_page(struct arena *arena, const Vix__Page *page)

@@ -6,10 +6,11 @@
 
 #include "base/cleanup.h"
 #include "client/lib/client.h"
+#include "client/lib/encode.h"
 #include "proto/attributes.h"
 #include "proto/bytes.h"
 
-static void encode_options(Vix__Options *message, const struct vixc_options *options)
+void encode_options(Vix__Options *message, const struct vixc_options *options)
 {
 	vix__options__init(message);
 	message->queue = bytes_of_text(options->queue);
@@ -27,11 +28,12 @@ static void encode_options(Vix__Options *message, const struct vixc_options *opt
 	message->key = bytes_of_text(options->key);
 	message->replace = options->replace;
 	message->once = options->once;
+	message->hold = options->hold;
 	message->allow_after_stop = options->allow_after_stop;
 	message->report = options->report;
 }
 
-static ProtobufCBinaryData *encode_list(struct arena *arena, const char *const *list, size_t *count)
+ProtobufCBinaryData *encode_list(struct arena *arena, const char *const *list, size_t *count)
 {
 	for (*count = 0; list && list[*count];)
 		++*count;
@@ -65,8 +67,8 @@ static ProtobufCBinaryData encode_environment(struct arena *arena, const char *c
 	return bytes_of(start, (size_t)(end - start));
 }
 
-static bool encode_directory(struct arena *arena, const char *directory, ProtobufCBinaryData *bytes,
-			     struct problem *problem)
+bool encode_directory(struct arena *arena, const char *directory, ProtobufCBinaryData *bytes,
+		      struct problem *problem)
 {
 	if (directory && directory[0] == '/') {
 		*bytes = bytes_of_text(directory);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "client/vixctl/id_word.h"
 #include "client/vixctl/output.h"
 
 char *describe_words(const char *const *words)
@@ -70,19 +71,7 @@ char *describe_outcome(const struct vixc_status *status)
 
 char *describe_dependencies(const struct vixc_options *options)
 {
-	struct string_builder builder;
-	FILE *stream = string_begin(&builder);
-	const uint64_t *ids = options->after;
-
-	for (size_t first = 0, last; first < options->after_count; first = last + 1) {
-		for (last = first;
-		     last + 1 < options->after_count && ids[last + 1] == ids[last] + 1;)
-			last++;
-		fprintf(stream, "%s%" PRIu64, first > 0 ? "," : "", ids[first]);
-		if (last > first)
-			fprintf(stream, "-%" PRIu64, ids[last]);
-	}
-	return string_end(&builder);
+	return id_word_of(options->after, options->after_count);
 }
 
 struct vixc_name describe_ending(const struct vixc_attempt *attempt)

@@ -46,6 +46,7 @@ const struct verb_option job_options[] = {
 	{"replace", 0, NULL, TARGET(options.replace),
 	 "cancel the job with that key, and follow it"},
 	{"once", 0, NULL, TARGET(options.once), "make none if one with that key has completed"},
+	{"hold", 0, NULL, TARGET(options.hold), "do not start until 'vixctl release'"},
 	{"allow-after-stop", 0, NULL, TARGET(options.allow_after_stop),
 	 "get in even while the daemon drains"},
 	{0},
@@ -66,7 +67,7 @@ static bool check_options(const struct job_request *request, struct problem *pro
 		return problem_set(problem, "a call has no --cwd or --env; leave them out");
 	if (options->delay && options->at)
 		return problem_set(problem, "--delay and --at each say when to start; give one");
-	if (options->backoff && !request->retries.given)
+	if (options->backoff && !request->retries.given && !request->only_changes)
 		return problem_set(problem, "--backoff is the pause before a retry; add --retries");
 	if (options->key && !*options->key)
 		return problem_set(problem, "--key is empty; give some text");
@@ -75,7 +76,7 @@ static bool check_options(const struct job_request *request, struct problem *pro
 
 static bool check_words(const struct job_request *request, char **words, struct problem *problem)
 {
-	if (job_takes_command() && !words[0])
+	if (job_takes_command() && !words[0] && !request->only_changes)
 		return problem_set(problem, "there is nothing to run; give a command, "
 					    "--shell TEXT or --call NAME");
 	if (request->shell_text && words[0])
@@ -146,7 +147,7 @@ bool job_build(struct vixc_job *job, char **words, struct problem *problem)
 	if (request->shell_text) {
 		shell[2] = request->shell_text;
 		job->arguments = shell;
-	} else if (!request->handler) {
+	} else if (!request->handler && words[0]) {
 		hint_at_shell(words);
 		job->arguments = (const char *const *)words;
 	} else if (words[0]) {

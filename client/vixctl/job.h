@@ -21,6 +21,7 @@ extern struct job_request {
 	bool reads_input;
 	bool dry_run;
 	bool shares_descriptors; /* set by the verb: the command gets ours */
+	bool only_changes; /* set by the verb: the job is there already, and may keep its work */
 	char *input;
 } job_request;
 

@@ -78,8 +78,12 @@ void job_table_add(struct libscols_table *table, const struct vixc_status *job)
 	if (chose_queue(job))
 		row_set(row, QUEUE, "%s", job->queue);
 	set_times(row, job);
+	if (job->options.hold)
+		row_set(row, TIME, "held");
 	row_set(row, LABEL, "%s", job->options.label);
 	row_set(row, COMMAND, "%s", work);
+	row_keep_end(row, LABEL);
+	row_keep_end(row, COMMAND);
 	if (job->last_attempt)
 		row_set(row, NOTE, "%s",
 			*job->last_attempt->note ? job->last_attempt->note

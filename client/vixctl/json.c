@@ -55,6 +55,7 @@ static void set_attempt(json_t *job, const struct vixc_attempt *attempt)
 
 	if (!attempt)
 		attempt = &none;
+	json_set(job, "pid", json_count(attempt->process_id));
 	json_set(job, "exit_code",
 		 attempt->exit_code < 0 ? json_null() : json_integer(attempt->exit_code));
 	json_set(job, "signal", json_count((uint64_t)attempt->signal));
@@ -65,10 +66,26 @@ static void set_attempt(json_t *job, const struct vixc_attempt *attempt)
 	json_set(job, "progress", json_text(attempt->progress));
 }
 
+static void set_options(json_t *job, const struct vixc_options *options)
+{
+	CLEANUP(free_scoped) char *after = describe_dependencies(options);
+
+	json_set(job, "after", json_text(after));
+	json_set(job, "hold", json_boolean(options->hold));
+	json_set(job, "timeout_seconds", json_seconds(options->timeout));
+	json_set(job, "deadline", json_time(options->deadline));
+	json_set(job, "delay_seconds", json_seconds(options->delay));
+	json_set(job, "at", json_time(options->at));
+	json_set(job, "every_seconds", json_seconds(options->every));
+	json_set(job, "retries", json_integer(options->retries));
+	json_set(job, "backoff_seconds", json_seconds(options->backoff));
+	json_set(job, "allow_after_stop", json_boolean(options->allow_after_stop));
+}
+
 json_t *json_job(const struct vixc_status *status)
 {
 	CLEANUP(free_scoped) char *command = describe_words(status->arguments);
-	CLEANUP(free_scoped) char *after = describe_dependencies(&status->options);
+	CLEANUP(free_scoped) char *variables = describe_words(status->variables);
 	json_t *job = must(json_object());
 
 	json_set(job, "id", json_count(status->id));
@@ -82,8 +99,9 @@ json_t *json_job(const struct vixc_status *status)
 	json_set(job, "once", json_boolean(status->options.once));
 	json_set(job, "command", json_text(command));
 	json_set(job, "directory", json_text(status->directory));
+	json_set(job, "variables", json_text(variables));
 	json_set(job, "handler", json_text(status->handler));
-	json_set(job, "after", json_text(after));
+	set_options(job, &status->options);
 	json_set(job, "attempts", json_integer(status->attempt_count));
 	set_attempt(job, status->last_attempt);
 	json_set(job, "error", json_text(status->error));
@@ -93,6 +111,33 @@ json_t *json_job(const struct vixc_status *status)
 	json_set(job, "started_at", json_time(status->started_at));
 	json_set(job, "finished_at", json_time(status->finished_at));
 	return job;
+}
+
+void json_set_figures(json_t *object, const struct figure *figures, const void *structure)
+{
+	for (const struct figure *figure = figures; figure->name; figure++)
+		json_set(object, figure->name,
+			 json_integer((json_int_t)figure_value(figure, structure)));
+}
+
+json_t *json_queue(const struct vixc_queue *queue)
+{
+	CLEANUP(free_scoped) char *launcher = describe_words(queue->launcher);
+	json_t *object = json_pack("{so so sb}", "name", json_text(queue->name), "slots",
+				   json_count(queue->slots), "paused", queue->paused);
+
+	json_set_figures(object, queue_figures, queue);
+	json_set(object, "launcher", json_text(launcher));
+	return object;
+}
+
+json_t *json_worker(const struct vixc_worker *worker)
+{
+	json_t *object = json_pack("{so so}", "name", json_text(worker->name), "error",
+				   json_text(worker->error));
+
+	json_set_figures(object, worker_figures, worker);
+	return object;
 }
 
 /* JSON itself escapes only the ASCII controls, and a terminal obeys others too. */

@@ -9,6 +9,7 @@
 #include "client/vixctl/job.h"
 #include "client/vixctl/map/rows.h"
 #include "client/vixctl/output.h"
+#include "client/vixctl/selection.h"
 
 /* What getopt_long returns, besides letters. */
 enum {
@@ -27,9 +28,12 @@ struct parser {
 	char **words;
 	size_t operand_count;
 	size_t kept_count;
+	bool past_options;
 };
 
 struct common_options common_options;
+
+static struct option_set given;
 
 static const struct verb_option common[] = {
 	{"socket", 0, &value_file, &common_options.config.socket, "use the daemon on this socket"},
@@ -55,6 +59,7 @@ struct option_set options_of(const struct verb *verb)
 
 	add_options(&set, verb->options);
 	add_options(&set, verb->starts_jobs ? job_options : NULL);
+	add_options(&set, verb->selects ? selection_options : NULL);
 	add_options(&set, common);
 	return set;
 }
@@ -174,12 +179,22 @@ static bool check_value_ends(const struct parser *parser, const struct verb_opti
 			   next);
 }
 
+bool options_were_given(const char *name)
+{
+	for (size_t index = 0; index < given.count; index++)
+		if (strcmp(given.items[index]->name, name) == 0)
+			return true;
+	return false;
+}
+
 static bool take_option(const struct parser *parser, int found, struct problem *problem)
 {
 	const struct verb_option *option = find_option(&parser->options, found);
 
 	if (!option)
 		return refuse_option(parser, problem);
+	if (!options_were_given(option->name))
+		given.items[given.count++] = option;
 	if (!option->type) {
 		*(bool *)option->target = true;
 		return true;
@@ -192,8 +207,9 @@ static bool take_option(const struct parser *parser, int found, struct problem *
 static bool take_operand(struct parser *parser, char *word, struct problem *problem)
 {
 	const struct verb *verb = parser->verb;
+	const bool names_job = verb->operand && !parser->past_options && job_takes_command();
 
-	if (verb->starts_jobs || !verb->summary) {
+	if ((verb->starts_jobs && !names_job) || !verb->summary) {
 		parser->words[parser->kept_count++] = word; /* into a place that has been read */
 		return true;
 	}
@@ -219,7 +235,7 @@ static bool read_options(struct parser *parser, struct problem *problem)
 		if (found != FOUND_OPERAND ? !take_option(parser, found, problem)
 					   : !take_operand(parser, optarg, problem))
 			return false;
-		if (found == FOUND_OPERAND && parser->verb->starts_jobs &&
+		if (found == FOUND_OPERAND && parser->verb->starts_jobs && !parser->verb->operand &&
 		    (job_takes_command() || strcmp(optarg, LIST_MARK) == 0))
 			break;
 	}
@@ -232,6 +248,7 @@ bool options_parse(const struct verb *verb, char **words, struct problem *proble
 
 	if (!read_options(&parser, problem))
 		return false;
+	parser.past_options = true;
 	for (char **word = words + optind; *word; word++)
 		if (!take_operand(&parser, *word, problem))
 			return false;

@@ -32,4 +32,7 @@ int options_find_verb(char *const *words);
  */
 bool options_parse(const struct verb *verb, char **words, struct problem *problem);
 
+/* After that: whether the option of that name was among the words. */
+bool options_were_given(const char *name);
+
 #endif

@@ -45,9 +45,14 @@ static bool wants_state(const struct vixc_filter *filter, enum vixc_state state)
 	return !filter->states || (filter->states & STATE_BIT(state));
 }
 
+static bool looks_at_each_job(const struct vixc_filter *filter)
+{
+	return filter->label || filter->key || filter->since || filter->before || filter->ids;
+}
+
 static bool is_filtered(const struct vixc_filter *filter)
 {
-	return filter->states || filter->queue || filter->label;
+	return filter->states || filter->queue || looks_at_each_job(filter);
 }
 
 static struct vixc_future *request_part(struct vixc_client *client, struct vixc_filter filter,
@@ -56,7 +61,7 @@ static struct vixc_future *request_part(struct vixc_client *client, struct vixc_
 	if (part == METRICS)
 		return vixc_get_metrics(client);
 	filter.states = part_states[part] & (filter.states ? filter.states : ~0u);
-	filter.latest = part == FINISHED;
+	filter.latest = part == FINISHED && !filter.ids;
 	filter.limit = (uint32_t)rows + 1; /* one more shows whether any is left out */
 	return filter.states ? vixc_list(client, &filter) : NULL;
 }
@@ -176,14 +181,16 @@ static size_t print_jobs(const struct overview *overview, FILE *stream)
 	return count;
 }
 
-/* The queues know how many jobs match, unless a label has a say. Zero if that is not known. */
+/* The queues know how many jobs match, if only queues and states have a say. Zero if that is not
+ * known. */
 static uint64_t count_unfinished(const struct overview *overview)
 {
 	const struct vixc_metrics *metrics = overview->replies[METRICS]->metrics;
 	const struct vixc_filter *filter = overview->filter;
 	uint64_t count = 0;
 
-	for (size_t index = 0; index < metrics->queue_count && !filter->label; index++) {
+	for (size_t index = 0; index < metrics->queue_count && !looks_at_each_job(filter);
+	     index++) {
 		const struct vixc_queue *queue = &metrics->queues[index];
 
 		if (is_worth_a_line(queue, filter))

@@ -40,6 +40,12 @@ int report_request(struct vixc_future *future)
 int report_tally(struct vixc_future *future, bool print_count)
 {
 	SCOPED_REPLY *reply = ask(future);
+
+	return report_changes(reply, print_count);
+}
+
+int report_changes(const struct vixc_reply *reply, bool print_count)
+{
 	int code = report_error(reply);
 
 	if (code != 0)

@@ -22,6 +22,9 @@ int report_request(struct vixc_future *future);
 /* Says the first refusals in a tally, and prints its count if that is wanted. */
 int report_tally(struct vixc_future *future, bool print_count);
 
+/* The same, for a reply that has come. */
+int report_changes(const struct vixc_reply *reply, bool print_count);
+
 /* Says what is noted of the job's last attempt, such as a process that was left running. */
 void report_note(const struct vixc_reply *reply);
 

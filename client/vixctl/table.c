@@ -7,6 +7,7 @@
 
 #include <locale.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -75,6 +76,12 @@ void row_set(struct libscols_line *row, size_t column, const char *format, ...)
 void row_colour(struct libscols_line *row, size_t column, const char *colour)
 {
 	check(scols_cell_set_color(scols_line_get_cell(row, column), colour));
+}
+
+/* Any pointer will do as the mark. */
+void row_keep_end(struct libscols_line *row, size_t column)
+{
+	check(scols_cell_set_userdata(scols_line_get_cell(row, column), row));
 }
 
 static const char *cell_text(struct libscols_line *row, size_t column)
@@ -174,6 +181,17 @@ static bool narrow_by_one(struct span *spans, size_t count)
 	return chosen != NULL;
 }
 
+/* The longest end of a text that takes at most so many columns of a terminal. */
+static const char *fitting_end(const char *text, size_t width)
+{
+	const size_t whole = fitting_part(text, SIZE_MAX).width;
+	const struct extent start = fitting_part(text, whole - width);
+
+	/* A wide character may stand across the boundary. */
+	return text +
+	       (start.width == whole - width ? start : fitting_part(text, whole - width + 1)).size;
+}
+
 /* A cut is marked, since "rm -r /tmp/x" must not read as "rm -r /". */
 static void cut_cells(struct libscols_table *table, size_t column, size_t width)
 {
@@ -181,10 +199,12 @@ static void cut_cells(struct libscols_table *table, size_t column, size_t width)
 
 	for (struct libscols_line *row; (row = next_row(table, rows));) {
 		const char *text = cell_text(row, column);
+		const bool keeps_end = scols_cell_get_userdata(scols_line_get_cell(row, column));
+		const struct extent start = fitting_part(text, keeps_end ? width / 3 : width - 1);
 
 		if (text[fitting_part(text, width).size])
-			row_set(row, column, "%.*s…", (int)fitting_part(text, width - 1).size,
-				text);
+			row_set(row, column, "%.*s…%s", (int)start.size, text,
+				keeps_end ? fitting_end(text, width - 1 - start.width) : "");
 	}
 }
 

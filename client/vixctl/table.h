@@ -23,6 +23,9 @@ struct libscols_line *table_add_row(struct libscols_table *table);
 void row_set(struct libscols_line *row, size_t column, const char *format, ...) PRINTF_LIKE(3);
 void row_colour(struct libscols_line *row, size_t column, const char *colour);
 
+/* If the cell is too long it loses its middle: the jobs of a sweep differ at the end. */
+void row_keep_end(struct libscols_line *row, size_t column);
+
 void table_print(struct libscols_table *table, FILE *stream);
 
 /* Prints and drops the rows so far. Those to come get the same columns, and no headings. */

@@ -12,6 +12,7 @@
 #include "client/vixctl/times.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,12 +28,15 @@ enum {
 
 enum day {
 	DAY_NEXT,
+	DAY_LAST,
+	DAY_YESTERDAY,
 	DAY_TODAY,
 	DAY_TOMORROW,
 	DAY_DATED
 };
 
 struct reading {
+	bool looks_back;
 	enum day day;
 	struct tm date;
 	time_t time_of_day;
@@ -76,6 +80,8 @@ static bool read_format(const char **cursor, const char *format, struct tm *fiel
 
 static enum day read_day(const char **cursor, struct tm *date)
 {
+	if (read_word(cursor, "yesterday"))
+		return DAY_YESTERDAY;
 	if (read_word(cursor, "today"))
 		return DAY_TODAY;
 	if (read_word(cursor, "tomorrow"))
@@ -132,8 +138,14 @@ static bool read_zone(const char **cursor, long *offset)
 static bool read_time(const char *text, struct reading *reading)
 {
 	reading->day = read_day(&text, &reading->date);
-	if (!read_time_of_day(&text, reading) && reading->day != DAY_DATED)
+
+	const bool may_be_midnight =
+		reading->day == DAY_DATED || (reading->looks_back && reading->day != DAY_NEXT);
+
+	if (!read_time_of_day(&text, reading) && !may_be_midnight)
 		return false;
+	if (reading->looks_back && reading->day == DAY_NEXT)
+		reading->day = DAY_LAST;
 	reading->zoned = read_zone(&text, &reading->offset);
 	return !*skip_blanks(text) && labs(reading->offset) < SECONDS_IN_A_DAY;
 }
@@ -180,6 +192,9 @@ static time_t undated_wall(const struct reading *reading, time_t now)
 	time_t wall = wall_now - wall_now % SECONDS_IN_A_DAY + reading->time_of_day;
 	bool passed = reading->day == DAY_NEXT && place(reading, wall).late < now;
 
+	if (reading->day == DAY_YESTERDAY ||
+	    (reading->day == DAY_LAST && place(reading, wall).early > now))
+		return wall - SECONDS_IN_A_DAY;
 	return passed || reading->day == DAY_TOMORROW ? wall + SECONDS_IN_A_DAY : wall;
 }
 
@@ -249,6 +264,39 @@ bool time_parse(const char *text, int64_t now, int64_t *time, struct problem *pr
 			"'%.80s' is not a time; write it like 17:30, '2027-03-01 09:00', "
 			"2027-03-01T09:00:00+01:00 or 'in 10m'",
 			text);
+	tzset();
+	return resolve(&reading, now, time, problem) || problem_prefix(problem, "'%.80s'", text);
+}
+
+static bool read_age(const char *text, int64_t *age)
+{
+	static const char ago[] = " ago";
+	const char *mark = strcasestr(text, ago);
+	char duration[64];
+
+	if (mark && *skip_blanks(mark + strlen(ago)))
+		return false;
+	return snprintf(duration, sizeof(duration), "%.*s", mark ? (int)(mark - text) : INT_MAX,
+			text) < (int)sizeof(duration) &&
+	       (isdigit((unsigned char)*text) || strcasecmp(text, "now") == 0) &&
+	       read_relative(duration, age);
+}
+
+bool time_parse_past(const char *text, int64_t now, int64_t *time, struct problem *problem)
+{
+	struct reading reading = {.looks_back = true};
+	int64_t age;
+
+	text = skip_blanks(text);
+	if (read_age(text, &age)) {
+		*time = MAX(now - age, 1);
+		return true;
+	}
+	if (!read_time(text, &reading))
+		return problem_set(problem,
+				   "'%.80s' is not a time; write it like 09:00, yesterday, "
+				   "'2027-03-01 09:00' or '2h ago'",
+				   text);
 	tzset();
 	return resolve(&reading, now, time, problem) || problem_prefix(problem, "'%.80s'", text);
 }

@@ -12,6 +12,9 @@
  */
 bool time_parse(const char *text, int64_t now, int64_t *time, struct problem *problem);
 
+/* The same, looking back: "2h" and "2h ago" have passed, and "17:30" is the last such time. */
+bool time_parse_past(const char *text, int64_t now, int64_t *time, struct problem *problem);
+
 /* Returned by value, so that `time_format(time).text` can be an argument of printf. */
 struct time_text {
 	char text[48];

@@ -26,15 +26,24 @@ static bool parse_text(const char *text, void *target, struct problem *problem U
 	return true;
 }
 
-static bool parse_variable(const char *text, void *target, struct problem *problem)
+void text_list_add(struct text_list *list, const char *text)
 {
-	struct text_list *list = target;
-
-	if (*text == '=' || !strchr(text, '='))
-		return problem_set(problem, "'%.80s' sets no variable; write NAME=VALUE", text);
 	list->items = must(reallocarray(list->items, list->count + 2, sizeof(*list->items)));
 	list->items[list->count++] = text;
 	list->items[list->count] = NULL;
+}
+
+static bool parse_option_name(const char *text, void *target, struct problem *problem UNUSED)
+{
+	text_list_add(target, text + strspn(text, "-"));
+	return true;
+}
+
+static bool parse_variable(const char *text, void *target, struct problem *problem)
+{
+	if (*text == '=' || !strchr(text, '='))
+		return problem_set(problem, "'%.80s' sets no variable; write NAME=VALUE", text);
+	text_list_add(target, text);
 	return true;
 }
 
@@ -64,23 +73,42 @@ static bool read_id_range(const char *text, uint64_t *first, uint64_t *last)
 	       count_parse(end ? end : start, *first, INT64_MAX, last, &ignored);
 }
 
+void id_list_add(struct id_list *list, uint64_t id)
+{
+	if (list->count == list->capacity) {
+		list->capacity = list->capacity * 2 + 8;
+		list->ids = must(reallocarray(list->ids, list->capacity, sizeof(id)));
+	}
+	list->ids[list->count++] = id;
+}
+
+static int compare_ids(const void *one, const void *other)
+{
+	const uint64_t *first = one, *second = other;
+
+	return (*first > *second) - (*first < *second);
+}
+
+void id_list_sort(struct id_list *list)
+{
+	if (list->count > 0)
+		qsort(list->ids, list->count, sizeof(*list->ids), compare_ids);
+}
+
 static bool parse_id_range(const char *text, void *target, struct problem *problem)
 {
 	struct id_list *list = target;
 	uint64_t first, last;
 
+	if (strcmp(text, NO_IDS) == 0)
+		return problem_set(problem, "no job was selected; see what 'vixctl list' shows");
 	if (!read_id_range(text, &first, &last))
 		return problem_set(problem, "'%.80s' is not a job id; write it like 7, 7,9 or 7-12",
 				   text);
 	if (last - first >= MAX_IDS - list->count)
 		return problem_set(problem, "that is too many ids; give at most %d", MAX_IDS);
-	for (uint64_t id = first; id <= last; id++) {
-		if (list->count == list->capacity) {
-			list->capacity = list->capacity * 2 + 8;
-			list->ids = must(reallocarray(list->ids, list->capacity, sizeof(id)));
-		}
-		list->ids[list->count++] = id;
-	}
+	for (uint64_t id = first; id <= last; id++)
+		id_list_add(list, id);
 	return true;
 }
 
@@ -119,6 +147,11 @@ static bool parse_period(const char *text, void *target, struct problem *problem
 static bool parse_time(const char *text, void *target, struct problem *problem)
 {
 	return time_parse(text, clock_wall(), target, problem);
+}
+
+static bool parse_past_time(const char *text, void *target, struct problem *problem)
+{
+	return time_parse_past(text, clock_wall(), target, problem);
 }
 
 static bool is_ids(const char *text)
@@ -223,6 +256,8 @@ static bool parse_policy(const char *text, void *target, struct problem *problem
 }
 
 const struct value_type value_text = {"TEXT", .parse = parse_text};
+const struct value_type value_wanted_text = {"TEXT", .parse = parse_name};
+const struct value_type value_option_names = {"OPTION", .parse = parse_option_name};
 const struct value_type value_file = {"PATH", parse_name, .completion = COMPLETE_FILES};
 const struct value_type value_directory = {"DIR", parse_name, .completion = COMPLETE_DIRECTORIES};
 const struct value_type value_verb = {"VERB", parse_name, .completion = COMPLETE_VERBS};
@@ -240,6 +275,7 @@ const struct value_type value_count = {"N", .parse = parse_count};
 const struct value_type value_duration = {"DURATION", parse_duration, .recognises = is_duration};
 const struct value_type value_period = {"DURATION", parse_period, .recognises = is_duration};
 const struct value_type value_time = {"TIME", parse_time, .recognises = is_time};
+const struct value_type value_past_time = {"TIME", .parse = parse_past_time};
 const struct value_type value_priority = {"LEVEL", parse_priority, COMPLETE_CHOICES,
 					  .choice = priority_choice};
 const struct value_type value_states = {"STATE", parse_states, COMPLETE_CHOICES,

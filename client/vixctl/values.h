@@ -40,10 +40,18 @@ struct id_list {
 	size_t count, capacity;
 };
 
+void id_list_add(struct id_list *list, uint64_t id);
+void id_list_sort(struct id_list *list);
+
+/* What `list --ids` prints when no job matches. No verb takes it. */
+#define NO_IDS "none"
+
 struct text_list {
 	const char **items; /* NULL, or ends with NULL */
 	size_t count;
 };
+
+void text_list_add(struct text_list *list, const char *text);
 
 /* For a number that may be zero. */
 struct optional_count {
@@ -53,17 +61,18 @@ struct optional_count {
 
 /* By the type of their targets. Lists and sets are added to. */
 extern const struct value_type value_text, value_file, value_directory; /* const char * */
-extern const struct value_type value_verb, value_queue, value_handler;	/* const char * */
-extern const struct value_type value_variable;				/* struct text_list */
+extern const struct value_type value_wanted_text; /* const char *; never empty */
+extern const struct value_type value_verb, value_queue, value_handler; /* const char * */
+extern const struct value_type value_variable, value_option_names;     /* struct text_list */
 extern const struct value_type value_ids, value_unfinished_ids, value_final_ids; /* id_list */
-extern const struct value_type value_count;	  /* struct optional_count, at most UINT32_MAX */
-extern const struct value_type value_duration;	  /* int64_t; never zero, which means "not given" */
-extern const struct value_type value_period;	  /* int64_t; the same, but "0" is refused */
-extern const struct value_type value_time;	  /* int64_t */
-extern const struct value_type value_priority;	  /* enum vixc_priority */
-extern const struct value_type value_states;	  /* unsigned, a sum of STATE_BIT */
-extern const struct value_type value_policy;	  /* enum vixc_policy */
-extern const struct value_type value_drain_bound; /* struct vixc_drain */
+extern const struct value_type value_count;    /* struct optional_count, at most UINT32_MAX */
+extern const struct value_type value_duration; /* int64_t; never zero, which means "not given" */
+extern const struct value_type value_period;   /* int64_t; the same, but "0" is refused */
+extern const struct value_type value_time, value_past_time; /* int64_t */
+extern const struct value_type value_priority;		    /* enum vixc_priority */
+extern const struct value_type value_states;		    /* unsigned, a sum of STATE_BIT */
+extern const struct value_type value_policy;		    /* enum vixc_policy */
+extern const struct value_type value_drain_bound;	    /* struct vixc_drain */
 
 const char *priority_name(enum vixc_priority priority);
 

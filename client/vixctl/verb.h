@@ -30,7 +30,10 @@ struct verb {
 	const struct value_type *operand;
 	void *operand_target;
 	bool one_operand;
-	bool starts_jobs; /* takes the job options, and a command that ends them */
+	bool selects; /* takes the options of selection.h */
+	/* It takes the job options, and a command that ends them; with an operand, only after --.
+	 */
+	bool starts_jobs;
 
 	/* Nothing is lost if SIGPIPE ends it, as it would end ls. */
 	bool only_prints;
@@ -43,8 +46,9 @@ struct verb {
 /* clang-format off */
 #define FOR_EACH_VERB(DO) \
 	DO(post) DO(submit) DO(handle) DO(map) DO(list) DO(show) DO(logs) DO(wait) \
-	DO(result) DO(cancel) DO(retry) DO(forget) DO(clear) DO(queue) DO(pause) DO(resume) \
-	DO(handlers) DO(metrics) DO(reload) DO(shutdown) DO(stop) DO(start) DO(help) DO(complete)
+	DO(result) DO(edit) DO(hold) DO(release) DO(cancel) DO(retry) DO(forget) DO(clear) \
+	DO(queue) DO(pause) DO(resume) DO(handlers) DO(metrics) DO(reload) \
+	DO(shutdown) DO(stop) DO(start) DO(help) DO(complete)
 /* clang-format on */
 
 #define DECLARE_VERB(name) extern const struct verb verb_##name;

@@ -105,11 +105,13 @@ static bool has_work_to_wait_for(const struct drain *drain)
 {
 	const struct service *service = drain->service;
 	struct store *store = service->model->store;
+	const struct activity activity = runs_activity(service->runs);
+	const unsigned lasting = OBSTACLE_BIT(PAUSE) | OBSTACLE_BIT(STOP) | OBSTACLE_BIT(STORE) |
+				 OBSTACLE_BIT(WORKER_DOWN) |
+				 (activity.suspended ? HELD_UP_BY_OTHERS : 0);
 
-	if (service->runs->holdings.count > 0 ||
-	    dispatch_has_backlog(service->dispatch, OBSTACLE_BIT(PAUSE) | OBSTACLE_BIT(STOP) |
-							    OBSTACLE_BIT(STORE) |
-							    OBSTACLE_BIT(WORKER_DOWN)))
+	if (activity.working || activity.lending ||
+	    dispatch_has_backlog(service->dispatch, lasting))
 		return true;
 	store_hurry(store);
 	/* A job that ends may release others. */

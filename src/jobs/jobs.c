@@ -20,6 +20,7 @@
 #include "jobs/model/queue_setup.h"
 #include "jobs/model/table.h"
 #include "jobs/recover.h"
+#include "jobs/requests/ancestry.h"
 #include "jobs/requests/arrival.h"
 #include "jobs/requests/logs.h"
 #include "jobs/requests/reload.h"
@@ -58,6 +59,7 @@ struct jobs {
 	struct log_reads log_reads;
 	struct idle_waits idle_waits;
 	struct retries retries;
+	struct ancestries ancestries;
 	struct reloads reloads;
 
 	struct drain drain;
@@ -152,6 +154,7 @@ static void connect_upper_layers(struct jobs *jobs)
 		.log_reads = &jobs->log_reads,
 		.idle_waits = &jobs->idle_waits,
 		.retries = &jobs->retries,
+		.ancestries = &jobs->ancestries,
 		.reloads = &jobs->reloads,
 	};
 	STAILQ_INIT(&jobs->log_reads.line);

@@ -55,7 +55,7 @@ static void suspect_front(const struct runs *runs, const struct lane *lane)
 {
 	const size_t front = runs->executors[lane->key.kind]->uses_pool ? WINDOW_LENGTH : SIZE_MAX;
 
-	for (size_t rank = 0; rank < PRIORITY_COUNT; rank++) {
+	for (size_t rank = 0; rank < RANK_COUNT; rank++) {
 		size_t count = 0;
 
 		for (struct job *job = TAILQ_FIRST(&lane->by_rank[rank]); job && count < front;

@@ -63,6 +63,12 @@ static void route_control(struct ticket *ticket, const Vix__Control *control)
 		return jobs_retry(ticket, control->retry);
 	case CONTROL(FORGET):
 		return jobs_forget(ticket, control->forget);
+	case CONTROL(EDIT):
+		return jobs_edit(ticket, control->edit);
+	case CONTROL(HOLD):
+		return jobs_hold(ticket, control->hold, true);
+	case CONTROL(RELEASE):
+		return jobs_hold(ticket, control->release, false);
 	case CONTROL(CLEAR):
 		return jobs_clear(ticket, control->clear);
 	case CONTROL(LIST):

@@ -85,6 +85,10 @@ bool database_add_job(struct database *database, const struct stored_job *job,
 		      struct problem *problem);
 bool database_set_progress(struct database *database, uint64_t id, ProtobufCBinaryData progress,
 			   struct problem *problem);
+bool database_set_description(struct database *database, uint64_t id,
+			      ProtobufCBinaryData description, struct problem *problem);
+bool database_set_payload(struct database *database, uint64_t id, ProtobufCBinaryData payload,
+			  struct problem *problem);
 
 /*
  * For completed posts, so many ids from the first on. They leave no record, only a completion. An
@@ -110,6 +114,13 @@ bool database_visit_job(struct database *database, uint64_t id, enum stored_piec
 
 bool database_add_dependency(struct database *database, uint64_t id, uint64_t needed,
 			     struct problem *problem);
+
+/* All those of one job. */
+bool database_remove_dependencies(struct database *database, uint64_t id, struct problem *problem);
+
+/* Whether any job, finished or not, has a stored dependency on that one. */
+bool database_is_needed(struct database *database, uint64_t id, bool *needed,
+			struct problem *problem);
 
 /* For a job that has completed. Of very many dependencies on it, most are left to the sweep. */
 bool database_meet_dependencies(struct database *database, uint64_t needed,
@@ -169,11 +180,31 @@ struct record_filter {
 		BY_FALLING_ID,
 		LAST_FINISHED_FIRST,
 	} order;
+
+	/* Each of the rest may be zero or empty. */
+	uint64_t below_id;
+	bool label_is_prefix; /* an empty one takes every record that has a label */
+	ProtobufCBinaryData key;
+	int64_t since; /* the times at which they finished */
+	int64_t before;
+	const uint64_t *ids; /* rising, and only for that order */
+	size_t id_count;
 };
 
-/* With the description alone. Its cost follows the records visited, not those on file. */
+/* How far a visit has come. It starts zeroed. */
+struct record_position {
+	uint64_t id; /* of the last record that it has passed */
+	int64_t time;
+	bool at_end;
+};
+
+/*
+ * One bounded step, with the description alone. Its cost follows the records that match the states,
+ * queue, label and key, not those on file. It may end before any is visited.
+ */
 bool database_visit_records(struct database *database, const struct record_filter *filter,
-			    job_visitor *visit, void *data, struct problem *problem);
+			    struct record_position *position, job_visitor *visit, void *data,
+			    struct problem *problem);
 
 /* The highest id of a completed record with that key, or zero. */
 bool database_find_completed(struct database *database, ProtobufCBinaryData key, uint64_t *id,
@@ -234,6 +265,7 @@ typedef bool queue_visitor(void *data, const struct stored_queue *queue);
 
 bool database_set_queue(struct database *database, const struct stored_queue *queue,
 			struct problem *problem);
+bool database_remove_queue(struct database *database, const char *name, struct problem *problem);
 bool database_visit_queues(struct database *database, queue_visitor *visit, void *data,
 			   struct problem *problem);
 

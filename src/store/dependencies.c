@@ -19,6 +19,17 @@ bool database_add_dependency(struct database *database, uint64_t id, uint64_t ne
 				  NUMBER(needed)));
 }
 
+bool database_is_needed(struct database *database, uint64_t id, bool *needed,
+			struct problem *problem)
+{
+	int64_t found;
+	const bool read = sql_number(database, "SELECT 1 FROM dependencies WHERE needed = ?",
+				     VALUES(NUMBER(id)), &found, problem);
+
+	*needed = found;
+	return read;
+}
+
 /* `met_jobs` names the completed jobs on which some dependencies are still stored. */
 static bool remove_some(struct database *database, uint64_t needed, bool *more,
 			struct problem *problem)

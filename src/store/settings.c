@@ -34,6 +34,13 @@ bool database_set_queue(struct database *database, const struct stored_queue *qu
 				  NUMBER(queue->configured_slots), NUMBER(queue->paused)));
 }
 
+bool database_remove_queue(struct database *database, const char *name, struct problem *problem)
+{
+	return ATOMICALLY(
+		database, problem,
+		EXECUTE(database, problem, "DELETE FROM queues WHERE name = ?", TEXT(name)));
+}
+
 bool database_visit_queues(struct database *database, queue_visitor *visit, void *data,
 			   struct problem *problem)
 {

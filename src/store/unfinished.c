@@ -48,12 +48,47 @@ bool database_set_progress(struct database *database, uint64_t id, ProtobufCBina
 				  unfinished_was_found(database, id, problem));
 }
 
+bool database_set_description(struct database *database, uint64_t id,
+			      ProtobufCBinaryData description, struct problem *problem)
+{
+	return ATOMICALLY(database, problem,
+			  EXECUTE(database, problem, "UPDATE jobs SET description = ? WHERE id = ?",
+				  BYTES(description), NUMBER(id)) &&
+				  unfinished_was_found(database, id, problem));
+}
+
+static bool set_payload(struct database *database, uint64_t id, ProtobufCBinaryData payload,
+			struct problem *problem)
+{
+	const bool apart = payload.len > MAX_INLINE_PAYLOAD;
+	const ProtobufCBinaryData inline_payload = {apart ? 0 : payload.len, payload.data};
+
+	return EXECUTE(database, problem,
+		       "UPDATE jobs SET payload_apart = ?, payload = ? WHERE id = ?", NUMBER(apart),
+		       BYTES(inline_payload), NUMBER(id)) &&
+	       unfinished_was_found(database, id, problem) &&
+	       EXECUTE(database, problem, "DELETE FROM payloads WHERE id = ?", NUMBER(id)) &&
+	       (!apart || EXECUTE(database, problem, "INSERT INTO payloads VALUES (?, ?)",
+				  NUMBER(id), BYTES(payload)));
+}
+
+bool database_set_payload(struct database *database, uint64_t id, ProtobufCBinaryData payload,
+			  struct problem *problem)
+{
+	return ATOMICALLY(database, problem, set_payload(database, id, payload, problem));
+}
+
 static bool drop_dependencies(struct database *database, uint64_t first, uint64_t count,
 			      struct problem *problem)
 {
 	return !database->may_have_dependencies ||
 	       EXECUTE(database, problem, "DELETE FROM dependencies WHERE job >= ? AND job < ?",
 		       NUMBER(first), NUMBER(first + count));
+}
+
+bool database_remove_dependencies(struct database *database, uint64_t id, struct problem *problem)
+{
+	return ATOMICALLY(database, problem, drop_dependencies(database, id, 1, problem));
 }
 
 bool unfinished_release(struct database *database, uint64_t id, int64_t environment,

@@ -172,3 +172,22 @@ def test_a_closed_client_refuses_and_holds_no_descriptor(client):
     for post in client.post, client.futures.post:
         with raises(ValueError, "the client is closed"):
             post("echo")
+
+
+def test_jobs_are_selected_held_edited_and_released(client):
+    first = client.handle("echo", b"old", label="a-1", hold=True, timeout=9)
+    second = client.handle(["false"], label="a-2", hold=True)
+    client.set_slots("side", 1)
+    client.edit(first, payload=b"new", timeout=None, first=True)
+    client.edit(second, ["true"], variables={"A": "b"}, queue="side")
+    assert not client.show(first).options.get("timeout")
+    assert client.show(second).variables == ["A"]
+    assert client.hold(label="a-*").unchanged == 2
+    assert client.cancel(label="a-*", states=[]).count == 0
+    with raises(Error, "empty"):
+        client.cancel()
+    assert client.release(label="a-*").count == 2
+    assert client.result(first) == b"new"
+    assert client.wait(second).state == "completed"
+    assert client.forget(queue="side").count == 1
+    client.remove_queue("side")

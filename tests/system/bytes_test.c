@@ -114,7 +114,9 @@ TEST(a_secret_in_the_environment_is_in_no_reply_log_or_open_file)
 
 	const Vix__Command *command = job_status(id)->job->command;
 
-	ck_assert_uint_eq(command->environment.len + command->n_variables, 0);
+	ck_assert_uint_eq(command->environment.len, 0);
+	ck_assert_uint_eq(command->n_variables, 1);
+	ck_assert_uint_eq(command->variables[0].len, strlen("OTHER"));
 	expect_lacks(daemon_log(), "hunter2");
 	expect_output("700", "stat -c %%a state");
 	expect_output("", "grep -rl hunter2 --exclude-dir state .; true");

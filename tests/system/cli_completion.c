@@ -20,7 +20,10 @@ TEST(each_place_is_offered_what_it_takes)
 	expect_offers("1", "retry ''");
 	expect_offers("2 1", "post --after ''");
 	expect_offers("drain finish detach interrupt", "stop --drain=");
-	expect_offers("--force --socket --system --wait-for-daemon --help --version", "cancel 2 -");
+	expect_offers(":command 4", "edit 2 -- ''");
+	expect_offers("--force --state --queue --label --key --since --before --socket --system "
+		      "--wait-for-daemon --help --version",
+		      "cancel 2 -");
 	expect_offers(":directories", "post -C ''");
 	expect_offers(":command 4", "post -l x ls --");
 	expect_offers("", "post --call echo ''");

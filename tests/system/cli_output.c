@@ -83,7 +83,7 @@ TEST(a_table_fits_the_terminal_and_aligns_wide_characters, .rounds = 2)
 	ck_assert_int_eq(run_number("wc -L <table"), columns);
 	expect_output("1", "grep echo table | while IFS= read -r row; do "
 			   "wc -L <<<\"${row%%%%echo*}\"; done | uniq | wc -l");
-	expect_contains(file_read("table"), "…\n");
+	expect_output("1", "grep -c 'echo 1 2 .*….* 199 200$' table");
 	expect_contains(run("vixctl list"), " 199 200\n");
 }
 
@@ -199,6 +199,6 @@ TEST(one_long_command_cuts_no_short_label_and_moves_no_column)
 	    "vixctl post -l other echo $(seq 200)");
 	file_write("table", run("%s", on_terminal(80, "NO_COLOR=1 vixctl list --all")));
 	ck_assert_int_le(run_number("wc -L <table"), 80);
-	expect_output("1", "grep -c ' other  *echo 1 2 3 .*…' table");
+	expect_output("1", "grep -c ' other  *echo 1 .*….* 200 ' table");
 	expect_output("1", "awk 'NR > 1 { print index($0, \"echo\") }' table | uniq | wc -l");
 }

@@ -100,9 +100,10 @@ TEST(options_that_conflict_are_refused)
 		{"submit --retries 1 true", "add --stdin"},
 		{"map --key k true", "put {} in it"},
 		{"map --stdin true", "leave out --stdin"},
-		{"wait --idle 1", "without ids"},
-		{"retry --failed 1", "either"},
-		{"list --watch --json", "without --all or --json"},
+		{"wait --idle 1", "without a selection"},
+		{"retry --failed --state failed", "give one"},
+		{"list --json --ids", "give one"},
+		{"list --watch --json", "without --all, --json"},
 		{"metrics --json --prometheus", "give one"},
 		{"--socket s list --system", "give one"},
 		{0},
@@ -114,7 +115,7 @@ TEST(too_few_or_too_many_operands_are_refused)
 	expect_refusals((const struct mistake[]){
 		{"post", "nothing to run"},
 		{"post --shell echo hello", "quote it all as one"},
-		{"cancel", "give the ids"},
+		{"cancel", "give ids"},
 		{"forget", "--finished"},
 		{"wait --any", "give their ids"},
 		{"show 1 2", "give one id"},
@@ -129,7 +130,7 @@ TEST(every_verb_has_help_that_fits_80_columns)
 {
 	char *verbs = run("vixctl complete -- '' | cut -f1");
 
-	ck_assert_int_eq(count_lines(text("%s\n", verbs)), 23);
+	ck_assert_int_eq(count_lines(text("%s\n", verbs)), 26);
 	for (const char *verb; (verb = strsep(&verbs, "\n"));) {
 		expect_contains(run("vixctl %s --help | tee -a help", verb),
 				text("Usage: vixctl %s", verb));

@@ -101,6 +101,7 @@ struct vixc_options {
 	bool report;
 	bool replace; /* with a key: cancel the jobs that have it, and start when they have ended */
 	bool once; /* with a key: join a completed job too, and keep the job as vixc_handle does */
+	bool hold; /* do not start until vixc_release; in a status, it is held now */
 };
 
 /* A call has a handler, and a command has arguments. Lists of strings end with NULL. */
@@ -165,6 +166,7 @@ struct vixc_attempt {
 	uint64_t missing_bytes;
 	const char *progress; /* the last that it reported, unless it completed */
 	bool fatal;	      /* it failed in a way that is never retried */
+	uint32_t process_id;  /* of a command, while it runs */
 };
 
 struct vixc_status {
@@ -188,6 +190,7 @@ struct vixc_status {
 	const char *error;			 /* why it did not complete */
 	const char *reason;			 /* why it is not running yet */
 	bool logs_removed;
+	const char *const *variables; /* their names alone; ends with NULL */
 };
 
 struct vixc_stream {
@@ -301,6 +304,7 @@ struct vixc_tally {
 	uint64_t count;			   /* of the jobs that were changed */
 	const struct vixc_error *refusals; /* one for each id that was not */
 	size_t refusal_count;
+	uint64_t unchanged; /* jobs that were held, or released, already */
 };
 
 struct vixc_page {
@@ -446,6 +450,25 @@ struct vixc_log_query {
 /* -> id, state, status, output */
 struct vixc_future *vixc_logs(struct vixc_client *client, const struct vixc_log_query *query);
 
+/* Selects the jobs that match all that is set. */
+struct vixc_filter {
+	unsigned states; /* a sum of 1u << state */
+	const char *queue;
+	const char *label; /* a final * matches any ending */
+
+	/* For vixc_list alone, as is `brief`. */
+	uint32_t limit;	 /* at most, and by default, 1000 */
+	uint64_t cursor; /* only ids above this */
+	bool latest;	 /* instead of paging: the jobs that finished last, the very last first */
+
+	const char *key;
+	int64_t since; /* a job's time is when it finished, or until then when it was submitted */
+	int64_t before;
+	const uint64_t *ids;
+	size_t id_count;
+	bool brief; /* of each job only id, state and finished_at */
+};
+
 /* Requests that change jobs. -> tally */
 
 struct vixc_future *vixc_cancel(struct vixc_client *client, const uint64_t *ids, size_t count,
@@ -455,19 +478,33 @@ struct vixc_future *vixc_retry_failed(struct vixc_client *client);
 struct vixc_future *vixc_forget(struct vixc_client *client, const uint64_t *ids, size_t count);
 struct vixc_future *vixc_forget_finished(struct vixc_client *client);
 
+/* These refuse a filter that is empty, or has an empty text or list of ids. */
+struct vixc_future *vixc_cancel_selected(struct vixc_client *client,
+					 const struct vixc_filter *filter, bool force);
+struct vixc_future *vixc_retry_selected(struct vixc_client *client,
+					const struct vixc_filter *filter);
+struct vixc_future *vixc_forget_selected(struct vixc_client *client,
+					 const struct vixc_filter *filter);
+struct vixc_future *vixc_hold(struct vixc_client *client, const struct vixc_filter *filter);
+struct vixc_future *vixc_release(struct vixc_client *client, const struct vixc_filter *filter);
+
+struct vixc_changes {
+	/* What it sets replaces the job's own, but variables are added. It may be NULL. */
+	const struct vixc_job *job;
+	const char *const *unset; /* names of options, or "payload"; ends with NULL */
+	bool first;		  /* to the front of its queue, until it has run */
+	bool now;		  /* it is due; a periodic job has one more run */
+	bool retry;		  /* for finished jobs, which then run again */
+};
+
+/* Changes jobs that are not running, each wholly or not at all. */
+struct vixc_future *vixc_edit(struct vixc_client *client, const struct vixc_filter *filter,
+			      const struct vixc_changes *changes);
+
 /* Cancels what is queued, and what is waiting if asked, in one queue or with NULL in all. */
 struct vixc_future *vixc_clear(struct vixc_client *client, const char *queue, bool waiting);
 
 /* Requests that look */
-
-struct vixc_filter {
-	unsigned states; /* a sum of 1u << state; by default all */
-	const char *queue;
-	const char *label;
-	uint32_t limit;	 /* at most, and by default, 1000 */
-	uint64_t cursor; /* only ids above this */
-	bool latest;	 /* instead of paging: the jobs that finished last, the very last first */
-};
 
 /* -> page */
 struct vixc_future *vixc_list(struct vixc_client *client, const struct vixc_filter *filter);
@@ -488,6 +525,9 @@ struct vixc_future *vixc_set_slots(struct vixc_client *client, const char *queue
 
 /* One queue, or with NULL all. */
 struct vixc_future *vixc_set_paused(struct vixc_client *client, const char *queue, bool paused);
+
+/* One that has no unfinished job, and is not configured. */
+struct vixc_future *vixc_remove_queue(struct vixc_client *client, const char *queue);
 
 /* Requests that change the daemon. -> nothing */
 

@@ -116,6 +116,7 @@ DECLARE_KIND(config, struct vixc_config);
 DECLARE_KIND(job, struct vixc_job);
 DECLARE_KIND(log_query, struct vixc_log_query);
 DECLARE_KIND(filter, struct vixc_filter);
+DECLARE_KIND(changes, struct vixc_changes);
 DECLARE_KIND(drain, struct vixc_drain);
 DECLARE_KIND(reply, struct vixc_reply);
 

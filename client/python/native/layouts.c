@@ -28,6 +28,7 @@ static const struct field options_fields[] = {
 	{VALUE(vixc_options, allow_after_stop, flag)},
 	{VALUE(vixc_options, replace, flag)},
 	{VALUE(vixc_options, once, flag)},
+	{VALUE(vixc_options, hold, flag)},
 	{0},
 };
 RECORD(options, vixc_options, NULL);
@@ -60,9 +61,20 @@ static const struct field filter_fields[] = {
 	{VALUE(vixc_filter, limit, uint32)},
 	{VALUE(vixc_filter, cursor, uint64)},
 	{VALUE(vixc_filter, latest, flag)},
+	{VALUE(vixc_filter, key, text)},
+	{VALUE(vixc_filter, since, time)},
+	{VALUE(vixc_filter, before, time)},
+	{ARRAY(vixc_filter, ids, uint64, id_count)},
 	{0},
 };
 RECORD(filter, vixc_filter, NULL);
+
+static const struct field changes_fields[] = {
+	{POINTER(vixc_changes, job, job)},  {VALUE(vixc_changes, unset, texts)},
+	{VALUE(vixc_changes, first, flag)}, {VALUE(vixc_changes, now, flag)},
+	{VALUE(vixc_changes, retry, flag)}, {0},
+};
+RECORD(changes, vixc_changes, NULL);
 
 static const struct field drain_fields[] = {
 	{VALUE(vixc_drain, policy, policy)},
@@ -84,21 +96,14 @@ static const struct field error_fields[] = {
 RECORD(error, vixc_error, NULL);
 
 static const struct field attempt_fields[] = {
-	{VALUE(vixc_attempt, number, uint32)},
-	{VALUE(vixc_attempt, state, state)},
-	{VALUE(vixc_attempt, started_at, time)},
-	{VALUE(vixc_attempt, finished_at, time)},
-	{VALUE(vixc_attempt, exit_code, exit_code)},
-	{VALUE(vixc_attempt, signal, integer)},
-	{VALUE(vixc_attempt, error, text)},
-	{VALUE(vixc_attempt, note, text)},
-	{VALUE(vixc_attempt, unconfirmed, flag)},
-	{VALUE(vixc_attempt, user_time, duration)},
-	{VALUE(vixc_attempt, system_time, duration)},
-	{VALUE(vixc_attempt, peak_memory, uint64)},
-	{VALUE(vixc_attempt, stored_bytes, uint64)},
-	{VALUE(vixc_attempt, missing_bytes, uint64)},
-	{0},
+	{VALUE(vixc_attempt, number, uint32)},	      {VALUE(vixc_attempt, state, state)},
+	{VALUE(vixc_attempt, started_at, time)},      {VALUE(vixc_attempt, finished_at, time)},
+	{VALUE(vixc_attempt, exit_code, exit_code)},  {VALUE(vixc_attempt, signal, integer)},
+	{VALUE(vixc_attempt, error, text)},	      {VALUE(vixc_attempt, note, text)},
+	{VALUE(vixc_attempt, unconfirmed, flag)},     {VALUE(vixc_attempt, user_time, duration)},
+	{VALUE(vixc_attempt, system_time, duration)}, {VALUE(vixc_attempt, peak_memory, uint64)},
+	{VALUE(vixc_attempt, stored_bytes, uint64)},  {VALUE(vixc_attempt, missing_bytes, uint64)},
+	{VALUE(vixc_attempt, process_id, uint32)},    {0},
 };
 RECORD(attempt, vixc_attempt, "Attempt");
 
@@ -120,6 +125,7 @@ static const struct field status_fields[] = {
 	{VALUE(vixc_status, error, text)},
 	{VALUE(vixc_status, reason, text)},
 	{VALUE(vixc_status, logs_removed, flag)},
+	{VALUE(vixc_status, variables, texts)},
 	{0},
 };
 RECORD(status, vixc_status, "Status");
@@ -201,6 +207,7 @@ RECORD(metrics, vixc_metrics, "Metrics");
 static const struct field tally_fields[] = {
 	{VALUE(vixc_tally, count, uint64)},
 	{ARRAY(vixc_tally, refusals, error, refusal_count)},
+	{VALUE(vixc_tally, unchanged, uint64)},
 	{0},
 };
 RECORD(tally, vixc_tally, NULL);

@@ -11,6 +11,7 @@ struct arguments {
 	struct vixc_job job;
 	struct vixc_log_query query;
 	struct vixc_filter filter;
+	struct vixc_changes changes;
 	struct vixc_drain drain;
 	uint64_t id;
 	const uint64_t *ids;

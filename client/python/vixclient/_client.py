@@ -141,24 +141,60 @@ class Client:
 
     # Changing jobs
 
-    def _change(self, name: str, ids: Ids, **arguments: object) -> Tally:
-        arguments["ids"] = listed = [*messages.id_list(ids)]
-        if not listed:
+    def _change(
+        self, name: str, ids: Ids | None, filter: Filter, **arguments: object
+    ) -> Tally:
+        selection = messages.repeatable(filter)
+        if None in selection.values():  # it would select more than was meant
+            raise ValueError("a keyword that selects jobs is None")
+        if ids is not None:
+            selection["ids"] = [*messages.id_list(ids)]
+        if any(value in ([], (), set()) for value in selection.values()):
             return Tally(0, [])
+        if name not in ("cancel", "retry", "forget"):
+            arguments["filter"] = selection
+        elif filter or ids is None:
+            name, arguments["filter"] = name + "_selected", selection
+        else:
+            arguments["ids"] = selection["ids"]
         tally = messages.tally(self._ask(name, arguments))
         if isinstance(ids, int) and tally.refusals:
             raise tally.refusals[0]
         return tally
 
-    def cancel(self, ids: Ids, *, force: bool = False) -> Tally:
-        """A lone id that is refused raises; of a list, see `refusals`."""
-        return self._change("cancel", ids, force=force)
+    def cancel(
+        self, ids: Ids | None = None, *, force: bool = False,
+        **filter: Unpack[Filter],
+    ) -> Tally:
+        """A lone id that is refused raises; otherwise see `refusals`."""
+        return self._change("cancel", ids, filter, force=force)
 
-    def retry(self, ids: Ids) -> Tally:
-        return self._change("retry", ids)
+    def retry(self, ids: Ids | None = None, **filter: Unpack[Filter]) -> Tally:
+        return self._change("retry", ids, filter)
 
-    def forget(self, ids: Ids) -> Tally:
-        return self._change("forget", ids)
+    def forget(
+        self, ids: Ids | None = None, **filter: Unpack[Filter]
+    ) -> Tally:
+        return self._change("forget", ids, filter)
+
+    def hold(self, ids: Ids | None = None, **filter: Unpack[Filter]) -> Tally:
+        """Keeps jobs from starting, and suspends the commands that run."""
+        return self._change("hold", ids, filter)
+
+    def release(
+        self, ids: Ids | None = None, **filter: Unpack[Filter]
+    ) -> Tally:
+        return self._change("release", ids, filter)
+
+    def edit(
+        self, ids: Ids, work: Work | None = None, payload: Data | None = None,
+        *, first: bool = False, now: bool = False, retry: bool = False,
+        **options: Unpack[Options],
+    ) -> Tally:
+        """Changes jobs that are not running. An option of None is unset."""
+        changes = messages.changes(work, payload, options)
+        changes.update(first=first, now=now, retry=retry)
+        return self._change("edit", ids, {}, changes=changes)
 
     def clear(
         self, queue: Text | None = None, *, waiting: bool = False
@@ -171,6 +207,9 @@ class Client:
 
     def set_slots(self, queue: Text, slots: int) -> None:
         self._ask("set_slots", {"name": queue, "slots": slots})
+
+    def remove_queue(self, queue: Text) -> None:
+        self._ask("remove_queue", {"name": queue})
 
     def pause(self, queue: Text | None = None) -> None:
         self._ask("set_paused", {"name": queue, "paused": True})

@@ -57,6 +57,22 @@ def job(work: Work, payload: Data, options: Any) -> Arguments:
     }}
 
 
+def changes(
+    work: Work | None, payload: Data | None, options: Any
+) -> dict[str, object]:
+    """Each option is unset first, since it may be given its default."""
+    options = repeatable(options)
+    given = {
+        "handler" if isinstance(work, str) else "arguments": work,
+        "payload": payload,
+        "directory": options.pop("directory", None),
+        "variables": _entries(options.pop("variables", None)),
+        "options": options,
+    }
+    unset = [*options] + ([] if payload is None else ["payload"])
+    return {"job": given, "unset": unset}
+
+
 def id_list(ids: Ids) -> Iterable[int]:
     return (ids,) if isinstance(ids, int) else ids
 
@@ -140,4 +156,5 @@ def result(reply: Reply) -> bytes:
 def tally(reply: Reply) -> Tally:
     members = reply.get("tally", {})
     refusals = [Error(**error) for error in members.get("refusals", ())]
-    return Tally(members.get("count", 0), refusals)
+    unchanged = members.get("unchanged", 0)
+    return Tally(members.get("count", 0), refusals, unchanged)

@@ -53,6 +53,7 @@ class Options(TypedDict, total=False):
     allow_after_stop: bool | None
     replace: bool | None
     once: bool | None
+    hold: bool | None
 
     # Of a command alone.
     directory: Text | None
@@ -67,7 +68,10 @@ class Filter(TypedDict, total=False):
 
     states: Iterable[State] | None
     queue: Text | None
-    label: Text | None
+    label: Text | None  # a final * matches any ending
+    key: Text | None
+    since: Time | None
+    before: Time | None
 
 
 class JobId(int):
@@ -93,6 +97,7 @@ class Attempt:
     peak_memory: int
     stored_bytes: int
     missing_bytes: int
+    process_id: int
 
 
 @dataclass(frozen=True)
@@ -114,6 +119,7 @@ class Status:
     error: str
     reason: str
     logs_removed: bool
+    variables: list[str]  # their names
 
 
 @dataclass(frozen=True)
@@ -138,6 +144,7 @@ class Outcome:
 class Tally:
     count: int  # of the jobs that were changed
     refusals: list[Error]  # one for each id that was not
+    unchanged: int = 0  # jobs that were held, or released, already
 
 
 @dataclass(frozen=True)

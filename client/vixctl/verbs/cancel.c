@@ -1,21 +1,23 @@
-#include "client/vixctl/output.h"
 #include "client/vixctl/reply.h"
+#include "client/vixctl/selection.h"
 #include "client/vixctl/verb.h"
 
-static struct id_list jobs;
 static bool force;
 
 static int run(struct vixc_client *client, char **words UNUSED)
 {
-	if (jobs.count == 0)
-		return fail("give the ids of the jobs to cancel; 'vixctl clear' takes all that are "
-			    "queued");
-	return report_tally(vixc_cancel(client, jobs.ids, jobs.count, force), false);
+	if (selection_is_empty())
+		return selection_refuse_empty("cancel");
+	if (!selection_has_options())
+		return report_tally(
+			vixc_cancel(client, selection.ids.ids, selection.ids.count, force), false);
+	return selection_report(vixc_cancel_selected(client, selection_filter(), force),
+				"unfinished job");
 }
 
 const struct verb verb_cancel = {
 	.name = "cancel",
-	.usage = "[--force] ID...",
+	.usage = "[--force] SELECTION",
 	.summary = "Cancel jobs, and end every process of those that run",
 	.example = "vixctl cancel 7 9-12",
 	.known_as = "kill abort",
@@ -24,7 +26,8 @@ const struct verb verb_cancel = {
 			{"force", 'f', NULL, &force, "kill at once, without SIGTERM and its grace"},
 			{0},
 		},
+	.selects = true,
 	.operand = &value_unfinished_ids,
-	.operand_target = &jobs,
+	.operand_target = &selection.ids,
 	.run = run,
 };

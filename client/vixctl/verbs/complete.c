@@ -182,7 +182,8 @@ static int run(struct vixc_client *client UNUSED, char **words)
 			if (is_last)
 				offer_option_or_value(&position, *word);
 			pass_option(&position, *word);
-		} else if (verb && verb->starts_jobs && job_takes_command()) {
+		} else if (verb && verb->starts_jobs && job_takes_command() &&
+			   (!verb->operand || position.past_options)) {
 			printf(":command %td\n", word - words + 1);
 			break;
 		} else if (is_last) {

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "client/vixctl/json.h"
 #include "client/vixctl/output.h"
 #include "client/vixctl/reply.h"
 #include "client/vixctl/table.h"
@@ -24,6 +25,7 @@ static const struct column columns[] = {
 };
 
 static const char *name;
+static bool as_json;
 
 static void fill_row(struct libscols_line *row, const struct vixc_handler *handler)
 {
@@ -39,7 +41,21 @@ static void fill_row(struct libscols_line *row, const struct vixc_handler *handl
 	row_set(row, DESCRIPTION, "%s", handler->description);
 }
 
-static void print_handlers(const struct vixc_handler *handlers, size_t count)
+static void print_object(const struct vixc_handler *handler)
+{
+	json_t *object = json_object();
+
+	json_set(object, "name", json_text(handler->name));
+	json_set(object, "description", json_text(handler->description));
+	json_set(object, "plugin", json_text(handler->plugin));
+	json_set(object, "on_loop", json_boolean(handler->on_loop));
+	json_set(object, "idempotent", json_boolean(handler->idempotent));
+	json_set(object, "pure_wait", json_boolean(handler->pure_wait));
+	json_set(object, "worker", handler->worker ? json_worker(handler->worker) : json_null());
+	json_print_line(object);
+}
+
+static void print_tables(const struct vixc_handler *handlers, size_t count)
 {
 	SCOPED_TABLE *table = table_new(columns, ARRAY_LENGTH(columns));
 	CLEANUP(free_scoped)
@@ -53,6 +69,14 @@ static void print_handlers(const struct vixc_handler *handlers, size_t count)
 	}
 	table_print(table, stdout);
 	workers_print(workers, worker_count);
+}
+
+static void print_handlers(const struct vixc_handler *handlers, size_t count)
+{
+	for (size_t index = 0; as_json && index < count; index++)
+		print_object(&handlers[index]);
+	if (!as_json)
+		print_tables(handlers, count);
 }
 
 static void print_printed(struct vixc_bytes printed)
@@ -76,7 +100,7 @@ static int print_named(const struct vixc_handlers *handlers)
 		if (strcmp(handler->name, name) != 0)
 			continue;
 		print_handlers(handler, 1);
-		if (handler->worker)
+		if (handler->worker && !as_json)
 			print_printed(handler->worker->printed);
 		return 0;
 	}
@@ -97,9 +121,14 @@ static int run(struct vixc_client *client, char **words UNUSED)
 
 const struct verb verb_handlers = {
 	.name = "handlers",
-	.usage = "[NAME]",
+	.usage = "[--json] [NAME]",
 	.summary = "List the handlers that --call can name, or show one and its output",
 	.known_as = "plugins workers",
+	.options =
+		(const struct verb_option[]){
+			{"json", 'j', NULL, &as_json, "an object a line"},
+			{0},
+		},
 	.operand = &value_handler,
 	.operand_target = &name,
 	.one_operand = true,

@@ -26,14 +26,32 @@ static void print_options(const struct verb *verb)
 	}
 }
 
+/* Each group runs from that verb to the next group's. */
+static const struct {
+	const struct verb *first;
+	const char *heading;
+} groups[] = {
+	{&verb_post, "Start jobs"}, {&verb_list, "Watch jobs"},	    {&verb_edit, "Change jobs"},
+	{&verb_queue, "Queues"},    {&verb_handlers, "The daemon"}, {&verb_help, "Help"},
+};
+
+static void print_verbs(void)
+{
+	size_t next = 0;
+
+	for (const struct verb *const *verb = verbs; *verb; verb++) {
+		if (next < ARRAY_LENGTH(groups) && *verb == groups[next].first)
+			printf("\n%s:\n", groups[next++].heading);
+		if ((*verb)->summary)
+			printf("  %-10s%s\n", (*verb)->name, (*verb)->summary);
+	}
+}
+
 void help_print_overview(void)
 {
 	puts("Usage: vixctl [--socket PATH | --system] [VERB [ARGUMENT]...]\n\n"
-	     "Give jobs to vixd and see what became of them. Without a verb, list the jobs.\n\n"
-	     "Verbs:");
-	for (const struct verb *const *verb = verbs; *verb; verb++)
-		if ((*verb)->summary)
-			printf("  %-10s%s\n", (*verb)->name, (*verb)->summary);
+	     "Give jobs to vixd and see what became of them. Without a verb, list the jobs.");
+	print_verbs();
 	print_options(&verb_help);
 	puts("\n'vixctl VERB --help' gives a verb's options, and 'man vixctl' the rest.");
 }
@@ -55,6 +73,8 @@ void help_print_verb(const struct verb *verb)
 		printf("\n%s.\n", verb->summary);
 	if (verb->remarks)
 		puts(verb->remarks);
+	if (verb->selects)
+		puts("A selection is ids such as 7 or 9-12, the options that select, or both.");
 	print_options(verb);
 	if (verb->example)
 		printf("\nExample:\n  %s\n", verb->example);

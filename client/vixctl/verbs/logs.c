@@ -1,12 +1,14 @@
+#include <inttypes.h>
 #include <signal.h>
 
+#include "client/vixctl/describe.h"
 #include "client/vixctl/output.h"
 #include "client/vixctl/relay.h"
 #include "client/vixctl/reply.h"
+#include "client/vixctl/selection.h"
 #include "client/vixctl/times.h"
 #include "client/vixctl/verb.h"
 
-static struct id_list jobs;
 static struct optional_count tail, attempt;
 static bool follow, timestamps;
 
@@ -23,7 +25,7 @@ static void take_piece(void *relay, const struct vixc_reply *reply)
 	relay_output(relay, reply->output, stamp);
 }
 
-static int copy_logs(struct vixc_client *client, const struct vixc_log_query *query)
+static int copy_logs(struct vixc_client *client, const struct vixc_log_query *query, bool *broken)
 {
 	struct vixc_future *future = vixc_logs(client, query);
 	struct relay relay = {0};
@@ -33,10 +35,69 @@ static int copy_logs(struct vixc_client *client, const struct vixc_log_query *qu
 		vixc_process(client, VIXC_FOREVER);
 
 	SCOPED_REPLY *reply = vixc_await(future, 0);
+	const bool written = relay_flush(&relay);
 
-	if (!relay_flush(&relay))
+	*broken = !written || reply->error.code >= VIXC_ERROR_NO_DAEMON;
+	if (!written)
 		return fail("%s", relay.problem.text);
 	return follow ? report_outcome(reply) : report_error(reply);
+}
+
+/* Several jobs, of which one that fails does not stop the rest. */
+struct series {
+	struct vixc_client *client;
+	struct vixc_log_query query;
+	size_t count;
+	int code;    /* of the first that failed */
+	bool broken; /* no other would fare better */
+};
+
+static void copy_next(struct series *series, uint64_t id)
+{
+	series->query.id = id;
+	if (isatty(STDOUT_FILENO)) {
+		SCOPED_REPLY *reply = ask(vixc_show(series->client, id));
+		CLEANUP(free_scoped)
+		char *work = reply->status ? describe_work(reply->status) : NULL;
+		CLEANUP(free_scoped) char *escaped = string_escape(work ?: "");
+
+		printf("%s==> job %" PRIu64 ": %s <==\n", series->count > 0 ? "\n" : "", id,
+		       escaped);
+		fflush(stdout);
+	}
+
+	const int code = copy_logs(series->client, &series->query, &series->broken);
+
+	series->code = series->code ?: code;
+	series->count++;
+}
+
+/* Calls that have no output are passed over. */
+static int copy_selected(void *context, const struct vixc_page *page)
+{
+	struct series *series = context;
+
+	for (size_t index = 0; index < page->count && !series->broken; index++) {
+		const struct vixc_status *job = &page->jobs[index];
+
+		if (!*job->handler || (job->last_attempt && job->last_attempt->stored_bytes > 0))
+			copy_next(series, job->id);
+	}
+	return series->broken ? series->code : 0;
+}
+
+static int copy_series(struct series *series)
+{
+	if (selection_has_options()) {
+		const int code = selection_list(series->client, false, copy_selected, series);
+
+		if (code == 0 && series->count == 0)
+			return selection_refuse_unmatched("job with output");
+		return series->code ?: code;
+	}
+	for (size_t index = 0; index < selection.ids.count && !series->broken; index++)
+		copy_next(series, selection.ids.ids[index]);
+	return series->code;
 }
 
 static int run(struct vixc_client *client, char **words UNUSED)
@@ -52,16 +113,18 @@ static int run(struct vixc_client *client, char **words UNUSED)
 		return fail("there is no attempt 0; they count from 1");
 	if (follow)
 		signal(SIGPIPE, SIG_IGN); /* 141 would say that the job was killed by it */
+	if (selection_has_options() || selection.ids.count > 1)
+		return copy_series(&(struct series){.client = client, .query = query});
 
-	int code = single_id_or_newest(client, &jobs, &query.id);
+	int code = single_id_or_newest(client, &selection.ids, &query.id);
 
-	return code != 0 ? code : copy_logs(client, &query);
+	return code != 0 ? code : copy_logs(client, &query, &(bool){false});
 }
 
 const struct verb verb_logs = {
 	.name = "logs",
-	.usage = "[--follow] [--tail N] [--attempt N] [--timestamps] [ID]",
-	.summary = "Write the output of a command, or of the newest",
+	.usage = "[OPTION]... [SELECTION]",
+	.summary = "Write the output of commands, each in turn, or of the newest",
 	.example = "vixctl logs --follow --tail 20 7",
 	.known_as = "follow tail cat output",
 	.options =
@@ -75,8 +138,9 @@ const struct verb verb_logs = {
 			 "put before each line when it was written"},
 			{0},
 		},
+	.selects = true,
 	.operand = &value_ids,
-	.operand_target = &jobs,
+	.operand_target = &selection.ids,
 	.only_prints = true,
 	.run = run,
 };

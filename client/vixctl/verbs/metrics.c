@@ -60,13 +60,6 @@ static void print_text(const struct vixc_metrics *metrics)
 	workers_print(metrics->workers, metrics->worker_total);
 }
 
-static void set_figures(json_t *object, const struct figure *figures, const void *structure)
-{
-	for (const struct figure *figure = figures; figure->name; figure++)
-		json_set(object, figure->name,
-			 json_integer((json_int_t)figure_value(figure, structure)));
-}
-
 static json_t *json_histogram(const struct vixc_histogram *histogram)
 {
 	json_t *buckets = json_array();
@@ -86,13 +79,8 @@ static json_t *json_queues(const struct vixc_queue *queues, size_t count)
 {
 	json_t *array = json_array();
 
-	for (const struct vixc_queue *queue = queues; queue < queues + count; queue++) {
-		json_t *object = json_pack("{so so sb}", "name", json_text(queue->name), "slots",
-					   json_count(queue->slots), "paused", queue->paused);
-
-		set_figures(object, queue_figures, queue);
-		json_append(array, object);
-	}
+	for (size_t index = 0; index < count; index++)
+		json_append(array, json_queue(&queues[index]));
 	return array;
 }
 
@@ -100,13 +88,8 @@ static json_t *json_workers(const struct vixc_worker *workers, size_t count)
 {
 	json_t *array = json_array();
 
-	for (const struct vixc_worker *worker = workers; worker < workers + count; worker++) {
-		json_t *object = json_pack("{so so}", "name", json_text(worker->name), "error",
-					   json_text(worker->error));
-
-		set_figures(object, worker_figures, worker);
-		json_append(array, object);
-	}
+	for (size_t index = 0; index < count; index++)
+		json_append(array, json_worker(&workers[index]));
 	return array;
 }
 
@@ -114,7 +97,7 @@ static json_t *json_metrics(const struct vixc_metrics *metrics)
 {
 	json_t *object = json_object();
 
-	set_figures(object, daemon_figures, metrics);
+	json_set_figures(object, daemon_figures, metrics);
 	json_set(object, "phase", json_text(vixc_phase_name(metrics->phase).text));
 	json_set(object, "started_at", json_time(metrics->started_at));
 	json_set(object, "storage_error", json_text(metrics->storage_error));

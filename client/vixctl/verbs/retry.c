@@ -1,31 +1,42 @@
 #include "client/vixctl/output.h"
 #include "client/vixctl/reply.h"
+#include "client/vixctl/selection.h"
 #include "client/vixctl/verb.h"
 
-static struct id_list jobs;
 static bool failed;
 
 static int run(struct vixc_client *client, char **words UNUSED)
 {
-	if (failed == (jobs.count > 0))
-		return fail("give either the ids of the jobs to retry, or --failed");
+	if (selection_is_empty())
+		return failed ? report_tally(vixc_retry_failed(client), true)
+			      : selection_refuse_empty("retry");
+	if (failed && selection.options.states)
+		return fail("--failed and --state each choose states; give one");
 	if (failed)
-		return report_tally(vixc_retry_failed(client), true);
-	return report_tally(vixc_retry(client, jobs.ids, jobs.count), false);
+		selection.options.states = STATE_BIT(VIXC_STATE_FAILED) |
+					   STATE_BIT(VIXC_STATE_TIMED_OUT) |
+					   STATE_BIT(VIXC_STATE_INTERRUPTED);
+	if (!selection_has_options())
+		return report_tally(vixc_retry(client, selection.ids.ids, selection.ids.count),
+				    false);
+	return selection_report(vixc_retry_selected(client, selection_filter()),
+				"job that can be retried");
 }
 
 const struct verb verb_retry = {
 	.name = "retry",
-	.usage = "ID...\n--failed",
+	.usage = "SELECTION\n--failed [SELECTION]",
 	.summary = "Run finished jobs again, and those skipped because of them",
+	.example = "vixctl retry --failed --label 'sweep-*'",
 	.known_as = "restart rerun requeue kick",
 	.options =
 		(const struct verb_option[]){
 			{"failed", 0, NULL, &failed,
-			 "all that failed, timed out or were interrupted"},
+			 "those that failed, timed out or were interrupted"},
 			{0},
 		},
+	.selects = true,
 	.operand = &value_final_ids,
-	.operand_target = &jobs,
+	.operand_target = &selection.ids,
 	.run = run,
 };

@@ -74,6 +74,8 @@ static void print_state(const struct vixc_status *job)
 	print_field("Job", "%" PRIu64 " (%s)", job->id, vixc_verb_name(job->verb).text);
 	printf(FIELD_NAME "%s%s%s\n", "State", colour ? colour : "",
 	       vixc_state_name(job->state).text, colour ? COLOUR_RESET : "");
+	if (job->last_attempt && job->last_attempt->process_id)
+		print_field("Pid", "%" PRIu32, job->last_attempt->process_id);
 	print_field("Why", "%s", job->reason);
 	print_field("Error", "%s", job->error);
 	if (job->last_attempt)
@@ -84,10 +86,12 @@ static void print_work(const struct vixc_status *job)
 {
 	const struct vixc_options *options = &job->options;
 	CLEANUP(free_scoped) char *command = describe_words(job->arguments);
+	CLEANUP(free_scoped) char *variables = describe_words(job->variables);
 	CLEANUP(free_scoped) char *after = describe_dependencies(options);
 
 	print_field("Command", "%s", command);
 	print_field("Directory", "%s", job->directory);
+	print_field("Variables", "%s", variables);
 	print_field("Handler", "%s", job->handler);
 	print_field("Label", "%s", options->label);
 	print_field("Key", "%s%s%s", options->key, options->replace ? " (replace)" : "",

@@ -59,6 +59,8 @@ static enum obstacle check_queued(const struct runs *runs, const struct job *job
 
 	if (of_crew)
 		return of_crew;
+	if (job->changing)
+		return OBSTACLE_CHANGE;
 	if (job->paged_out)
 		return OBSTACLE_INPUT;
 	if (executor->uses_pool && !fits_window(runs, job, unrecorded))
@@ -121,6 +123,9 @@ const char *admission_explain(const struct runs *runs, const struct job *job, st
 	const struct crew *crew = job_crew(runs->model, job);
 
 	switch (find_obstacle(runs, job)) {
+	case OBSTACLE_HOLD:
+		return status_say(arena, "it is held; 'vixctl release %" PRIu64 "' lets it start",
+				  job->id);
 	case OBSTACLE_HANDLER:
 		return "its handler is not loaded; configure its plugin and restart vixd, or its "
 		       "worker and reload";
@@ -155,6 +160,8 @@ const char *admission_explain(const struct runs *runs, const struct job *job, st
 	case OBSTACLE_WORKER_DOWN:
 		return status_say(arena, "the worker %s cannot start: %s", crew->handler->name,
 				  crew->trouble);
+	case OBSTACLE_CHANGE:
+		return "a change to it, or to a job before it, is on its way to the disk";
 	case OBSTACLE_INPUT:
 		return "its input is still to be read from the disk";
 	case OBSTACLE_THREADS:

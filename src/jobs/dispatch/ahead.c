@@ -43,7 +43,7 @@ static void check_later(struct ahead *ahead)
 /* A suspect's record says that it runs alone, which is not known ahead. */
 static bool may_be_recorded(const struct runs *runs, const struct job *job)
 {
-	return !job->paged_out && !job->suspect && run_needs_record(runs, job);
+	return !job->paged_out && !job->changing && !job->suspect && run_needs_record(runs, job);
 }
 
 void ahead_refill(struct ahead *ahead, struct lane *lane, int64_t now)

@@ -61,7 +61,7 @@ static struct job *next_in_turn(const struct dispatch *dispatch, const struct qu
 	return next;
 }
 
-/* Nothing overtakes a job whose input is being read, but `submit` calls, which need no disk. */
+/* Nothing overtakes a job that waits for the disk, but `submit` calls, which need no disk. */
 static void block_lanes_behind_input(const struct dispatch *dispatch, const struct queue *queue)
 {
 	struct lane *lane;
@@ -85,7 +85,7 @@ static void dispatch_queue(struct dispatch *dispatch, const struct queue *queue)
 			ahead_refill(&dispatch->ahead, lane, dispatch->now);
 		if (obstacle == OBSTACLE_SLOT || obstacle == OBSTACLE_PAUSE)
 			return;
-		if (obstacle == OBSTACLE_INPUT)
+		if (obstacle == OBSTACLE_INPUT || obstacle == OBSTACLE_CHANGE)
 			block_lanes_behind_input(dispatch, queue);
 		if (obstacle)
 			lane->blocked_in = dispatch->pass;

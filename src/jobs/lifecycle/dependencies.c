@@ -143,6 +143,13 @@ static struct prerequisite *find(const struct dependencies *dependencies, uint64
 	return prerequisite;
 }
 
+bool dependencies_exist_on(const struct lifecycle *lifecycle, uint64_t id)
+{
+	const struct prerequisite *prerequisite = find(lifecycle->dependencies, id);
+
+	return prerequisite && !LIST_EMPTY(&prerequisite->dependents);
+}
+
 void dependencies_note_arrival(struct lifecycle *lifecycle, struct job *job)
 {
 	struct prerequisite *prerequisite = find(lifecycle->dependencies, job->id);
@@ -262,7 +269,8 @@ void dependencies_release(struct lifecycle *lifecycle, struct job *job)
 	}
 	lifecycle->model->table->held_bytes -= extra->dependency_count * sizeof(struct dependency);
 	free(TAKE(extra->dependencies));
-	extra->dependency_count = 0;
+	extra->dependency_count = extra->unmet_count = extra->unknown_count = extra->failed_count =
+		0;
 }
 
 /* ---- Asking the store ---- */

@@ -53,6 +53,9 @@ void dependencies_note_arrival(struct lifecycle *lifecycle, struct job *job);
 void dependencies_begin_revival(struct lifecycle *lifecycle);
 void dependencies_end_revival(struct lifecycle *lifecycle);
 
+/* Whether an unfinished job needs the one with that id. */
+bool dependencies_exist_on(const struct lifecycle *lifecycle, uint64_t id);
+
 uint64_t dependency_needed_id(const struct dependency *dependency);
 
 /* NULL if that is not in memory. */

@@ -137,7 +137,7 @@ static bool carry_out_first(struct lifecycle *lifecycle, struct job_list *list)
 {
 	struct job *job = TAILQ_FIRST(list);
 
-	if (!job)
+	if (!job || job->changing)
 		return false;
 	TAILQ_REMOVE(list, job, link);
 	if (carry_out(lifecycle, job))

@@ -16,6 +16,8 @@ enum obstacle job_own_obstacle(const struct model *model, const struct job *job)
 {
 	const struct job_extra *extra = job->extra;
 
+	if (job->held)
+		return OBSTACLE_HOLD;
 	if (job_lacks_handler(model, job))
 		return OBSTACLE_HANDLER;
 	if (!extra)
@@ -46,6 +48,8 @@ static bool end_unstarted(struct lifecycle *lifecycle, struct job *job)
 
 	if (job->cancel_requested)
 		job_conclude(model, job, STATE(CANCELLED), job->cause);
+	else if (job->changing) /* which may take the cause away */
+		return false;
 	else if (job->extra && job->extra->failed_count > 0 && lifecycle->revivals > 0)
 		lifecycle->skips_put_off = true;
 	else if (job->extra && job->extra->failed_count > 0)
@@ -113,7 +117,7 @@ static void meet_deadline(struct vix_timer *timer)
 static void start_timers(struct vix_context *context, struct job_extra *extra)
 {
 	const int64_t due_at = job_due_at(extra);
-	const int64_t wait = due_at ? due_at - clock_wall() : 0;
+	const int64_t wait = due_at && !extra->extra_run ? due_at - clock_wall() : 0;
 
 	extra->early = wait > 0;
 	if (extra->early && due_at == extra->at)

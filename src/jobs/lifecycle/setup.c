@@ -2,6 +2,7 @@
 
 #include "jobs/lifecycle/dependencies.h"
 #include "jobs/model/keys.h"
+#include "jobs/model/labels.h"
 #include "jobs/model/queues.h"
 #include "jobs/model/table.h"
 #include "jobs/model/work.h"
@@ -42,8 +43,21 @@ bool job_set_up(struct lifecycle *lifecycle, struct job *job, struct queue *queu
 	job->rank = (unsigned)(HIGHEST_PRIORITY - (options ? options->priority : 0)) & 7;
 	if (!queues_assign(lifecycle->model->queues, queue, job, problem))
 		return false;
-	return !options || !needs_extra(options) || apply_options(lifecycle, job, options) ||
-	       problem_no_memory(problem);
+	if (options && options->label.len > 0 &&
+	    !labels_add(&lifecycle->model->table->labels, options->label, job))
+		return problem_no_memory(problem);
+	job->held = options && options->hold;
+	return !options || !(job->extra || needs_extra(options)) ||
+	       apply_options(lifecycle, job, options) || problem_no_memory(problem);
+}
+
+void job_remove_label(struct lifecycle *lifecycle, struct job *job)
+{
+	struct model *model = lifecycle->model;
+
+	if (job->labelled)
+		labels_remove(&model->table->labels, label_of(work_pieces(model, job).description),
+			      job);
 }
 
 void job_free(struct lifecycle *lifecycle, struct job *job)
@@ -51,6 +65,7 @@ void job_free(struct lifecycle *lifecycle, struct job *job)
 	run_free(job->run);
 	if (job->extra)
 		dependencies_release(lifecycle, job);
+	job_remove_label(lifecycle, job);
 	work_replace(lifecycle->model, job, NULL);
 	table_remove(lifecycle->model->table, job);
 }

@@ -6,9 +6,13 @@
 #include "jobs/lifecycle/lifecycle.h"
 #include "jobs/model/queue.h"
 
-/* Gives a new job, which has its handler, its lane, priority, key, times and dependencies. */
+/* Gives a new job, which has its handler, its lane, priority, label, key, times and dependencies.
+ */
 bool job_set_up(struct lifecycle *lifecycle, struct job *job, struct queue *queue,
 		const Vix__Options *options, struct problem *problem);
+
+/* Before its description goes. Harmless if it has no label. */
+void job_remove_label(struct lifecycle *lifecycle, struct job *job);
 
 /* Its watchers have gone, and it is in no list. */
 void job_free(struct lifecycle *lifecycle, struct job *job);

@@ -38,6 +38,11 @@ static Vix__State plan_next(struct lifecycle *lifecycle, struct job *job)
 
 	struct job_extra *extra = job->extra;
 
+	if (job_is_periodic(job) && extra->extra_run) {
+		extra->extra_run = false;
+		if (job_due_at(extra) > attempt->started_at)
+			return STATE(WAITING);
+	}
 	if (job_is_periodic(job)) {
 		job_set_due_at(extra, timing_next_tick(job_due_at(extra), extra->every,
 						       attempt->started_at, clock_wall()));
@@ -58,6 +63,8 @@ void verdict_reach(struct lifecycle *lifecycle, struct job *job)
 {
 	struct model *model = lifecycle->model;
 
+	if (job->extra)
+		job->extra->first_at = 0;
 	if (job->extra && job->extra->crashes >= MOST_CRASHES) {
 		job_conclude(model, job, STATE(FAILED), CAUSE_CRASHES);
 		return;

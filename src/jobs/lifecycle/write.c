@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "jobs/lifecycle/finish.h"
 #include "jobs/model/keys.h"
+#include "jobs/model/labels.h"
 #include "jobs/model/queues.h"
 #include "jobs/model/status.h"
 #include "jobs/model/work.h"
@@ -92,6 +93,8 @@ static void write_done(struct store_task *task, const struct store_failure *fail
 	/* With no errno the job's row is damaged. No retry helps, and its waiters must not hang. */
 	const bool abandoned = failure && failure->problem.number != 0;
 
+	if (write->job_count > 0)
+		LIST_REMOVE(write, link);
 	if (write->lifecycle->writes->newest == write)
 		write->lifecycle->writes->newest = NULL;
 	if (failure && !abandoned)
@@ -141,8 +144,8 @@ struct write *write_new_record(struct lifecycle *lifecycle, const struct job *jo
 	const ProtobufCBinaryData description = work_pieces(lifecycle->model, job).description;
 	const ProtobufCBinaryData unstored = durable ? bytes_of(NULL, 0) : description;
 	const ProtobufCBinaryData key = job_key(job) ? key_text(job_key(job)) : bytes_of(NULL, 0);
+	const ProtobufCBinaryData label = label_of(description);
 	SCRATCH(arena);
-	const ProtobufCBinaryData label = status_label_of(description, &arena);
 	Vix__Progress *progress = progress_of(job, job_attempt(job), &arena);
 
 	if (progress && job->cause)
@@ -206,6 +209,7 @@ void write_and_finish(struct lifecycle *lifecycle, struct job *job, struct write
 		free(write);
 	} else {
 		lifecycle->writes->newest = newest = write;
+		LIST_INSERT_HEAD(&lifecycle->writes->finishing, write, link);
 		store_submit(lifecycle->model->store, &write->task);
 	}
 	TAILQ_INSERT_TAIL(&newest->finishing, job, link);

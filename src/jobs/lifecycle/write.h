@@ -17,13 +17,15 @@ enum write_kind {
 
 /* It starts zeroed. */
 struct writes {
-	struct write *newest; /* of those that finish jobs and are not done; or NULL */
-	bool lost;	      /* an outcome could not be written before the exit */
+	LIST_HEAD(, write) finishing; /* those that finish jobs, and are not done */
+	struct write *newest;	      /* of those; or NULL */
+	bool lost;		      /* an outcome could not be written before the exit */
 };
 
 struct write {
 	struct store_task task;
 	struct lifecycle *lifecycle;
+	LIST_ENTRY(write) link; /* if it finishes jobs */
 	/* Once this is committed. Their ids run on from that in `stored`. */
 	struct job_list finishing;
 	uint64_t job_count;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-	LEAST_CAPACITY = 1024,
+	LEAST_CAPACITY = 1024, /* to which it shrinks */
 	FEW_STRAYS = 16,
 };
 
@@ -75,7 +75,7 @@ static bool make_room(struct job_index *index)
 	if (index->length < index->capacity)
 		return true;
 	if (index->job_count >= index->capacity / 2)
-		return resize(index, index->capacity ? index->capacity * 2 : LEAST_CAPACITY);
+		return resize(index, index->capacity ? index->capacity * 2 : 1);
 	compact(index);
 	return true;
 }

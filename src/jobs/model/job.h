@@ -34,6 +34,7 @@ enum {
 	LOWEST_PRIORITY = -2,
 	HIGHEST_PRIORITY = 2,
 	PRIORITY_COUNT = HIGHEST_PRIORITY - LOWEST_PRIORITY + 1,
+	RANK_COUNT = PRIORITY_COUNT + 1, /* see job_rank */
 
 	KIND_BITS = 3,
 
@@ -53,6 +54,7 @@ enum job_cause {
 	CAUSE_STOP,
 	CAUSE_CRASHES,
 	CAUSE_DAMAGE,
+	CAUSE_MEMORY,
 };
 
 struct job_extra {
@@ -74,7 +76,9 @@ struct job_extra {
 
 	int64_t due_at, due_offset; /* use job_due_at and job_set_due_at */
 	int64_t queued_at;
-	bool early; /* due_timer has yet to fire */
+	int64_t first_at; /* when it was put at the front of its queue; zero once it has run */
+	bool extra_run;	  /* of a periodic job: it is due now, and again at its time */
+	bool early;	  /* due_timer has yet to fire */
 	struct vix_timer due_timer;
 	struct vix_timer deadline_timer;
 
@@ -97,7 +101,7 @@ struct job_extra {
 
 struct job {
 	uint64_t id;
-	TAILQ_ENTRY(job) link; /* in its lane while queued, or in a list of jobs with a verdict */
+	TAILQ_ENTRY(job) link; /* in its lane, among the waiting, or among jobs with a verdict */
 	int64_t submitted_at;
 	struct work *work;
 	struct job_extra *extra;
@@ -119,6 +123,9 @@ struct job {
 	bool start_recorded : 1;   /* the store says that it is running */
 	bool suspect : 1;	   /* it may have been running when the daemon crashed */
 	bool reached : 1;	   /* during a search of dispatch/lending.c */
+	bool labelled : 1;
+	bool held : 1;	   /* the description in memory may be out of date on this */
+	bool changing : 1; /* see lifecycle/change.h */
 };
 
 TAILQ_HEAD(job_list, job);
@@ -136,6 +143,13 @@ static inline bool job_is_new(const struct job *job)
 static inline bool job_is_in_lane(const struct job *job)
 {
 	return job->state == STATE(QUEUED) && !job->verdict;
+}
+
+/* Jobs start by rising rank. Zero is that of the jobs that were put first; the priorities follow.
+ */
+static inline unsigned job_rank(const struct job *job)
+{
+	return job->extra && job->extra->first_at ? 0 : job->rank + 1U;
 }
 
 static inline bool job_is_durable(const struct job *job)

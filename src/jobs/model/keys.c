@@ -12,7 +12,7 @@ struct key {
 	uint8_t text[];
 };
 
-static struct key *find(struct key *table, ProtobufCBinaryData text)
+struct key *keys_find(struct key *table, ProtobufCBinaryData text)
 {
 	struct key *key;
 
@@ -38,7 +38,7 @@ static struct key *key_new(struct key **table, ProtobufCBinaryData text)
 
 bool keys_add(struct key **table, ProtobufCBinaryData text, struct job *job)
 {
-	struct key *key = find(*table, text) ?: key_new(table, text);
+	struct key *key = keys_find(*table, text) ?: key_new(table, text);
 
 	if (key)
 		TAILQ_INSERT_TAIL(&key->jobs, job->extra, with_key);
@@ -64,7 +64,7 @@ void keys_remove(struct key **table, struct job *job)
 
 struct job *keys_find_joinable(struct key *table, ProtobufCBinaryData text)
 {
-	const struct key *key = find(table, text);
+	const struct key *key = keys_find(table, text);
 	const struct job_extra *extra;
 
 	if (key)

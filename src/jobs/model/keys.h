@@ -14,6 +14,9 @@ bool keys_add(struct key **table, ProtobufCBinaryData text, struct job *job);
 /* Harmless if the job has no key. */
 void keys_remove(struct key **table, struct job *job);
 
+/* NULL if no job has it. */
+struct key *keys_find(struct key *table, ProtobufCBinaryData text);
+
 /* The latest job with that key which is not on its way out, or NULL. */
 struct job *keys_find_joinable(struct key *table, ProtobufCBinaryData text);
 

@@ -6,6 +6,7 @@ enum obstacle {
 	OBSTACLE_NONE,
 
 	/* The job's own. It is `waiting`, and stands in no lane. */
+	OBSTACLE_HOLD,
 	OBSTACLE_HANDLER, /* is not loaded, or not configured */
 	OBSTACLE_DEPENDENCY,
 	OBSTACLE_TIME,
@@ -21,10 +22,14 @@ enum obstacle {
 	OBSTACLE_WORKER_BUSY,  /* every place of its crew is taken */
 	OBSTACLE_WORKER_START, /* a place is free, but no process is ready */
 	OBSTACLE_WORKER_DOWN,  /* and the last could not start */
+	OBSTACLE_CHANGE,       /* to the lane's first job is on its way to the disk */
 	OBSTACLE_INPUT,	       /* is still on disk */
 	OBSTACLE_THREADS,
 };
 
 #define OBSTACLE_BIT(name) (1U << OBSTACLE_##name)
+
+/* What only the end of another attempt removes. */
+#define HELD_UP_BY_OTHERS OBSTACLE_BIT(SLOT)
 
 #endif

@@ -44,6 +44,8 @@ Vix__Progress *progress_of(const struct job *job, const Vix__Attempt *current, s
 		progress->retries_used = extra->retries_used;
 		progress->due_at = job_due_at(extra);
 		progress->crashes = extra->crashes;
+		progress->first_at = extra->first_at;
+		progress->extra_run = extra->extra_run;
 	}
 	return progress;
 }
@@ -69,6 +71,8 @@ bool progress_keep(struct job *job, const Vix__Progress *progress)
 	extra->retries_used = progress->retries_used;
 	job_set_due_at(extra, progress->due_at);
 	extra->crashes = progress->crashes;
+	extra->first_at = progress->first_at;
+	extra->extra_run = progress->extra_run;
 	extra->revived = progress->revived;
 	if (progress->attempt_count > 0 || progress->revived)
 		extra->deadline = 0;

@@ -31,6 +31,7 @@ struct queue *queue_new(ProtobufCBinaryData name, uint16_t number)
 		.chosen_slots = -1,
 		.overridden_slots = -1,
 	};
+	TAILQ_INIT(&queue->waiting);
 	memcpy(queue->name, name.data, MIN(name.len, (size_t)MAX_NAME_SIZE));
 	return queue;
 }
@@ -78,7 +79,7 @@ struct lane *queue_add_lane(struct queue *queue, struct lane_key key, uint16_t n
 	if (!lane)
 		return NULL;
 	*lane = (struct lane){.queue = queue, .key = key, .number = number};
-	for (size_t rank = 0; rank < PRIORITY_COUNT; rank++)
+	for (size_t rank = 0; rank < RANK_COUNT; rank++)
 		TAILQ_INIT(&lane->by_rank[rank]);
 	SLIST_INSERT_HEAD(&queue->lanes, lane, in_queue);
 	return lane;
@@ -87,7 +88,7 @@ struct lane *queue_add_lane(struct queue *queue, struct lane_key key, uint16_t n
 static bool stands_with(const struct job *other, const struct job *job)
 {
 	return other && job_is_in_lane(other) && other->lane == job->lane &&
-	       other->rank == job->rank;
+	       job_rank(other) == job_rank(job);
 }
 
 /* A job that comes back belongs beside the nearest of its list by id. There is one on each side. */
@@ -110,11 +111,26 @@ static void insert_between(struct job_list *list, struct job *job, struct job_in
 	}
 }
 
+/* Few jobs are put first, and the latest of them leads. */
+static void insert_among_first(struct job_list *list, struct job *job)
+{
+	struct job *next = TAILQ_FIRST(list);
+
+	while (next && job_comes_before(next, job))
+		next = TAILQ_NEXT(next, link);
+	if (next)
+		TAILQ_INSERT_BEFORE(next, job, link);
+	else
+		TAILQ_INSERT_TAIL(list, job, link);
+}
+
 void lane_insert(struct lane *lane, struct job *job, struct job_index *index)
 {
-	struct job_list *list = &lane->by_rank[job->rank];
+	struct job_list *list = &lane->by_rank[job_rank(job)];
 
-	if (TAILQ_EMPTY(list) || TAILQ_LAST(list, job_list)->id < job->id)
+	if (job_rank(job) == 0)
+		insert_among_first(list, job);
+	else if (TAILQ_EMPTY(list) || TAILQ_LAST(list, job_list)->id < job->id)
 		TAILQ_INSERT_TAIL(list, job, link);
 	else if (job->id < TAILQ_FIRST(list)->id)
 		TAILQ_INSERT_HEAD(list, job, link);
@@ -126,7 +142,7 @@ void lane_insert(struct lane *lane, struct job *job, struct job_index *index)
 
 void lane_remove(struct lane *lane, struct job *job)
 {
-	TAILQ_REMOVE(&lane->by_rank[job->rank], job, link);
+	TAILQ_REMOVE(&lane->by_rank[job_rank(job)], job, link);
 	if (--lane->length == 0)
 		LIST_REMOVE(lane, among_occupied);
 }
@@ -135,7 +151,7 @@ struct job *lane_next(const struct lane *lane, const struct job *job)
 {
 	struct job *next = job ? TAILQ_NEXT(job, link) : NULL;
 
-	for (size_t rank = job ? job->rank + 1U : 0; !next && rank < PRIORITY_COUNT; rank++)
+	for (size_t rank = job ? job_rank(job) + 1U : 0; !next && rank < RANK_COUNT; rank++)
 		next = TAILQ_FIRST(&lane->by_rank[rank]);
 	return next;
 }

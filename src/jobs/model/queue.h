@@ -1,5 +1,5 @@
 /*
- * A queue holds its queued jobs by priority, then oldest first. They stand in lanes. The jobs of a
+ * A queue holds its queued jobs by rank, then oldest first. They stand in lanes. The jobs of a
  * lane all need the same things to start, so if its first job cannot, none of them is looked at.
  */
 #ifndef JOBS_MODEL_QUEUE_H
@@ -22,7 +22,7 @@ struct lane {
 	SLIST_ENTRY(lane) in_queue;
 	LIST_ENTRY(lane) among_occupied; /* while it has a length */
 	size_t length;
-	struct job_list by_rank[PRIORITY_COUNT];
+	struct job_list by_rank[RANK_COUNT];
 
 	uint64_t blocked_in; /* the last pass of the dispatcher in which its first job was stuck */
 	size_t ahead_count;  /* its runs whose starts were recorded ahead */
@@ -32,11 +32,13 @@ struct lane {
 struct queue {
 	char name[MAX_NAME_SIZE + 1];
 	uint16_t number;
-	bool configured;
-	bool retired;  /* unseen by clients; its number stays, for the history */
+	bool configured;       /* at some time since vixd began */
+	bool in_configuration; /* as it is now */
+	bool retired;	       /* unseen by clients; its number stays, for the history */
 	bool arriving; /* a request that would bring it out of that is on its way to the disk */
 	bool paused;
-	char **launcher; /* one allocation, or NULL */
+	uint32_t edit_count; /* of the requests under way that move jobs into it */
+	char **launcher;     /* one allocation, or NULL */
 
 	/* Each of these is negative if it was not given. */
 	int64_t configured_slots;
@@ -44,8 +46,9 @@ struct queue {
 	int64_t overridden_slots; /* the configured ones at the time of that choice */
 
 	uint64_t in_state[STATE_COUNT];
-	uint64_t slots_taken; /* run/receipt.c keeps these two */
-	uint64_t slots_busy;  /* the same, but without the jobs that wait for others */
+	uint64_t slots_taken;	 /* run/receipt.c keeps these two */
+	uint64_t slots_busy;	 /* the same, but without the jobs that wait for others */
+	struct job_list waiting; /* without those that have a verdict */
 	SLIST_HEAD(, lane) lanes;
 	LIST_HEAD(, lane) occupied;
 };
@@ -72,7 +75,11 @@ struct job *lane_next(const struct lane *lane, const struct job *job);
 
 static inline bool job_comes_before(const struct job *one, const struct job *other)
 {
-	return one->rank != other->rank ? one->rank < other->rank : one->id < other->id;
+	if (job_rank(one) != job_rank(other))
+		return job_rank(one) < job_rank(other);
+	if (job_rank(one) == 0 && one->extra->first_at != other->extra->first_at)
+		return one->extra->first_at > other->extra->first_at;
+	return one->id < other->id;
 }
 
 #endif

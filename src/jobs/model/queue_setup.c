@@ -180,18 +180,19 @@ static bool plan_add(struct plan *plan, struct queues *queues,
 	return planned->launcher || problem_no_memory(problem);
 }
 
-static bool is_in_use(const struct queue *queue)
+bool queue_is_in_use(const struct queue *queue)
 {
 	return queue->in_state[STATE(WAITING)] || queue->in_state[STATE(QUEUED)] ||
-	       queue->in_state[STATE(RUNNING)];
+	       queue->in_state[STATE(RUNNING)] || queue->edit_count > 0;
 }
 
 /* A queue that has left the configuration goes on as it was while it may have jobs. */
 static void apply(struct queue *queue, struct planned_queue *planned, bool jobs_are_arriving)
 {
+	queue->in_configuration = planned != NULL;
 	if (!planned) {
 		if (queue->configured && queue->chosen_slots < 0 && !jobs_are_arriving)
-			queue->retired = !is_in_use(queue);
+			queue->retired = !queue_is_in_use(queue);
 		return;
 	}
 	if (overrules(planned->slots, queue->overridden_slots))

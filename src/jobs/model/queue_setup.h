@@ -25,6 +25,9 @@ void queue_choose_slots(struct queue *queue, const struct stored_queue *stored);
 bool queue_store_change(struct database *database, struct stored_queue *stored, bool of_slots,
 			struct problem *problem);
 
+/* Whether it has accepted jobs that are unfinished, or an edit is bringing some. */
+bool queue_is_in_use(const struct queue *queue);
+
 /* The queue of a stored job. If that has gone it is made again, paused. NULL on failure. */
 struct queue *queues_restore(struct queues *queues, ProtobufCBinaryData name,
 			     struct problem *problem);

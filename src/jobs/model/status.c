@@ -31,6 +31,7 @@ char *status_explain_cause(const struct job *job, struct arena *arena)
 		[CAUSE_STOP] = "vixd was told to stop before the job could start",
 		[CAUSE_CRASHES] = "vixd went down twice while only this call was running",
 		[CAUSE_DAMAGE] = "its work is missing from the store",
+		[CAUSE_MEMORY] = "vixd ran out of memory while it changed the job; retry it",
 	};
 
 	if (job->cause == CAUSE_DEPENDENCY)
@@ -44,11 +45,16 @@ static Vix__Job *unpack_description(ProtobufCBinaryData description, struct aren
 	return vix__job__unpack(&arena->allocator, description.len, description.data);
 }
 
-ProtobufCBinaryData status_label_of(ProtobufCBinaryData description, struct arena *arena)
+/* The values may be secrets. */
+static void keep_only_names(Vix__Command *command)
 {
-	const Vix__Job *job = unpack_description(description, arena);
+	for (size_t i = 0; i < command->n_variables; i++) {
+		ProtobufCBinaryData *variable = &command->variables[i];
+		const uint8_t *sign =
+			variable->len ? memchr(variable->data, '=', variable->len) : NULL;
 
-	return job && job->options ? job->options->label : bytes_of(NULL, 0);
+		variable->len = sign ? (size_t)(sign - variable->data) : 0;
+	}
 }
 
 /* What is damaged is left out, so that the rest can still be shown. */
@@ -65,7 +71,9 @@ Vix__Status *status_new(const struct stored_job *job, const Vix__Progress *progr
 	status->submitted_at = job->submitted_at;
 	status->job = unpack_description(job->work.description, arena);
 	if (status->job && status->job->command)
-		status->job->command->n_variables = 0;
+		keep_only_names(status->job->command);
+	if (status->job && status->job->options) /* only an unfinished job can say if it is held */
+		status->job->options->hold = false;
 	if (last) {
 		status->n_attempts = extent == ALL_ATTEMPTS ? progress->n_attempts : 1;
 		status->attempts = progress->attempts + progress->n_attempts - status->n_attempts;

@@ -32,7 +32,4 @@ char *status_say(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 /* The sentence for the job's cause. */
 char *status_explain_cause(const struct job *job, struct arena *arena);
 
-/* Empty if there is none, or the arena ran out. */
-ProtobufCBinaryData status_label_of(ProtobufCBinaryData description, struct arena *arena);
-
 #endif

@@ -65,17 +65,43 @@ struct job *job_find(const struct model *model, uint64_t id)
 	return job && !job_is_new(job) ? job : NULL;
 }
 
+/* Into the list of its queue that goes with its state, if there is one, and out of it. */
+static void link_job(struct model *model, struct job *job)
+{
+	if (job->state == STATE(QUEUED))
+		lane_insert(job_lane(model, job), job, &model->table->index);
+	else if (job->state == STATE(WAITING))
+		TAILQ_INSERT_TAIL(&job_queue(model, job)->waiting, job, link);
+}
+
+static void unlink_job(struct model *model, struct job *job)
+{
+	if (job_is_in_lane(job))
+		lane_remove(job_lane(model, job), job);
+	else if (job->state == STATE(WAITING) && !job->verdict)
+		TAILQ_REMOVE(&job_queue(model, job)->waiting, job, link);
+}
+
+void job_leave_queue(struct model *model, struct job *job)
+{
+	unlink_job(model, job);
+	job_queue(model, job)->in_state[job->state]--;
+}
+
+void job_enter_queue(struct model *model, struct job *job)
+{
+	job_queue(model, job)->in_state[job->state]++;
+	if (!job->verdict)
+		link_job(model, job);
+}
+
 void job_move(struct model *model, struct job *job, Vix__State state)
 {
 	struct job_table *table = model->table;
 	struct lane *lane = job_lane(model, job);
 
 	assert(legal_moves[job->state] & (1U << state));
-	if (job_is_in_lane(job))
-		lane_remove(lane, job);
-	if (state == STATE(QUEUED))
-		lane_insert(lane, job, &table->index);
-
+	unlink_job(model, job);
 	if (job_is_new(job)) {
 		model->metrics->submitted++;
 		table->unsettled--;
@@ -86,6 +112,7 @@ void job_move(struct model *model, struct job *job, Vix__State state)
 	table->in_state[state]++;
 	lane->queue->in_state[state]++;
 	job->state = state & 0xf;
+	link_job(model, job);
 }
 
 static void conclude(struct model *model, struct job_list *list, struct job *job,
@@ -93,8 +120,7 @@ static void conclude(struct model *model, struct job_list *list, struct job *job
 {
 	if (state_is_final(job->verdict))
 		return;
-	if (job_is_in_lane(job))
-		lane_remove(job_lane(model, job), job);
+	unlink_job(model, job);
 	if (!job->verdict) {
 		TAILQ_INSERT_TAIL(list, job, link);
 		model->table->unsettled++;
@@ -117,8 +143,7 @@ void job_conclude_in_bulk(struct model *model, struct job *job, Vix__State verdi
 
 void job_clear_verdict(struct model *model, struct job *job)
 {
-	if (job->state == STATE(QUEUED))
-		lane_insert(job_lane(model, job), job, &model->table->index);
 	job->verdict = STATE(UNSPECIFIED);
+	link_job(model, job);
 	model->table->unsettled--;
 }

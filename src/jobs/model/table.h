@@ -10,8 +10,9 @@
 struct job_table {
 	struct job_index index;
 	struct key *keys;
+	void *labels;
 	uint64_t in_state[STATE_COUNT]; /* for a final state, since the process began */
-	uint64_t unsettled;		/* jobs that are new or have a verdict */
+	uint64_t unsettled;		/* jobs that are new, have a verdict or are changing */
 
 	/* Jobs whose verdict has yet to be carried out. */
 	struct job_list concluded;
@@ -36,6 +37,10 @@ void table_remove(struct job_table *table, struct job *job);
 
 /* An accepted job, or NULL. */
 struct job *job_find(const struct model *model, uint64_t id);
+
+/* Between these two an accepted job may be given another lane or rank. */
+void job_leave_queue(struct model *model, struct job *job);
+void job_enter_queue(struct model *model, struct job *job);
 
 /* The only way in which a state changes. */
 void job_move(struct model *model, struct job *job, Vix__State state);

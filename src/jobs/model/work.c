@@ -145,7 +145,8 @@ static ProtobufCBinaryData what_was_asked(ProtobufCBinaryData description, struc
 		job->command->creation_mask_case = VIX__COMMAND__CREATION_MASK__NOT_SET;
 	}
 	if (job->options)
-		job->options->replace = job->options->once = job->options->allow_after_stop = false;
+		job->options->replace = job->options->once = job->options->allow_after_stop =
+			job->options->hold = false;
 	return bytes_of(packed, vix__job__pack(job, packed));
 }
 

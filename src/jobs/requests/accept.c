@@ -1,6 +1,4 @@
 /* Checks a request for a job, and makes the job. */
-#include <inttypes.h>
-
 #include "base/io.h"
 #include "jobs/lifecycle/setup.h"
 #include "jobs/model/handlers.h"
@@ -37,35 +35,12 @@ struct application {
 static bool check_names(const struct model *model, struct application *application,
 			struct refusal *refusal)
 {
-	ProtobufCBinaryData name = application->request->handler;
+	const ProtobufCBinaryData name = application->request->handler;
 
-	if (name.len > 0 && (!(application->handler = handlers_find(model->handlers, name)) ||
-			     application->handler->retired)) {
-		name.len = MIN(name.len, (size_t)MAX_NAME_SIZE);
-		return refusal_invalid(refusal,
-				       "there is no handler '%.*s'; 'vixctl handlers' lists them",
-				       BYTES_FORMAT(name));
-	}
+	if (name.len > 0 && !(application->handler = check_handler(model, name, refusal)))
+		return false;
 	application->queue = check_queue(model, queue_name_of(application->request), refusal);
 	return application->queue != NULL;
-}
-
-static bool check_needed(const struct model *model, const Vix__Options *options,
-			 struct refusal *refusal)
-{
-	for (size_t i = 0; i < options->n_after; i++) {
-		const uint64_t id = options->after[i];
-		const struct job *needed = index_find(&model->table->index, id);
-
-		if (!ids_were_issued(model->ids, id) || (needed && job_is_new(needed)))
-			return refusal_unissued(refusal, id);
-		if (needed && job_is_periodic(needed))
-			return refusal_invalid(refusal,
-					       "job %" PRIu64 " has --every and never completes; "
-					       "leave it out of --after",
-					       id);
-	}
-	return true;
 }
 
 static bool check(const struct model *model, struct application *application,

@@ -7,11 +7,18 @@
 #include "jobs/model/table.h"
 #include "jobs/requests/checks.h"
 #include "jobs/requests/requests.h"
+#include "jobs/requests/search.h"
 #include "jobs/requests/tally.h"
 #include "jobs/run/run.h"
 
+enum {
+	SELECTED_IN_A_STEP = 8192
+};
+
 struct cancelling {
 	struct tally tally;
+	struct search search;
+	bool force;
 	struct ending_waiter waiter;
 	bool needs_store;
 };
@@ -72,7 +79,7 @@ static void commit(struct ending_waiter *waiter, bool flushed)
 		step_taken(&tally->task, NULL);
 }
 
-static struct cancelling *cancelling_new(struct ticket *ticket, const uint64_t *ids, size_t count)
+static struct cancelling *cancelling_new(struct ticket *ticket, const Vix__Cancel *request)
 {
 	CLEANUP(free_scoped) struct cancelling *cancelling = malloc(sizeof(*cancelling));
 
@@ -80,34 +87,75 @@ static struct cancelling *cancelling_new(struct ticket *ticket, const uint64_t *
 		ticket_refuse_memory(ticket);
 		return NULL;
 	}
-	*cancelling = (struct cancelling){.waiter = {.resume = commit}};
-	return tally_init(&cancelling->tally, ticket, ids, count) ? TAKE(cancelling) : NULL;
+	*cancelling = (struct cancelling){.force = request->force, .waiter = {.resume = commit}};
+	if (!tally_init(&cancelling->tally, ticket, request->ids, request->n_ids,
+			request->selection))
+		return NULL;
+	return TAKE(cancelling);
 }
 
-static void cancel_entry(struct cancelling *cancelling, struct tally_entry *entry,
-			 struct cancellation how)
+/* Returns whether it was still to be had. */
+static bool cancel_job(struct cancelling *cancelling, uint64_t id, bool in_bulk)
 {
+	const struct cancellation how = {CAUSE_CANCEL, cancelling->force, in_bulk};
 	struct service *service = cancelling->tally.ticket->service;
-	struct job *job = job_find(service->model, entry->id);
+	struct job *job = job_find(service->model, id);
 
 	cancelling->needs_store |= !job || job_is_durable(job);
 	if (!job || (state_is_final(job->verdict) && job->verdict != STATE(CANCELLED)))
-		return;
-	cancelling->waiter.for_bulk |= how.in_bulk || state_is_final(job->verdict);
+		return false;
+	cancelling->waiter.for_bulk |= in_bulk || state_is_final(job->verdict);
 	cancelling->tally.cut_short |= !job_cancel(service->lifecycle, job, how);
 	cancelling->tally.message.count++;
-	entry->done = true;
+	return true;
+}
+
+/*
+ * The newest go first, so that between two steps none of the jobs starts in a slot that another has
+ * left, or is skipped for another. Within a step ids rise, which lets jobs share their writes.
+ */
+static void cancel_selected(struct store_task *task, const struct store_failure *failure UNUSED)
+{
+	struct cancelling *cancelling = CONTAINER_OF(task, struct cancelling, tally.task);
+	struct service *service = cancelling->tally.ticket->service;
+	uint64_t ids[SELECTED_IN_A_STEP];
+	size_t count = 0;
+
+	for (const struct job *job; count < SELECTED_IN_A_STEP && !service->model->closed &&
+				    (job = search_next(&cancelling->search));)
+		ids[count++] = job->id;
+
+	const bool in_bulk = cancelling->tally.message.count + count > BULK_STEP;
+
+	while (count > 0)
+		cancel_job(cancelling, ids[--count], in_bulk);
+	if (cancelling->search.position.at_end || service->model->closed) {
+		endings_await(service->lifecycle, &cancelling->waiter);
+		return;
+	}
+	*task = (struct store_task){.mode = STORE_READ, .done = cancel_selected};
+	store_submit(service->model->store, task);
 }
 
 void jobs_cancel(struct ticket *ticket, const Vix__Cancel *request)
 {
-	struct cancelling *cancelling = cancelling_new(ticket, request->ids, request->n_ids);
-	const struct cancellation how = {CAUSE_CANCEL, request->force, request->n_ids > BULK_STEP};
+	struct cancelling *cancelling = cancelling_new(ticket, request);
 
 	if (!cancelling)
 		return;
-	for (size_t i = 0; i < cancelling->tally.entry_count; i++)
-		cancel_entry(cancelling, &cancelling->tally.entries[i], how);
+
+	struct tally *tally = &cancelling->tally;
+
+	if (tally->selects) {
+		search_begin(&cancelling->search, ticket->service, &tally->selection,
+			     &tally->arena);
+		cancelling->search.newest_first = true;
+		cancel_selected(&tally->task, NULL);
+		return;
+	}
+	for (size_t i = 0; i < tally->entry_count; i++)
+		tally->entries[i].done = cancel_job(cancelling, tally->entries[i].id,
+						    tally->entry_count > BULK_STEP);
 	endings_await(ticket->service->lifecycle, &cancelling->waiter);
 }
 
@@ -131,7 +179,7 @@ void jobs_clear(struct ticket *ticket, const Vix__Clear *request)
 		return;
 	}
 
-	struct cancelling *cancelling = cancelling_new(ticket, NULL, 0);
+	struct cancelling *cancelling = cancelling_new(ticket, &(Vix__Cancel)VIX__CANCEL__INIT);
 	size_t position = index_position(&model->table->index, 0);
 	struct job *job;
 

@@ -1,7 +1,9 @@
 #include "jobs/requests/checks.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
+#include "jobs/model/handlers.h"
 #include "jobs/model/ids.h"
 #include "jobs/model/phase.h"
 #include "jobs/model/queues.h"
@@ -38,6 +40,13 @@ bool check_room(const struct model *model, struct refusal *refusal)
 	return true;
 }
 
+bool check_id_count(size_t count, struct refusal *refusal)
+{
+	return count <= MAX_IDS ||
+	       refusal_set(refusal, ERROR_CODE(LIMIT), "a request names at most %d jobs; split it",
+			   MAX_IDS);
+}
+
 static void refuse_queue(const struct queues *queues, ProtobufCBinaryData name,
 			 struct refusal *refusal)
 {
@@ -64,6 +73,36 @@ struct queue *check_queue(const struct model *model, ProtobufCBinaryData name,
 		return queue;
 	refuse_queue(model->queues, name, refusal);
 	return NULL;
+}
+
+const struct handler *check_handler(const struct model *model, ProtobufCBinaryData name,
+				    struct refusal *refusal)
+{
+	const struct handler *handler = handlers_find(model->handlers, name);
+
+	if (handler && !handler->retired)
+		return handler;
+	name.len = MIN(name.len, (size_t)MAX_NAME_SIZE);
+	refusal_invalid(refusal, "there is no handler '%.*s'; 'vixctl handlers' lists them",
+			BYTES_FORMAT(name));
+	return NULL;
+}
+
+bool check_needed(const struct model *model, const Vix__Options *options, struct refusal *refusal)
+{
+	for (size_t i = 0; i < options->n_after; i++) {
+		const uint64_t id = options->after[i];
+		const struct job *needed = index_find(&model->table->index, id);
+
+		if (!ids_were_issued(model->ids, id) || (needed && job_is_new(needed)))
+			return refusal_unissued(refusal, id);
+		if (needed && job_is_periodic(needed))
+			return refusal_invalid(refusal,
+					       "job %" PRIu64 " has --every and never completes; "
+					       "leave it out of --after",
+					       id);
+	}
+	return true;
 }
 
 bool refusal_unissued(struct refusal *refusal, uint64_t id)

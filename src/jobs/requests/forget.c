@@ -1,17 +1,17 @@
-/* `forget`, in steps: of the jobs that are named, or of the records by rising id. */
+/* `forget`, in steps: of the jobs that are named, and then of the selected records by rising id. */
 #include "base/cleanup.h"
 #include "jobs/model/history.h"
-#include "jobs/model/ids.h"
 #include "jobs/model/job.h"
 #include "jobs/requests/requests.h"
 #include "jobs/requests/tally.h"
 
 struct forgetting {
-	struct tally tally;
-	uint64_t last_id;  /* with --finished: of the records that are gone */
-	uint64_t below_id; /* and a bound, so that it ends while jobs go on finishing */
+	struct tally tally; /* with a selection, its entries are the calls in the history */
+	bool everything;
+	struct record_position position;
 
 	/* Each try of a step makes these afresh. */
+	struct record_position reached;
 	uint64_t removed;
 	size_t count;
 	uint64_t ids[TALLY_STEP];
@@ -22,8 +22,6 @@ static bool note_record(void *data, const struct stored_job *job,
 {
 	struct forgetting *forgetting = data;
 
-	if (job->id >= forgetting->below_id)
-		return false;
 	forgetting->ids[forgetting->count++] = job->id;
 	return forgetting->count < TALLY_STEP;
 }
@@ -31,12 +29,14 @@ static bool note_record(void *data, const struct stored_job *job,
 static bool choose_records(struct forgetting *forgetting, struct database *database,
 			   struct problem *problem)
 {
-	const struct record_filter all = {.states = FINAL_STATES, .above_id = forgetting->last_id};
 	struct tally *tally = &forgetting->tally;
 
 	forgetting->count = 0;
-	if (forgetting->below_id)
-		return database_visit_records(database, &all, note_record, forgetting, problem);
+	forgetting->reached = forgetting->position;
+	if (tally->selects && tally->step_start == tally->step_end)
+		return database_visit_records(database, &tally->selection.filter,
+					      &forgetting->reached, note_record, forgetting,
+					      problem);
 	for (size_t i = tally->step_start; i < tally->step_end; i++) {
 		struct tally_entry *entry = &tally->entries[i];
 
@@ -51,8 +51,9 @@ static bool choose_records(struct forgetting *forgetting, struct database *datab
 
 static bool is_last_step(const struct forgetting *forgetting)
 {
-	return forgetting->below_id ? forgetting->count < TALLY_STEP
-				    : forgetting->tally.step_end == forgetting->tally.entry_count;
+	const struct tally *tally = &forgetting->tally;
+
+	return tally->selects ? forgetting->reached.at_end : tally->step_end == tally->entry_count;
 }
 
 static bool take_step(struct store_task *task, struct database *database, struct problem *problem)
@@ -70,20 +71,18 @@ static bool take_step(struct store_task *task, struct database *database, struct
 	if (!is_last_step(forgetting))
 		return true;
 	database_request_scrub(database);
-	return !forgetting->below_id || database_remove_completions(database, problem);
+	return !forgetting->everything || database_remove_completions(database, problem);
 }
 
 /* Returns whether there is another step. */
 static bool note_step(struct forgetting *forgetting, struct model *model)
 {
 	struct tally *tally = &forgetting->tally;
+	const bool last = is_last_step(forgetting);
 
 	tally->message.count += forgetting->removed;
-	if (forgetting->below_id && !is_last_step(forgetting)) {
-		forgetting->last_id = forgetting->ids[TALLY_STEP - 1];
-		return true;
-	}
-	if (forgetting->below_id)
+	forgetting->position = forgetting->reached;
+	if (last && forgetting->everything)
 		tally->message.count += history_forget(model->history, 0);
 	for (size_t i = tally->step_start; i < tally->step_end; i++) {
 		const struct tally_entry *entry = &tally->entries[i];
@@ -91,10 +90,11 @@ static bool note_step(struct forgetting *forgetting, struct model *model)
 
 		if (in_history && !entry->done)
 			tally->message.count++;
-		else if (!entry->done)
+		else if (!entry->done && !tally->selects)
 			tally_refuse(tally, entry, "has not finished; cancel it first");
 	}
-	return tally_next_step(tally);
+	tally_next_step(tally);
+	return !last;
 }
 
 static void step_taken(struct store_task *task, const struct store_failure *failure)
@@ -112,11 +112,44 @@ static void step_taken(struct store_task *task, const struct store_failure *fail
 	free(forgetting);
 }
 
+static bool name_selected_calls(struct tally *tally, const struct history *history)
+{
+	CLEANUP(free_scoped) uint64_t *ids = calloc(history->length + 1, sizeof(*ids));
+	size_t count = 0;
+
+	for (size_t age = 0; ids && age < history->length; age++) {
+		const struct past_call *call = history_at(history, age);
+
+		if (call && selection_takes_call(&tally->selection, call))
+			ids[count++] = call->id;
+	}
+	return ids && tally_name(tally, ids, count);
+}
+
+static bool prepare(struct forgetting *forgetting, struct ticket *ticket,
+		    const Vix__Forget *request)
+{
+	struct tally *tally = &forgetting->tally;
+
+	if (!tally_init(tally, ticket, request->ids, request->n_ids, request->selection))
+		return false;
+	if (tally->selects && !name_selected_calls(tally, ticket->service->model->history)) {
+		arena_release(&tally->arena);
+		ticket_refuse_memory(ticket);
+		return false;
+	}
+	if (request->finished) {
+		forgetting->everything = tally->selects = true;
+		tally->selection.filter.states = FINAL_STATES;
+	}
+	tally->task =
+		(struct store_task){.mode = STORE_WRITE, .run = take_step, .done = step_taken};
+	return true;
+}
+
 void jobs_forget(struct ticket *ticket, const Vix__Forget *request)
 {
-	struct model *model = ticket->service->model;
-
-	if (request->finished && request->n_ids > 0) {
+	if (request->finished && (request->n_ids > 0 || request->selection)) {
 		ticket_refuse(ticket, ERROR_CODE(INVALID_ARGUMENT),
 			      "give ids or --finished, not both");
 		return;
@@ -126,10 +159,6 @@ void jobs_forget(struct ticket *ticket, const Vix__Forget *request)
 
 	if (!forgetting)
 		ticket_refuse_memory(ticket);
-	if (!forgetting || !tally_init(&forgetting->tally, ticket, request->ids, request->n_ids))
-		return;
-	forgetting->below_id = request->finished ? model->ids->next : 0;
-	forgetting->tally.task =
-		(struct store_task){.mode = STORE_WRITE, .run = take_step, .done = step_taken};
-	store_submit(model->store, &TAKE(forgetting)->tally.task);
+	else if (prepare(forgetting, ticket, request))
+		store_submit(ticket->service->model->store, &TAKE(forgetting)->tally.task);
 }

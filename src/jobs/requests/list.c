@@ -1,97 +1,88 @@
 /*
- * `list`. Jobs are in three places: the index, the history and the store. Each gives at most a
- * page, and the three are merged. Memory is read first, so a job that finishes meanwhile is seen
- * twice, and never missed.
+ * `list`. Jobs are in three places: the index, the store and the history. Each gives at most a
+ * page, and the three are merged. The first two are searched in steps, and the store only as far as
+ * the index has been. So a job that finishes meanwhile is seen twice, and never missed.
  */
 #include "base/cleanup.h"
-#include "jobs/model/queues.h"
-#include "jobs/model/table.h"
-#include "jobs/model/work.h"
-#include "jobs/requests/checks.h"
 #include "jobs/requests/live_status.h"
 #include "jobs/requests/requests.h"
-#include "proto/bytes.h"
+#include "jobs/requests/search.h"
 
 enum {
 	SOURCE_COUNT = 3,
 	PAGE_BYTES = 4 << 20, /* a page ends with the job that passes this */
 };
 
+/* What one of the three places has given. */
+struct source {
+	size_t count;
+	size_t bytes;
+	bool full;
+};
+
 struct listing {
 	struct store_task task;
 	struct ticket *ticket;
 	struct arena arena;
-	struct record_filter filter;
-	const struct queue *queue;
+	struct selection selection;
 	size_t limit;
+	bool brief;
+
+	struct search search;
+	struct record_filter searched; /* the selection, as far as the search has come */
+	struct record_position position;
+	struct source unfinished, records, history;
 
 	Vix__Status **found;
 	size_t count;
-	size_t source_count; /* of the source that is being read, as are the bytes */
-	size_t source_bytes;
 	uint64_t horizon; /* above this id some source has jobs that it did not give */
 };
 
-static void begin_source(struct listing *listing)
+static bool is_paged(const struct listing *listing)
 {
-	listing->source_count = listing->source_bytes = 0;
+	return listing->selection.filter.order == BY_RISING_ID;
 }
 
 /* Returns whether the source may give more. */
-static bool take(struct listing *listing, Vix__Status *status)
+static bool take(struct listing *listing, struct source *source, Vix__Status *status)
 {
 	if (!status)
 		return false;
 	listing->found[listing->count++] = status;
-	listing->source_bytes += vix__status__get_packed_size(status);
-	if (++listing->source_count < listing->limit && listing->source_bytes < PAGE_BYTES)
-		return true;
-	listing->horizon = MIN(listing->horizon, status->id);
-	return false;
+	source->bytes += listing->brief ? 0 : vix__status__get_packed_size(status);
+	source->full = ++source->count == listing->limit || source->bytes >= PAGE_BYTES;
+	if (source->full && is_paged(listing))
+		listing->horizon = MIN(listing->horizon, status->id);
+	return !source->full;
 }
 
-static bool matches(const struct listing *listing, Vix__State state, uint16_t queue,
-		    ProtobufCBinaryData description)
+static Vix__Status *brief_status(struct listing *listing, uint64_t id, Vix__State state,
+				 int64_t finished_at)
 {
-	const ProtobufCBinaryData label = listing->filter.label;
+	Vix__Status *status = arena_message(&listing->arena, &vix__status__descriptor);
 
-	if (!(listing->filter.states & (1U << state)) ||
-	    (listing->queue && listing->queue->number != queue))
-		return false;
-	if (label.len == 0)
-		return true;
-	if (description.len == 0 ||
-	    !memmem(description.data, description.len, label.data, label.len))
-		return false;
-
-	SCRATCH(arena);
-
-	return bytes_equal(status_label_of(description, &arena), label);
-}
-
-static void read_index(struct listing *listing, struct model *model)
-{
-	const uint64_t *counts = listing->queue ? listing->queue->in_state : model->table->in_state;
-	const unsigned wanted = listing->filter.states & UNFINISHED_STATES;
-	const unsigned states = wanted | (wanted & STATE_BIT(QUEUED) ? STATE_BIT(RUNNING) : 0);
-	size_t position = index_position(&model->table->index, listing->filter.above_id + 1);
-	uint64_t unseen = 0; /* so that a few running jobs are found without reading a backlog */
-	const struct job *job;
-
-	for (size_t state = 0; state < STATE_COUNT; state++)
-		unseen += states & (1U << state) ? counts[state] : 0;
-	begin_source(listing);
-	while (unseen > 0 && (job = index_next(&model->table->index, &position))) {
-		if (!(states & (1U << job->state)) ||
-		    (listing->queue && listing->queue->number != job_queue(model, job)->number))
-			continue;
-		unseen--;
-		if (matches(listing, job_visible_state(job), job_queue(model, job)->number,
-			    work_pieces(model, job).description) &&
-		    !take(listing, status_of_job(listing->ticket->service, job, LAST_ATTEMPT,
-						 &listing->arena)))
-			return;
+	if (status) {
+		status->id = id;
+		status->state = state;
+		status->finished_at = finished_at;
 	}
+	return status;
+}
+
+static bool has_read_index(const struct listing *listing)
+{
+	return listing->search.position.at_end || listing->search.position.id >= listing->horizon;
+}
+
+static void read_index(struct listing *listing)
+{
+	for (const struct job *job;
+	     !has_read_index(listing) && (job = search_next(&listing->search));)
+		if (!take(listing, &listing->unfinished,
+			  listing->brief ? brief_status(listing, job->id, job_visible_state(job), 0)
+					 : status_of_job(listing->ticket->service, job,
+							 LAST_ATTEMPT, &listing->arena)))
+			return;
 }
 
 static int compare_calls(const void *one, const void *other)
@@ -99,12 +90,19 @@ static int compare_calls(const void *one, const void *other)
 	const struct past_call *const *first = one;
 	const struct past_call *const *second = other;
 
-	return ((*first)->id > (*second)->id) - ((*first)->id < (*second)->id);
+	return ids_compare(&(*first)->id, &(*second)->id);
 }
 
-static void read_history(struct listing *listing, const struct model *model)
+static Vix__Status *describe_call(struct listing *listing, const struct past_call *call)
 {
-	const struct history *history = model->history;
+	if (listing->brief)
+		return brief_status(listing, call->id, call->state, call->finished_at);
+	return status_of_past_call(listing->ticket->service->model, call, &listing->arena);
+}
+
+static void read_history(struct listing *listing)
+{
+	const struct history *history = listing->ticket->service->model->history;
 	const struct past_call **calls =
 		arena_allocate(&listing->arena, history->length * sizeof(struct past_call *));
 	size_t count = 0;
@@ -114,15 +112,13 @@ static void read_history(struct listing *listing, const struct model *model)
 	for (size_t age = 0; age < history->length; age++) {
 		const struct past_call *call = history_at(history, age);
 
-		if (call && call->id > listing->filter.above_id &&
-		    matches(listing, call->state, call->queue, call->description))
+		if (call && selection_takes_call(&listing->selection, call))
 			calls[count++] = call;
 	}
-	if (listing->filter.order == BY_RISING_ID)
+	if (is_paged(listing))
 		qsort(calls, count, sizeof(struct past_call *), compare_calls);
-	begin_source(listing);
 	for (size_t i = 0; i < count; i++)
-		if (!take(listing, status_of_past_call(model, calls[i], &listing->arena)))
+		if (!take(listing, &listing->history, describe_call(listing, calls[i])))
 			return;
 }
 
@@ -131,7 +127,10 @@ static bool take_record(void *data, const struct stored_job *job,
 {
 	struct listing *listing = data;
 
-	return take(listing, status_of_record(job, ending, LAST_ATTEMPT, &listing->arena));
+	return take(listing, &listing->records,
+		    listing->brief
+			    ? brief_status(listing, job->id, ending->state, ending->finished_at)
+			    : status_of_record(job, ending, LAST_ATTEMPT, &listing->arena));
 }
 
 static bool read_records(struct store_task *task, struct database *database,
@@ -139,9 +138,9 @@ static bool read_records(struct store_task *task, struct database *database,
 {
 	struct listing *listing = CONTAINER_OF(task, struct listing, task);
 
-	listing->filter.states &= FINAL_STATES;
-	begin_source(listing);
-	return database_visit_records(database, &listing->filter, take_record, listing, problem);
+	return listing->records.full ||
+	       database_visit_records(database, &listing->searched, &listing->position, take_record,
+				      listing, problem);
 }
 
 /* Of two with the same id, the finished one comes first. */
@@ -150,9 +149,7 @@ static int by_rising_id(const void *one, const void *other)
 	const Vix__Status *first = *(Vix__Status *const *)one;
 	const Vix__Status *second = *(Vix__Status *const *)other;
 
-	if (first->id != second->id)
-		return first->id > second->id ? 1 : -1;
-	return (int)second->state - (int)first->state;
+	return ids_compare(&first->id, &second->id) ?: (int)second->state - (int)first->state;
 }
 
 static int last_finished_first(const void *one, const void *other)
@@ -167,7 +164,7 @@ static int last_finished_first(const void *one, const void *other)
 
 static Vix__Page merge(struct listing *listing)
 {
-	const bool paged = listing->filter.order == BY_RISING_ID;
+	const bool paged = is_paged(listing);
 	Vix__Status **found = listing->found;
 	Vix__Page page = VIX__PAGE__INIT;
 	size_t bytes = 0;
@@ -177,7 +174,7 @@ static Vix__Page merge(struct listing *listing)
 	      paged ? by_rising_id : last_finished_first);
 	for (; next < listing->count && page.n_jobs < listing->limit && bytes < PAGE_BYTES;
 	     next++) {
-		if (paged && found[next]->id > listing->horizon)
+		if (found[next]->id > listing->horizon)
 			break;
 		if (page.n_jobs > 0 && found[page.n_jobs - 1]->id == found[next]->id)
 			continue;
@@ -190,13 +187,17 @@ static Vix__Page merge(struct listing *listing)
 	return page;
 }
 
-static void answer(struct store_task *task, const struct store_failure *failure)
+static void listing_free(struct listing *listing)
 {
-	CLEANUP(free_scoped) struct listing *listing = CONTAINER_OF(task, struct listing, task);
+	arena_release(&listing->arena);
+	free(listing);
+}
 
-	if (failure) {
-		ticket_refuse_storage(listing->ticket, failure);
-	} else if (listing->arena.exhausted) {
+static void answer(struct listing *listing)
+{
+	if (listing->selection.filter.states & FINAL_STATES)
+		read_history(listing);
+	if (listing->arena.exhausted) {
 		ticket_refuse_memory(listing->ticket);
 	} else {
 		Vix__Page page = merge(listing);
@@ -205,31 +206,89 @@ static void answer(struct store_task *task, const struct store_failure *failure)
 		detail.page = &page;
 		ticket_answer(listing->ticket, &detail);
 	}
-	arena_release(&listing->arena);
+	listing_free(listing);
 }
 
-static bool check(struct listing *listing, const Vix__List *request, struct refusal *refusal)
+/* Even with no record to read, the way through the store lets the loop serve others. */
+static void take_step(struct listing *listing)
 {
-	struct record_filter *filter = &listing->filter;
-
-	for (size_t i = 0; i < request->n_states; i++) {
-		if (request->states[i] < STATE(WAITING) || request->states[i] > STATE(INTERRUPTED))
-			return refusal_invalid(refusal, "there is no state %d", request->states[i]);
-		filter->states |= 1U << request->states[i];
+	read_index(listing);
+	if (listing->arena.exhausted ||
+	    (has_read_index(listing) && !(listing->selection.filter.states & FINAL_STATES))) {
+		answer(listing);
+		return;
 	}
-	if (request->n_states == 0)
-		filter->states = UNFINISHED_STATES | FINAL_STATES;
+
+	const uint64_t last =
+		MIN(listing->horizon,
+		    listing->search.position.at_end ? UINT64_MAX : listing->search.position.id);
+
+	listing->searched = listing->selection.filter;
+	listing->searched.below_id = last == UINT64_MAX ? 0 : last + 1;
+	store_submit(listing->ticket->service->model->store, &listing->task);
+}
+
+static void step_taken(struct store_task *task, const struct store_failure *failure)
+{
+	struct listing *listing = CONTAINER_OF(task, struct listing, task);
+
+	if (failure) {
+		ticket_refuse_storage(listing->ticket, failure);
+		listing_free(listing);
+	} else if (has_read_index(listing) && (listing->records.full || listing->position.at_end)) {
+		answer(listing);
+	} else if (listing->ticket->abandoned) {
+		ticket_refuse_stopped(listing->ticket);
+		listing_free(listing);
+	} else {
+		take_step(listing);
+	}
+}
+
+/* In the request's own fields, a final `*` is part of the label. */
+static bool read_selection(struct listing *listing, const Vix__List *request,
+			   struct refusal *refusal)
+{
+	const struct model *model = listing->ticket->service->model;
+	struct record_filter *filter = &listing->selection.filter;
+	Vix__Selection own = VIX__SELECTION__INIT;
+
+	own.states = request->states;
+	own.n_states = request->n_states;
+	own.queue = request->queue;
+	own.label = request->label;
+	if (request->selection && selection_has_criteria(&own))
+		return refusal_invalid(refusal, "give the criteria within the selection alone");
+	if (!selection_read(&listing->selection, request->selection ?: &own, model, &listing->arena,
+			    refusal))
+		return false;
+	if (!request->selection && filter->label_is_prefix) {
+		filter->label_is_prefix = false;
+		filter->label.len++;
+	}
+	return true;
+}
+
+static bool prepare(struct listing *listing, const Vix__List *request, struct refusal *refusal)
+{
+	struct record_filter *filter = &listing->selection.filter;
+
+	if (!read_selection(listing, request, refusal))
+		return false;
+	if (request->latest && filter->id_count > 0)
+		return refusal_invalid(refusal, "ids are listed in order; leave 'latest' out");
 	if (request->latest) {
 		filter->states &= FINAL_STATES;
 		filter->order = LAST_FINISHED_FIRST;
 	}
 	filter->above_id = MIN(request->cursor, (uint64_t)INT64_MAX);
+	listing->brief = request->brief;
 	listing->limit = request->limit ? MIN(request->limit, MAX_PAGE_LENGTH) : MAX_PAGE_LENGTH;
-	if (request->queue.len == 0)
-		return true;
-	listing->queue = check_queue(listing->ticket->service->model, request->queue, refusal);
-	filter->queue = listing->queue ? listing->queue->name : NULL;
-	return listing->queue != NULL;
+	listing->found = arena_allocate(&listing->arena,
+					SOURCE_COUNT * listing->limit * sizeof(Vix__Status *));
+	search_begin(&listing->search, listing->ticket->service, &listing->selection,
+		     &listing->arena);
+	return !listing->arena.exhausted || refusal_no_memory(refusal);
 }
 
 void jobs_list(struct ticket *ticket, const Vix__List *request)
@@ -242,29 +301,15 @@ void jobs_list(struct ticket *ticket, const Vix__List *request)
 		return;
 	}
 	*listing = (struct listing){
-		.task = {.mode = STORE_READ, .run = read_records, .done = answer},
+		.task = {.mode = STORE_READ, .run = read_records, .done = step_taken},
 		.ticket = ticket,
 		.horizon = UINT64_MAX,
 	};
-	if (!check(listing, request, &refusal)) {
-		free(listing);
-		ticket_refuse_with(ticket, &refusal.error);
+	arena_init(&listing->arena, SIZE_MAX);
+	if (prepare(listing, request, &refusal)) {
+		take_step(listing);
 		return;
 	}
-
-	struct arena *arena = &listing->arena;
-
-	arena_init(arena, SIZE_MAX);
-	listing->found =
-		arena_allocate(arena, SOURCE_COUNT * listing->limit * sizeof(Vix__Status *));
-	listing->filter.label = bytes_of(arena_copy(arena, request->label.data, request->label.len),
-					 request->label.len);
-	if (!arena->exhausted)
-		read_index(listing, ticket->service->model);
-	if (arena->exhausted || !(listing->filter.states & FINAL_STATES)) {
-		answer(&listing->task, NULL);
-		return;
-	}
-	read_history(listing, ticket->service->model);
-	store_submit(ticket->service->model->store, &listing->task);
+	listing_free(listing);
+	ticket_refuse_with(ticket, &refusal.error);
 }

@@ -1,5 +1,7 @@
 #include "jobs/requests/live_status.h"
 
+#include <inttypes.h>
+
 #include "jobs/dispatch/admission.h"
 #include "jobs/model/queues.h"
 #include "jobs/model/work.h"
@@ -13,6 +15,29 @@ Vix__State job_visible_state(const struct job *job)
 	return job->state;
 }
 
+static const char *explain_running(const struct job *job, struct arena *arena)
+{
+	if (job->cancel_requested)
+		return "it is being cancelled";
+	if (run_is_suspended(job->run))
+		return status_say(arena,
+				  "it is held and suspended; 'vixctl release %" PRIu64
+				  "' lets it go on",
+				  job->id);
+	return job->held ? "it is held from its next attempt on; this one cannot be suspended"
+			 : NULL;
+}
+
+/* Its description need not say whether it is held by now. */
+static bool describe_hold(Vix__Job *description, bool held, struct arena *arena)
+{
+	if (held && !description->options)
+		description->options = arena_message(arena, &vix__options__descriptor);
+	if (description->options)
+		description->options->hold = held;
+	return !arena->exhausted;
+}
+
 static const char *explain(const struct service *service, const struct job *job,
 			   struct arena *arena)
 {
@@ -22,7 +47,7 @@ static const char *explain(const struct service *service, const struct job *job,
 		return trouble ? status_say(arena, "its end cannot be recorded yet: %s", trouble)
 			       : NULL;
 	if (job_visible_state(job) == STATE(RUNNING))
-		return job->cancel_requested ? "it is being cancelled" : NULL;
+		return explain_running(job, arena);
 	return admission_explain(service->runs, job, arena);
 }
 
@@ -43,6 +68,8 @@ static Vix__Attempt *running_attempt(const struct run *run, struct arena *arena)
 			bytes_of_text(run->progress_text ? arena_copy(arena, run->progress_text,
 								      strlen(run->progress_text))
 							 : NULL);
+		if (run->stage == RUN_STARTED && run->executor->process_id)
+			attempt->process_id = run->executor->process_id(run);
 		attempt->note = bytes_of_text(remark ? status_say(arena, "%s", remark) : NULL);
 	}
 	return attempt;
@@ -58,7 +85,7 @@ Vix__Status *status_of_job(const struct service *service, const struct job *job,
 	const char *reason = explain(service, job, arena);
 	Vix__Status *status = status_new(&stored, progress_of(job, attempt, arena), extent, arena);
 
-	if (!status)
+	if (!status || (status->job && !describe_hold(status->job, job->held, arena)))
 		return NULL;
 	status->state = state;
 	status->queue = bytes_of_text(job_queue(service->model, job)->name);

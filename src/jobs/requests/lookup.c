@@ -186,7 +186,7 @@ static bool read_newest(struct store_task *task, struct database *database, stru
 {
 	const struct record_filter filter = {.states = FINAL_STATES, .order = BY_FALLING_ID};
 
-	return database_visit_records(database, &filter, note_id,
+	return database_visit_records(database, &filter, &(struct record_position){0}, note_id,
 				      CONTAINER_OF(task, struct lookup, task), problem);
 }
 

@@ -1,9 +1,10 @@
-/* The requests that show queues, pause or resume them, or choose their slots. */
+/* The requests that show queues, pause, resume or remove them, or choose their slots. */
 #include "jobs/requests/queues.h"
 
 #include "base/cleanup.h"
 #include "jobs/lifecycle/ending.h"
 #include "jobs/model/queue_setup.h"
+#include "jobs/model/table.h"
 #include "jobs/requests/checks.h"
 #include "jobs/requests/requests.h"
 #include "jobs/run/run.h"
@@ -115,7 +116,7 @@ static void change_written(struct store_task *task, const struct store_failure *
 		if (change->of_slots)
 			queue_choose_slots(queue, &change->queues[i].stored);
 		queue->paused = change->queues[i].stored.paused;
-		queue->retired = false;
+		queue->retired &= !change->of_slots;
 		if (queue->paused)
 			runs_take_back(service->runs, queue);
 	}
@@ -157,7 +158,7 @@ static bool check_change(struct model *model, const Vix__ChangeQueue *request, s
 	return *named || refusal_limit(refusal, &problem);
 }
 
-void jobs_change_queue(struct ticket *ticket, const Vix__ChangeQueue *request)
+static void change_queues(struct ticket *ticket, const Vix__ChangeQueue *request)
 {
 	struct model *model = ticket->service->model;
 	const struct queues *queues = model->queues;
@@ -195,4 +196,99 @@ void jobs_change_queue(struct ticket *ticket, const Vix__ChangeQueue *request)
 	if (of_slots && named)
 		named->arriving = true;
 	store_submit(model->store, &change->task);
+}
+
+/* ---- Removing one. It is retired at once, so that it gets no job meanwhile. ---- */
+
+struct removal {
+	struct store_task task;
+	struct ticket *ticket;
+	struct queue *queue;
+};
+
+static bool write_removal(struct store_task *task, struct database *database,
+			  struct problem *problem)
+{
+	return database_remove_queue(
+		database, CONTAINER_OF(task, struct removal, task)->queue->name, problem);
+}
+
+static void removal_written(struct store_task *task, const struct store_failure *failure)
+{
+	CLEANUP(free_scoped) struct removal *removal = CONTAINER_OF(task, struct removal, task);
+	struct queue *queue = removal->queue;
+
+	if (failure) {
+		queue->retired = false;
+		ticket_refuse_storage(removal->ticket, failure);
+		return;
+	}
+	queue->chosen_slots = queue->overridden_slots = -1;
+	if (queue->retired) { /* unless a reload or a retry has brought it back */
+		queue->configured_slots = -1;
+		queue->configured = queue->paused = false;
+		free(TAKE(queue->launcher));
+	}
+	jobs_list_queues(removal->ticket);
+}
+
+static bool has_new_job(const struct model *model, const struct queue *queue)
+{
+	size_t position = 0;
+
+	for (const struct job *job;
+	     model->table->unsettled > 0 && (job = index_next(&model->table->index, &position));)
+		if (job_is_new(job) && job_queue(model, job) == queue)
+			return true;
+	return false;
+}
+
+static bool check_removal(const struct model *model, const struct queue *queue,
+			  struct refusal *refusal)
+{
+	if (queue->in_configuration)
+		return refusal_set(refusal, ERROR_CODE(WRONG_STATE),
+				   "the queue %s is built in or configured; a configured one goes "
+				   "once it has left the configuration and vixd has reloaded that",
+				   queue->name);
+	if (queue_is_in_use(queue) || queue->arriving || has_new_job(model, queue))
+		return refusal_set(refusal, ERROR_CODE(WRONG_STATE),
+				   "the queue %s has unfinished jobs; wait for them, or run "
+				   "'vixctl cancel --queue %s'",
+				   queue->name, queue->name);
+	return true;
+}
+
+static void remove_queue(struct ticket *ticket, ProtobufCBinaryData name)
+{
+	const struct model *model = ticket->service->model;
+	struct refusal refusal;
+	struct queue *queue = check_queue(model, name, &refusal);
+
+	if (!queue || !check_removal(model, queue, &refusal)) {
+		ticket_refuse_with(ticket, &refusal.error);
+		return;
+	}
+
+	struct removal *removal = malloc(sizeof(*removal));
+
+	if (!removal) {
+		ticket_refuse_memory(ticket);
+		return;
+	}
+	*removal = (struct removal){
+		.task = {.mode = STORE_WRITE, .run = write_removal, .done = removal_written},
+		.ticket = ticket,
+		.queue = queue,
+	};
+	queue->retired = true;
+	store_submit(model->store, &removal->task);
+}
+
+void jobs_change_queue(struct ticket *ticket, const Vix__ChangeQueue *request)
+{
+	if (request->change_case == VIX__CHANGE_QUEUE__CHANGE_REMOVE)
+		remove_queue(ticket, request->name);
+	else
+		change_queues(ticket, request);
 }

@@ -17,6 +17,8 @@ void jobs_result(struct ticket *ticket, const Vix__Result *request);
 void jobs_cancel(struct ticket *ticket, const Vix__Cancel *request);
 void jobs_retry(struct ticket *ticket, const Vix__Retry *request);
 void jobs_forget(struct ticket *ticket, const Vix__Forget *request);
+void jobs_edit(struct ticket *ticket, const Vix__Edit *request);
+void jobs_hold(struct ticket *ticket, const Vix__Selection *selection, bool holds);
 void jobs_clear(struct ticket *ticket, const Vix__Clear *request);
 void jobs_list(struct ticket *ticket, const Vix__List *request);
 void jobs_show(struct ticket *ticket, const Vix__Show *request);

@@ -9,7 +9,6 @@
 #include "jobs/lifecycle/ending.h"
 #include "jobs/lifecycle/placement.h"
 #include "jobs/lifecycle/restore.h"
-#include "jobs/model/ids.h"
 #include "jobs/model/settings.h"
 #include "jobs/model/table.h"
 #include "jobs/requests/checks.h"
@@ -38,6 +37,7 @@ static void retry_end(struct retry *retry, const struct store_failure *failure)
 		tally_answer(&retry->tally, failure);
 	retry->service->retries->under_way--;
 	model_wake(retry->service->model);
+	amendment_free(retry->revival.amendment);
 	arena_release(&retry->revival.arena);
 	free(retry);
 }
@@ -77,6 +77,8 @@ static void note_step(struct retry *retry)
 				     ? "has not finished; wait for it, or cancel it first"
 				     : entry->objection);
 	}
+	for (size_t i = 0; i < revival->step.refusal_count; i++)
+		tally_add_refusal(&retry->tally, revival->step.refusals[i]);
 	revival->position = revival->step.position;
 	retry->tally.message.count += revival->step.count;
 	retry->left_out |= revival->step.left_out;
@@ -89,7 +91,7 @@ static void go_on_alone(struct retry *retry, const struct store_failure *failure
 	retry->tally.ticket = NULL;
 	retry->tally.task.mode = STORE_KEEP_TRYING;
 	retry->revival.named_count = retry->revival.position.named = 0;
-	retry->revival.failed_below = 0;
+	retry->revival.filter = NULL;
 }
 
 static void step_taken(struct store_task *task, const struct store_failure *failure)
@@ -130,6 +132,8 @@ static void take_step(struct ending_waiter *waiter, bool flushed)
 		return;
 	}
 	retry->revival.room = most - MIN(model->table->index.job_count, most);
+	if (retry->revival.amendment)
+		amendment_prepare_step(retry->revival.amendment);
 	dependencies_begin_revival(retry->service->lifecycle);
 	store_submit(model->store, &retry->tally.task);
 }
@@ -159,30 +163,53 @@ bool retries_resume(struct service *service)
 
 static bool check(const struct model *model, const Vix__Retry *request, struct refusal *refusal)
 {
-	if (request->failed && request->n_ids > 0)
+	if (request->failed && (request->n_ids > 0 || request->selection))
 		return refusal_invalid(refusal, "give ids or --failed, not both");
 	return check_phase(model, false, refusal) && check_room(model, refusal);
 }
 
-void jobs_retry(struct ticket *ticket, const Vix__Retry *request)
+/* Returns whether it has begun, and has taken the amendment. That may be NULL. */
+static bool retry_request(struct ticket *ticket, const Vix__Retry *request,
+			  struct amendment *amendment)
 {
 	struct service *service = ticket->service;
 	struct refusal refusal;
 
 	if (!check(service->model, request, &refusal)) {
 		ticket_refuse_with(ticket, &refusal.error);
-		return;
+		return false;
 	}
 
 	CLEANUP(free_scoped) struct retry *retry = calloc(1, sizeof(*retry));
 
 	if (!retry)
 		ticket_refuse_memory(ticket);
-	if (!retry || !tally_init(&retry->tally, ticket, request->ids, request->n_ids))
-		return;
+	if (!retry ||
+	    !tally_init(&retry->tally, ticket, request->ids, request->n_ids, request->selection))
+		return false;
+	retry->revival.amendment = amendment;
 	retry->revival.first_list = ++service->retries->last_list;
 	retry->revival.named = retry->tally.entries;
 	retry->revival.named_count = retry->tally.entry_count;
-	retry->revival.failed_below = request->failed ? service->model->ids->next : 0;
+	if (request->failed)
+		retry->tally.selection.filter.states =
+			STATE_BIT(FAILED) | STATE_BIT(TIMED_OUT) | STATE_BIT(INTERRUPTED);
+	if (request->failed || retry->tally.selects)
+		retry->revival.filter = &retry->tally.selection.filter;
 	retry_begin(service, TAKE(retry), STORE_WRITE);
+	return true;
+}
+
+void jobs_retry(struct ticket *ticket, const Vix__Retry *request)
+{
+	retry_request(ticket, request, NULL);
+}
+
+void retry_amended(struct ticket *ticket, struct amendment *amendment)
+{
+	Vix__Retry request = VIX__RETRY__INIT;
+
+	request.selection = amendment->edit->selection;
+	if (!retry_request(ticket, &request, amendment))
+		amendment_free(amendment);
 }

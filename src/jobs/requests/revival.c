@@ -13,7 +13,8 @@ enum {
 struct candidate {
 	struct revival *revival;
 	struct tally_entry *entry;
-	bool named;	/* by its id */
+	bool named; /* by its id */
+	bool skipped;
 	bool dependent; /* it comes back only if it was skipped, and keeps its times */
 };
 
@@ -31,16 +32,13 @@ static ProtobufCBinaryData revive_progress(ProtobufCBinaryData packed, bool keep
 	}
 	progress.revived = old && keeps_times ? old->revived : true;
 	progress.due_at = old && keeps_times ? old->due_at : clock_wall();
-
-	uint8_t *data = arena_allocate(arena, vix__progress__get_packed_size(&progress));
-
-	return bytes_of(data, data ? vix__progress__pack(&progress, data) : 0);
+	return message_pack(&progress.base, arena);
 }
 
 static bool copy_record(void *data, const struct stored_job *job,
 			const struct stored_ending *ending)
 {
-	const struct candidate *candidate = data;
+	struct candidate *candidate = data;
 	struct revival *revival = candidate->revival;
 	const ProtobufCBinaryData description = job->work.description;
 
@@ -50,6 +48,7 @@ static bool copy_record(void *data, const struct stored_job *job,
 	    (candidate->dependent && ending->state != STATE(SKIPPED)))
 		return true;
 	candidate->entry->objection = NULL;
+	candidate->skipped = ending->state == STATE(SKIPPED);
 	revival->step.jobs[revival->step.count] = (struct stored_job){
 		.id = job->id,
 		.verb = job->verb,
@@ -62,15 +61,94 @@ static bool copy_record(void *data, const struct stored_job *job,
 	return true;
 }
 
-static bool object_to_failed(void *data, uint64_t id UNUSED, uint64_t needed UNUSED,
-			     Vix__State state)
+static int compare_with_entry(const void *id, const void *entry)
 {
-	struct tally_entry *entry = data;
+	return ids_compare(id, &((const struct tally_entry *)entry)->id);
+}
 
-	if (state > STATE(COMPLETED))
-		entry->objection = "needs a job that did not complete; retry that one, which "
-				   "'vixctl show' names";
-	return !entry->objection;
+/* A newer job that is named too has its turn later. */
+static bool object_to_failed(void *data, uint64_t id, uint64_t needed, Vix__State state)
+{
+	const struct candidate *candidate = data;
+	const struct revival *revival = candidate->revival;
+
+	if (state > STATE(COMPLETED) && !(needed > id && revival->named_count > 0 &&
+					  bsearch(&needed, revival->named, revival->named_count,
+						  sizeof(*revival->named), compare_with_entry)))
+		candidate->entry->objection = "needs a job that did not complete; retry that one, "
+					      "which 'vixctl show' names";
+	return !candidate->entry->objection;
+}
+
+static bool check_needs(struct candidate *candidate, struct database *database,
+			struct problem *problem)
+{
+	const struct amendment *amendment = candidate->revival->amendment;
+
+	if (candidate->entry->objection || candidate->dependent ||
+	    !(candidate->named || candidate->skipped) ||
+	    (amendment && amendment->sets_dependencies))
+		return true;
+	return database_visit_dependencies(database, candidate->entry->id, object_to_failed,
+					   candidate, problem);
+}
+
+/*
+ * Gives a job that the request has chosen its new description and progress. It is no longer held,
+ * and has any amendment. False if that is refused.
+ */
+static bool revise(struct revival *revival, struct stored_job *job, bool is_needed,
+		   struct refusal *refusal)
+{
+	const ProtobufCBinaryData packed = job->work.description;
+	struct arena *arena = &revival->arena;
+	struct draft draft = {
+		.id = job->id,
+		.verb = job->verb,
+		.description = vix__job__unpack(&arena->allocator, packed.len, packed.data),
+		.progress = progress_unpack(job->progress, arena),
+		.arena = arena,
+	};
+
+	if (!draft.description || !draft.progress) /* it is damaged, and will fail as that */
+		return true;
+	if (draft.description->options)
+		draft.description->options->hold = false;
+	if (revival->amendment && !amendment_apply(revival->amendment, &draft, is_needed, refusal))
+		return false;
+	job->work.description = message_pack(&draft.description->base, arena);
+	job->progress = message_pack(&draft.progress->base, arena);
+	return true;
+}
+
+static bool reopen_chosen(struct revival *revival, struct database *database,
+			  struct problem *problem)
+{
+	const struct amendment *amendment = revival->amendment;
+	struct revival_step *step = &revival->step;
+	struct stored_job *job = &step->jobs[step->count];
+	const ProtobufCBinaryData old = job->work.description;
+	struct refusal refusal;
+	bool is_needed = false;
+
+	if (amendment && !database_is_needed(database, job->id, &is_needed, problem))
+		return false;
+	if (!revise(revival, job, is_needed, &refusal)) {
+		step->refusals[step->refusal_count++] =
+			arena_copy(&revival->arena, &refusal, sizeof(refusal));
+		return !revival->arena.exhausted || problem_no_memory(problem);
+	}
+	if (revival->arena.exhausted)
+		return problem_no_memory(problem);
+	step->count++;
+	step->cost += amendment ? amendment_cost(amendment) / BYTES_FOR_A_COST : 0;
+	if (!database_reopen_job(database, job->id, job->progress, problem))
+		return false;
+	if (amendment)
+		return amendment_store(amendment, job->id, job->work.description, database,
+				       problem);
+	return bytes_equal(old, job->work.description) ||
+	       database_set_description(database, job->id, job->work.description, problem);
 }
 
 static bool reopen(struct candidate *candidate, struct database *database, struct problem *problem)
@@ -85,10 +163,8 @@ static bool reopen(struct candidate *candidate, struct database *database, struc
 	entry->objection = "cannot be retried, since its work was not kept; give it again";
 	if (!database_visit_job(database, entry->id, WITH_DESCRIPTION, copy_record, candidate,
 				problem) ||
-	    (candidate->named && !entry->objection &&
-	     !database_visit_dependencies(database, entry->id, object_to_failed, entry, problem)))
-		return false;
-	if (entry->stored == ABSENT && !tally_look_up(entry, database, problem))
+	    !check_needs(candidate, database, problem) ||
+	    (entry->stored == ABSENT && !tally_look_up(entry, database, problem)))
 		return false;
 	if (revival->arena.exhausted)
 		return problem_no_memory(problem);
@@ -100,6 +176,8 @@ static bool reopen(struct candidate *candidate, struct database *database, struc
 		return true;
 	}
 	entry->done = true;
+	if (!candidate->dependent)
+		return reopen_chosen(revival, database, problem);
 	return database_reopen_job(database, entry->id, step->jobs[step->count++].progress,
 				   problem);
 }
@@ -110,19 +188,23 @@ static bool list_dependents(struct revival *revival, const struct listed_job *li
 	return database_list_dependents(database, listed, &revival->step.cost, problem);
 }
 
-/* Takes up a job that the request has chosen: the named entry, or if that is NULL a failure. */
+/* Takes up a job that the request has chosen: the named entry, or if that is NULL a selected one.
+ */
 static bool revive_chosen(struct revival *revival, uint64_t id, struct tally_entry *named,
 			  struct database *database, struct problem *problem)
 {
 	struct candidate candidate = {revival, named ?: &(struct tally_entry){.id = id},
 				      .named = named != NULL};
+	const size_t count = revival->step.count;
 
-	if (named)
+	if (named) {
 		revival->step.position.named++;
-	else
-		revival->step.position.failed_id = id;
+	} else {
+		revival->step.position.selected = (struct record_position){.id = id};
+		revival->step.selected.next++;
+	}
 	return reopen(&candidate, database, problem) &&
-	       (!candidate.entry->done ||
+	       (revival->step.count == count ||
 		list_dependents(revival, &(struct listed_job){.list = revival->last_list, .id = id},
 				database, problem));
 }
@@ -139,40 +221,45 @@ static bool revive_listed(struct revival *revival, const struct listed_job *list
 			  : database_unlist_job(database, listed, problem);
 }
 
-static bool note_id(void *data, const struct stored_job *job,
-		    const struct stored_ending *ending UNUSED)
+static bool note_selected(void *data, const struct stored_job *job,
+			  const struct stored_ending *ending UNUSED)
 {
-	*(uint64_t *)data = job->id;
-	return false;
+	struct selected_records *selected = data;
+
+	selected->ids[selected->count++] = job->id;
+	return selected->count < TALLY_STEP;
 }
 
-/* Zero if none is left. */
-static bool find_next_failure(const struct revival *revival, uint64_t *id,
-			      struct database *database, struct problem *problem)
+static bool select_records(struct revival *revival, struct database *database,
+			   struct problem *problem)
 {
-	const struct record_filter failures = {
-		.states = STATE_BIT(FAILED) | STATE_BIT(TIMED_OUT) | STATE_BIT(INTERRUPTED),
-		.above_id = revival->step.position.failed_id,
-	};
+	struct selected_records *selected = &revival->step.selected;
 
-	*id = 0;
-	if (revival->failed_below &&
-	    !database_visit_records(database, &failures, note_id, id, problem))
-		return false;
-	if (*id >= revival->failed_below)
-		*id = 0;
-	return true;
+	selected->count = selected->next = 0;
+	selected->end = revival->position.selected;
+	selected->end.at_end |= !revival->filter;
+	return selected->end.at_end ||
+	       database_visit_records(database, revival->filter, &selected->end, note_selected,
+				      selected, problem);
 }
 
 static bool revive_next(struct revival *revival, struct database *database, struct problem *problem)
 {
+	const struct selected_records *selected = &revival->step.selected;
 	const size_t next = revival->step.position.named;
 	struct tally_entry *named = next < revival->named_count ? &revival->named[next] : NULL;
 	uint64_t id = named ? named->id : 0;
 	struct listed_job listed;
 
-	if ((!named && !find_next_failure(revival, &id, database, problem)) ||
-	    !database_first_listed(database, revival->first_list, revival->last_list, &listed,
+	if (selected->next < selected->count)
+		id = selected->ids[selected->next];
+	else
+		revival->step.position.selected = selected->end;
+	if (!named && !id && !selected->end.at_end) {
+		revival->step.cost = STEP_COST; /* the next one selects more */
+		return true;
+	}
+	if (!database_first_listed(database, revival->first_list, revival->last_list, &listed,
 				   problem))
 		return false;
 	if ((named || id) && (!listed.id || id <= listed.id))
@@ -188,7 +275,9 @@ bool revival_take_step(struct revival *revival, struct database *database, struc
 	arena_reset(&revival->arena);
 	step->position = revival->position;
 	step->last = step->left_out = false;
-	step->cost = step->count = 0;
+	step->cost = step->count = step->refusal_count = 0;
+	if (!select_records(revival, database, problem))
+		return false;
 	while (!step->last && step->cost < STEP_COST)
 		if (!revive_next(revival, database, problem))
 			return false;

@@ -3,17 +3,19 @@
  * skipped because of them.
  *
  * It goes in bounded steps and by rising id, so that a job comes back after all that it needs, and
- * only once. The dependents that are still to come back are listed in the store, so the next daemon
+ * only once. One that an edit has made need a newer job may be skipped anew, and come back again.
+ * The dependents that are still to come back are listed in the store, so the next daemon
  * can finish what a crash has cut short.
  */
 #ifndef JOBS_REQUESTS_REVIVAL_H
 #define JOBS_REQUESTS_REVIVAL_H
 
+#include "jobs/requests/amendment.h"
 #include "jobs/requests/tally.h"
 
 struct revival_position {
-	size_t named;	    /* the next of those */
-	uint64_t failed_id; /* the last that was looked at */
+	size_t named; /* the next of those */
+	struct record_position selected;
 };
 
 struct revival {
@@ -21,8 +23,9 @@ struct revival {
 	uint64_t last_list;
 	struct tally_entry *named; /* each gets `done`, or an objection */
 	size_t named_count;
-	uint64_t failed_below; /* not zero: also each failure with a lower id */
-	uint64_t room;	       /* for more unfinished jobs */
+	const struct record_filter *filter; /* instead: the records that it selects; or NULL */
+	uint64_t room;			    /* for more unfinished jobs */
+	struct amendment *amendment;	    /* of the named or selected jobs; or NULL */
 	struct revival_position position;
 
 	/* What a step has come to. Each try of its transaction makes this afresh. */
@@ -33,6 +36,15 @@ struct revival {
 		size_t cost;
 		size_t count;
 		struct stored_job jobs[TALLY_STEP];
+		size_t refusal_count; /* of the amendment; those entries are `done` */
+		struct refusal *refusals[TALLY_STEP];
+
+		struct selected_records {
+			uint64_t ids[TALLY_STEP];
+			size_t count;
+			size_t next;
+			struct record_position end; /* of the search that found them */
+		} selected;
 	} step;
 	struct arena arena; /* of those jobs */
 };

@@ -15,6 +15,7 @@ struct service {
 	struct log_reads *log_reads;
 	struct idle_waits *idle_waits;
 	struct retries *retries;
+	struct ancestries *ancestries;
 	struct reloads *reloads;
 };
 

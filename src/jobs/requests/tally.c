@@ -3,38 +3,59 @@
 #include <inttypes.h>
 
 #include "jobs/model/history.h"
+#include "jobs/model/ids.h"
 #include "jobs/model/table.h"
 #include "jobs/requests/checks.h"
 
-static int compare_entries(const void *one, const void *other)
+bool tally_name(struct tally *tally, const uint64_t *ids, size_t count)
 {
-	const struct tally_entry *first = one;
-	const struct tally_entry *second = other;
+	const uint64_t *sorted = ids_sort(ids, &count, &tally->arena);
 
-	return (first->id > second->id) - (first->id < second->id);
-}
-
-bool tally_init(struct tally *tally, struct ticket *ticket, const uint64_t *ids, size_t count)
-{
-	if (!ticket_check_id_count(ticket, count))
-		return false;
-	*tally = (struct tally){.ticket = ticket, .message = VIX__TALLY__INIT};
-	arena_init(&tally->arena, SIZE_MAX);
 	tally->entries = arena_zeroed(&tally->arena, count, sizeof(*tally->entries));
-	tally->message.refusals = arena_zeroed(&tally->arena, count, sizeof(Vix__Error *));
-	if (!tally->entries || !tally->message.refusals) {
-		arena_release(&tally->arena);
-		ticket_refuse_memory(ticket);
+	tally->message.refusals = arena_zeroed(
+		&tally->arena, tally->selects ? MAX_PAGE_LENGTH : count, sizeof(Vix__Error *));
+	if (tally->arena.exhausted)
 		return false;
-	}
-	for (size_t i = 0; i < count; i++)
-		tally->entries[i].id = ids[i];
-	qsort(tally->entries, count, sizeof(*tally->entries), compare_entries);
-	for (size_t i = 0; i < count; i++)
-		if (i == 0 || tally->entries[i].id != tally->entries[tally->entry_count - 1].id)
-			tally->entries[tally->entry_count++] = tally->entries[i];
+	for (; tally->entry_count < count; tally->entry_count++)
+		tally->entries[tally->entry_count].id = sorted[tally->entry_count];
 	tally_next_step(tally);
 	return true;
+}
+
+static bool read_request(struct tally *tally, const uint64_t *ids, size_t count,
+			 const Vix__Selection *selection, struct refusal *refusal)
+{
+	const struct model *model = tally->ticket->service->model;
+
+	tally->selects = selection && selection_has_criteria(selection);
+	if (selection && count > 0)
+		return refusal_invalid(refusal, "give the ids within the selection");
+	if (selection && !tally->selects) {
+		ids = selection->ids;
+		count = selection->n_ids;
+		if (count == 0)
+			return refusal_invalid(refusal, "the selection is empty; say which jobs");
+	}
+	if (!check_id_count(count, refusal) ||
+	    (tally->selects &&
+	     !selection_read(&tally->selection, selection, model, &tally->arena, refusal)))
+		return false;
+	tally->selection.filter.below_id = model->ids->next;
+	return tally_name(tally, ids, count) || refusal_no_memory(refusal);
+}
+
+bool tally_init(struct tally *tally, struct ticket *ticket, const uint64_t *ids, size_t count,
+		const Vix__Selection *selection)
+{
+	struct refusal refusal;
+
+	*tally = (struct tally){.ticket = ticket, .message = VIX__TALLY__INIT};
+	arena_init(&tally->arena, SIZE_MAX);
+	if (read_request(tally, ids, count, selection, &refusal))
+		return true;
+	arena_release(&tally->arena);
+	ticket_refuse_with(ticket, &refusal.error);
+	return false;
 }
 
 bool tally_next_step(struct tally *tally)
@@ -85,9 +106,16 @@ void tally_refuse(struct tally *tally, const struct tally_entry *entry, const ch
 		refusal_missing(&refusal, tally->ticket->service->model, entry->id);
 	else
 		refusal_about(&refusal, ERROR_CODE(WRONG_STATE), entry->id, text);
+	tally_add_refusal(tally, &refusal);
+}
 
-	Vix__Error *error = arena_copy(&tally->arena, &refusal.error, sizeof(*error));
-	uint8_t *message = arena_copy(&tally->arena, refusal.text, refusal.error.message.len);
+void tally_add_refusal(struct tally *tally, const struct refusal *refusal)
+{
+	if (tally->selects && tally->message.n_refusals == MAX_PAGE_LENGTH)
+		return;
+
+	Vix__Error *error = arena_copy(&tally->arena, &refusal->error, sizeof(*error));
+	uint8_t *message = arena_copy(&tally->arena, refusal->text, refusal->error.message.len);
 
 	if (!error)
 		return;

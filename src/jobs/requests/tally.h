@@ -1,10 +1,12 @@
 /*
  * The answer to a request about several jobs: a count, and a refusal for each that was left alone.
+ * Jobs that are named by their ids alone are its entries. Otherwise it has a selection, and a job
+ * to which the request does not apply is not selected.
  */
 #ifndef JOBS_REQUESTS_TALLY_H
 #define JOBS_REQUESTS_TALLY_H
 
-#include "jobs/requests/refusal.h"
+#include "jobs/requests/selection.h"
 #include "jobs/requests/ticket.h"
 #include "proto/arena.h"
 
@@ -30,6 +32,8 @@ struct tally {
 	struct ticket *ticket;
 	struct arena arena;
 	Vix__Tally message;
+	bool selects;
+	struct selection selection;  /* of no job that came after the request */
 	struct tally_entry *entries; /* by rising id, each once */
 	size_t entry_count;
 	size_t step_start; /* the entries of the present step */
@@ -37,8 +41,15 @@ struct tally {
 	bool cut_short; /* by an exit, or for want of memory */
 };
 
-/* On failure the ticket has been refused, and there is nothing to release. */
-bool tally_init(struct tally *tally, struct ticket *ticket, const uint64_t *ids, size_t count);
+/*
+ * Takes a request's ids, or its selection if that is not NULL. On failure the ticket has been
+ * refused, and there is nothing to release.
+ */
+bool tally_init(struct tally *tally, struct ticket *ticket, const uint64_t *ids, size_t count,
+		const Vix__Selection *selection);
+
+/* Makes these the entries. False if there is no memory. */
+bool tally_name(struct tally *tally, const uint64_t *ids, size_t count);
 
 /* False if the present step was the last. */
 bool tally_next_step(struct tally *tally);
@@ -51,6 +62,9 @@ enum presence tally_presence(const struct tally *tally, const struct tally_entry
 
 /* "job ID TEXT", or if the job is absent, why it is. At most once for each entry. */
 void tally_refuse(struct tally *tally, const struct tally_entry *entry, const char *text);
+
+/* Of a selection, only the first MAX_PAGE_LENGTH are kept. */
+void tally_add_refusal(struct tally *tally, const struct refusal *refusal);
 
 /* Sends the tally, or the failure if there is one, and releases the tally. */
 void tally_answer(struct tally *tally, const struct store_failure *failure);

@@ -37,10 +37,12 @@ void ticket_abandon(struct ticket *ticket)
 
 bool ticket_check_id_count(struct ticket *ticket, size_t count)
 {
-	if (count > MAX_IDS)
-		ticket_refuse(ticket, ERROR_CODE(LIMIT),
-			      "a request names at most %d jobs; split it", MAX_IDS);
-	return count <= MAX_IDS;
+	struct refusal refusal;
+
+	if (check_id_count(count, &refusal))
+		return true;
+	ticket_refuse_with(ticket, &refusal.error);
+	return false;
 }
 
 void ticket_send(struct ticket *ticket, Vix__Reply *reply)

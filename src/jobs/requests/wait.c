@@ -180,14 +180,17 @@ void jobs_wait(struct ticket *ticket, const Vix__Wait *request)
 
 void waits_check_idle(struct service *service)
 {
-	const struct holdings *holdings = &service->runs->holdings;
+	if (LIST_EMPTY(service->idle_waits))
+		return;
+
+	const struct activity activity = runs_activity(service->runs);
 	/* What an exiting daemon leaves queued will start under the next. */
 	const unsigned lasting = OBSTACLE_BIT(PAUSE) | OBSTACLE_BIT(WORKER_DOWN) |
+				 (activity.suspended ? HELD_UP_BY_OTHERS : 0) |
 				 (service->model->phase->exiting ? 0 : OBSTACLE_BIT(STOP));
 	struct wait *next;
 
-	if (LIST_EMPTY(service->idle_waits) || holdings->count > holdings->lender_count ||
-	    dispatch_has_backlog(service->dispatch, lasting))
+	if (activity.working || dispatch_has_backlog(service->dispatch, lasting))
 		return;
 	if (!service_is_settled(service)) {
 		store_hurry(service->model->store);
@@ -196,7 +199,7 @@ void waits_check_idle(struct service *service)
 	for (struct wait *wait = LIST_FIRST(service->idle_waits); wait; wait = next) {
 		next = LIST_NEXT(wait, link);
 		/* A job that waits for idleness cannot wait for itself. */
-		if (holdings->count == 0 || wait->ticket->job_id || wait->ticket->loan.lender)
+		if (!activity.lending || wait->ticket->job_id || wait->ticket->loan.lender)
 			ticket_answer(wait_end(wait), NULL);
 	}
 }

@@ -89,6 +89,21 @@ static const char *remark(const struct run *run)
 	return keeper_remark(kept_run_of(run)->assignment);
 }
 
+static bool can_suspend(const struct run *run)
+{
+	return keeper_can_suspend(kept_run_of(run)->assignment);
+}
+
+static void suspend(struct run *run, bool suspended)
+{
+	keeper_suspend(kept_run_of(run)->assignment, suspended);
+}
+
+static uint32_t process_id(const struct run *run)
+{
+	return keeper_process_id(kept_run_of(run)->assignment);
+}
+
 const struct executor command_executor = {
 	.run_size = sizeof(struct kept_run),
 	.has_output = true,
@@ -102,4 +117,7 @@ const struct executor command_executor = {
 	.release = kept_run_release,
 	.watch_output = kept_run_watch_output,
 	.remark = remark,
+	.can_suspend = can_suspend,
+	.suspend = suspend,
+	.process_id = process_id,
 };

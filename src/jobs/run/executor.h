@@ -42,6 +42,13 @@ struct executor {
 	/* Asks an attempt that has begun to end, as cancelled or interrupted. */
 	void (*end)(struct run *run, Vix__State state, bool force);
 
+	/* Both NULL if no attempt can be suspended. Its timeout stands still meanwhile. */
+	bool (*can_suspend)(const struct run *run);
+	void (*suspend)(struct run *run, bool suspended);
+
+	/* May be NULL. Of a started attempt; zero if it is not known. */
+	uint32_t (*process_id)(const struct run *run);
+
 	/* Once for every run, started or not. See `outcome_unstored`. */
 	void (*release)(struct run *run);
 

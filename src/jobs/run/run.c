@@ -228,6 +228,41 @@ void runs_take_back(struct runs *runs, const struct queue *queue)
 	}
 }
 
+/* ---- Holds ---- */
+
+bool run_can_suspend(const struct run *run)
+{
+	return run->stage == RUN_STARTED && run->executor->can_suspend &&
+	       run->executor->can_suspend(run);
+}
+
+void run_apply_hold(struct run *run)
+{
+	if (run_can_suspend(run))
+		run->executor->suspend(run, run->job->held);
+}
+
+bool run_is_suspended(const struct run *run)
+{
+	return run->job->held && !run->job->cancel_requested && run_can_suspend(run);
+}
+
+struct activity runs_activity(const struct runs *runs)
+{
+	struct activity activity = {0};
+
+	for (const struct run *run = LIST_FIRST(&runs->all); run && !activity.working;
+	     run = LIST_NEXT(run, link)) {
+		if (run_is_suspended(run))
+			activity.suspended = true;
+		else if (run->receipt.granted && !TAILQ_EMPTY(&run->receipt.loans))
+			activity.lending = true;
+		else
+			activity.working = run->receipt.granted;
+	}
+	return activity;
+}
+
 /* ---- Starting ---- */
 
 /* What runs within the daemon answers within a spin. Other processes need the cores themselves. */
@@ -340,5 +375,9 @@ bool run_adopt(struct runs *runs, struct job *job, const Vix__Attempt *attempt)
 	run->stage = RUN_STARTED;
 	job_move(runs->model, job, STATE(RUNNING));
 	receipt_grant(run, NULL);
-	return run->executor->adopt(run);
+	if (!run->executor->adopt(run))
+		return false;
+	if (job->held)
+		run_apply_hold(run);
+	return true;
 }

@@ -118,6 +118,21 @@ void run_interrupt(struct run *run);
 /* Takes back each run in a queue, or in any if that is NULL. */
 void runs_take_back(struct runs *runs, const struct queue *queue);
 
+bool run_can_suspend(const struct run *run);
+
+/* Suspends it if its job is held, or else lets it go on. It does nothing to one that cannot be. */
+void run_apply_hold(struct run *run);
+bool run_is_suspended(const struct run *run);
+
+/* What the admitted runs are doing. */
+struct activity {
+	bool working;	/* some run neither waits for other jobs nor is suspended */
+	bool lending;	/* these two are known only if none is working */
+	bool suspended; /* so its slot will not come free */
+};
+
+struct activity runs_activity(const struct runs *runs);
+
 /* Accepts NULL. */
 void run_free(struct run *run);
 

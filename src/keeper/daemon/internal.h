@@ -34,12 +34,16 @@ struct assignment {
 	void *owner;
 	int64_t kill_grace;
 	int64_t timeout_at; /* FOREVER if there is no timeout, or it is not known */
+	int64_t suspended_at;
 	char *remark;
+	uint32_t process_id;
+	bool cannot_suspend; /* its keeper is of an older version */
 
 	/* What the owner has asked for, to be sent on each new connection. */
 	Vix__State end_state;
 	bool force;
 	bool watching;
+	bool suspended;
 
 	bool may_lack_record; /* so the lack of one does not prove that it never ran */
 	bool needs_origin;    /* its outcome rests on the old `boot`, which must stay until then */
@@ -222,6 +226,10 @@ void keeper_assign(struct keeper *keeper, struct assignment *assignment, int64_t
 void keeper_send_plain(struct keeper *keeper, Keeper__Request__KindCase kind);
 void keeper_send_end(struct keeper *keeper);
 void keeper_send_watch(struct keeper *keeper);
+void keeper_send_suspend(struct keeper *keeper);
+
+/* Expects the end of its attempt by the timeout, if it has one. */
+void keeper_expect_timeout(struct keeper *keeper);
 
 /* Parts it from its assignment. Returns whether it can take another order; if not, it exits. */
 bool keeper_unassign(struct keeper *keeper);

@@ -33,6 +33,15 @@ void keeper_expect(struct keeper *keeper, int64_t within)
 	keeper_tick(keeper);
 }
 
+void keeper_expect_timeout(struct keeper *keeper)
+{
+	const struct assignment *assignment = keeper->assignment;
+
+	if (assignment->timeout_at != FOREVER)
+		keeper_expect(keeper, clock_add(MAX(assignment->timeout_at - clock_monotonic(), 0),
+						clock_add(PATIENCE, assignment->kill_grace)));
+}
+
 void keeper_assign(struct keeper *keeper, struct assignment *assignment, int64_t timeout,
 		   int64_t kill_grace)
 {
@@ -40,10 +49,9 @@ void keeper_assign(struct keeper *keeper, struct assignment *assignment, int64_t
 	keeper->assignment = assignment;
 	assignment->keeper = keeper;
 	assignment->kill_grace = kill_grace;
-	if (timeout > 0) {
+	if (timeout > 0)
 		assignment->timeout_at = clock_after(timeout);
-		keeper_expect(keeper, clock_add(clock_add(PATIENCE, timeout), kill_grace));
-	}
+	keeper_expect_timeout(keeper);
 }
 
 void keeper_kill(struct keeper *keeper)
@@ -53,7 +61,8 @@ void keeper_kill(struct keeper *keeper)
 	log_warning("keeper %d does not answer: killing it", keeper->name.pid);
 	process_signal(keeper->name, SIGKILL);
 	keeper->killed = true;
-	if (assignment && !assignment->end_state && clock_monotonic() >= assignment->timeout_at)
+	if (assignment && !assignment->end_state && !assignment->suspended &&
+	    clock_monotonic() >= assignment->timeout_at)
 		assignment->end_state = VIX__STATE__STATE_TIMED_OUT;
 }
 
@@ -154,6 +163,16 @@ void keeper_send_watch(struct keeper *keeper)
 		keeper_send_plain(keeper, KEEPER__REQUEST__KIND_WATCH);
 }
 
+void keeper_send_suspend(struct keeper *keeper)
+{
+	Keeper__Request request = KEEPER__REQUEST__INIT;
+
+	request.kind_case = KEEPER__REQUEST__KIND_SUSPEND;
+	request.suspend = keeper->assignment->suspended;
+	if (keeper->channel && !keeper->assignment->decided)
+		channel_send(keeper->channel, &request);
+}
+
 void keeper_dismiss(struct keeper *keeper)
 {
 	keeper_enqueue(keeper, NULL);
@@ -186,12 +205,16 @@ static void refuse_version(struct keeper *keeper, uint32_t version)
 	process_signal(keeper->name, SIGTERM);
 }
 
-static void resume(struct keeper *keeper, int64_t grace)
+/* A release may have reached the disk and not the keeper, so that is always sent. */
+static void resume(struct keeper *keeper, const Keeper__Hello *hello, int64_t grace)
 {
 	struct assignment *assignment = keeper->assignment;
 
 	assignment->may_lack_record = true;
 	assignment->kill_grace = grace;
+	assignment->cannot_suspend = !hello->can_suspend;
+	if (hello->can_suspend && !hello->hosting)
+		keeper_send_suspend(keeper);
 	keeper_send_end(keeper);
 	keeper_send_watch(keeper);
 	budget_note_connected(keeper);
@@ -212,7 +235,7 @@ static void on_hello(struct keeper *keeper, const Keeper__Hello *hello)
 	adoption_claim(keeper, hello->id, hello->attempt, hello->hosting);
 	if (assignment_is(keeper->assignment, hello->id, hello->attempt) ||
 	    hosting_names(hello->hosting, keeper->assignment))
-		resume(keeper, grace);
+		resume(keeper, hello, grace);
 	else if (keeper->assignment)
 		assignment_return(keeper->assignment, "the order did not reach its keeper");
 	else if (hello->id || hello->hosting)
@@ -280,6 +303,8 @@ static void on_report(void *owner, const Keeper__Report *report)
 		on_output(keeper->assignment);
 	else if (report->kind_case == KEEPER__REPORT__KIND_REMARK)
 		on_remark(keeper->assignment, report->remark);
+	else if (report->kind_case == KEEPER__REPORT__KIND_PROCESS_ID && keeper->assignment)
+		keeper->assignment->process_id = keeper->visible ? report->process_id : 0;
 }
 
 /* ---- The connection ---- */

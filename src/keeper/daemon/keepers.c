@@ -290,6 +290,40 @@ void keeper_watch_output(struct assignment *assignment)
 		keeper_send_watch(assignment->keeper);
 }
 
+bool keeper_can_suspend(const struct assignment *assignment)
+{
+	return !assignment->cannot_suspend && !assignment->end_state && !assignment->decided;
+}
+
+void keeper_suspend(struct assignment *assignment, bool suspended)
+{
+	struct keeper *keeper = assignment->keeper;
+	const int64_t now = clock_monotonic();
+
+	if (assignment->suspended == suspended)
+		return;
+	assignment->suspended = suspended;
+	if (suspended)
+		assignment->suspended_at = now;
+	else
+		assignment->timeout_at =
+			clock_add(assignment->timeout_at, now - assignment->suspended_at);
+	if (!keeper)
+		return;
+	/* An absent keeper owes an answer for other reasons. */
+	if (keeper->channel && suspended)
+		keeper->give_up_at = FOREVER;
+	else if (keeper->channel)
+		keeper_expect_timeout(keeper);
+	keeper_send_suspend(keeper);
+	budget_hurry(keeper);
+}
+
+uint32_t keeper_process_id(const struct assignment *assignment)
+{
+	return assignment->process_id;
+}
+
 const char *keeper_remark(const struct assignment *assignment)
 {
 	return assignment->remark;

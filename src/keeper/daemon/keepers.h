@@ -82,6 +82,15 @@ struct assignment *keeper_run(struct keepers *keepers, const struct keeper_order
  */
 void keeper_end(struct assignment *assignment, Vix__State state, bool force);
 
+/* Not once it has been asked to end, nor if its keeper has turned out to be too old. */
+bool keeper_can_suspend(const struct assignment *assignment);
+
+/* Stops or continues every descendant, and the timeout with them. The keeper itself runs on. */
+void keeper_suspend(struct assignment *assignment, bool suspended);
+
+/* The command's; zero if it has exited, or is not known. */
+uint32_t keeper_process_id(const struct assignment *assignment);
+
 /* Asks for one `output` event: at once if there has been output since the last one. */
 void keeper_watch_output(struct assignment *assignment);
 

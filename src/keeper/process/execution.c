@@ -248,6 +248,34 @@ static void reap(struct execution *execution)
 		note_leader_gone(execution);
 }
 
+/* A search can miss a process that is forked meanwhile, so it is repeated until none is new. */
+static void stop_tree(struct execution *execution)
+{
+	const size_t count = tree_signal_each(0, SIGSTOP);
+
+	execution->step_at =
+		count == execution->stopped_count ? FOREVER : clock_after(SEARCH_DELAY);
+	execution->stopped_count = count;
+}
+
+void execution_suspend(struct execution *execution, bool suspended)
+{
+	if (execution->phase != EXECUTION_RUNNING || execution->suspended == suspended)
+		return;
+	execution->suspended = suspended;
+	tree_signal_group(&execution->tree, suspended ? SIGSTOP : SIGCONT);
+	if (suspended) {
+		execution->time_left = execution->step_at == FOREVER
+					       ? FOREVER
+					       : MAX(execution->step_at - clock_monotonic(), 0);
+		execution->stopped_count = 0;
+		stop_tree(execution);
+	} else {
+		tree_signal_each(0, SIGCONT);
+		execution->step_at = clock_after(execution->time_left);
+	}
+}
+
 static void start_killing(struct execution *execution)
 {
 	execution->bound = FOREVER;
@@ -339,7 +367,9 @@ static void kill_the_rest(struct execution *execution)
 
 static void step(struct execution *execution)
 {
-	if (execution->phase == EXECUTION_RUNNING) {
+	if (execution->phase == EXECUTION_RUNNING && execution->suspended) {
+		stop_tree(execution);
+	} else if (execution->phase == EXECUTION_RUNNING) {
 		time_out(execution);
 	} else if (execution->phase == EXECUTION_SETTLING) {
 		deal_with_leftovers(execution);
@@ -369,6 +399,7 @@ static void check_command(struct execution *execution)
 {
 	if (execution->phase == EXECUTION_RUNNING && execution->tree.leader_reaped &&
 	    !capture_is_open(&execution->capture)) {
+		execution_suspend(execution, false); /* for any process that is left running */
 		execution->finished = true;
 		enter(execution, EXECUTION_SETTLING, SETTLE_TIME);
 	}

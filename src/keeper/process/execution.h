@@ -33,6 +33,10 @@ struct execution {
 	int64_t bound;	 /* the end of the grace, and then of killing */
 	pid_t terminated_group;
 
+	bool suspended;
+	int64_t time_left;    /* of the timeout, meanwhile */
+	size_t stopped_count; /* of the processes that the last search saw */
+
 	int64_t timeout, kill_grace;
 	bool attached, repeats, retries;
 
@@ -86,6 +90,9 @@ void execution_advance(struct execution *execution, const struct pollfd *polls, 
 
 /* Begins to end an active execution, and does nothing to any other. */
 void execution_end(struct execution *execution, Vix__State state, bool force);
+
+/* Stops or continues every process of a running execution, and its timeout with them. */
+void execution_suspend(struct execution *execution, bool suspended);
 
 /* Tries again to write an ended execution's result to the record, if that has failed. */
 bool execution_save(struct execution *execution);

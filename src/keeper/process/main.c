@@ -59,6 +59,7 @@ struct self {
 	bool watched;
 	uint64_t announced;	  /* how much was visible at the last report of output */
 	char remark[REMARK_SIZE]; /* as last reported */
+	pid_t process_id;	  /* likewise */
 	bool retiring;		  /* it takes no other order */
 	bool leaving;		  /* it exits as soon as its result is safe */
 	bool disconnected;	  /* the connection was lost while an attached job ran */
@@ -70,6 +71,7 @@ static void report_hello(struct self *self)
 	Keeper__Hello hello = KEEPER__HELLO__INIT;
 
 	hello.version = KEEPER_VERSION;
+	hello.can_suspend = true;
 	if (self->execution.phase != EXECUTION_IDLE) {
 		hello.id = self->execution.record.id;
 		hello.attempt = self->execution.record.attempt;
@@ -135,6 +137,20 @@ static void report_remark(struct self *self)
 	link_send(&self->link, &report);
 }
 
+static void report_process_id(struct self *self)
+{
+	const struct tree *tree = &self->execution.tree;
+	const pid_t id = tree->leader_reaped ? 0 : tree->leader;
+	Keeper__Report report = KEEPER__REPORT__INIT;
+
+	if (id == self->process_id)
+		return;
+	self->process_id = id;
+	report.kind_case = KEEPER__REPORT__KIND_PROCESS_ID;
+	report.process_id = (uint32_t)id;
+	link_send(&self->link, &report);
+}
+
 static void report_news(struct self *self)
 {
 	host_advance(&self->host, 0);
@@ -145,6 +161,8 @@ static void report_news(struct self *self)
 	if (!execution_is_active(&self->execution))
 		return;
 	report_remark(self);
+	if (!self->execution.record.hosting)
+		report_process_id(self);
 	if (self->watched)
 		report_output(self);
 }
@@ -153,6 +171,7 @@ static void forget_reports(struct self *self)
 {
 	self->reported = self->watched = false;
 	self->announced = 0;
+	self->process_id = 0;
 	self->remark[0] = '\0';
 }
 
@@ -213,6 +232,9 @@ static bool handle_request(struct self *self, const Keeper__Request *request)
 		return true;
 	case KEEPER__REQUEST__KIND_END:
 		take_end(self, request->end);
+		return true;
+	case KEEPER__REQUEST__KIND_SUSPEND:
+		execution_suspend(&self->execution, request->suspend);
 		return true;
 	case KEEPER__REQUEST__KIND_WATCH:
 		self->watched = true;

@@ -48,7 +48,7 @@ bool tree_signal_group(const struct tree *tree, int number)
 	return true;
 }
 
-void tree_signal_each(pid_t spared, int number)
+size_t tree_signal_each(pid_t spared, int number)
 {
 	CLEANUP(process_table_free) struct process_table table = {0};
 
@@ -62,6 +62,7 @@ void tree_signal_each(pid_t spared, int number)
 		if (number == SIGTERM)
 			process_signal(process->name, SIGCONT);
 	}
+	return table.count;
 }
 
 static void print_survivor(FILE *stream, const struct process *process, size_t index)

@@ -41,8 +41,8 @@ void tree_reap(struct tree *tree);
  */
 bool tree_signal_group(const struct tree *tree, int number);
 
-/* Signals each descendant that is not in the process group `spared`. */
-void tree_signal_each(pid_t spared, int number);
+/* Signals each descendant that is not in the process group `spared`. Returns how many it saw. */
+size_t tree_signal_each(pid_t spared, int number);
 
 /* The descendants that are not exiting; with `held`, only those that keep its pipes open. */
 struct tree_survivors tree_survivors(const struct capture *held);

@@ -233,7 +233,7 @@ TEST(a_start_that_reached_no_keeper_is_queued_again_unless_the_machine_restarted
 	if (reboot)
 		pretend_reboot();
 	daemon_start_again();
-	expect_contains(daemon_log(), "commands that had started: 1");
+	expect_contains(daemon_log(), "of which had started: 1");
 	if (reboot)
 		expect_refusal(122, "may have started", "vixctl wait %d", id);
 	else

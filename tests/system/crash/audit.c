@@ -9,6 +9,7 @@ struct record {
 	enum vixc_state state;
 	int exit_code;
 	bool blamed;
+	int edited_options; /* of the two */
 };
 
 struct evidence {
@@ -55,6 +56,8 @@ static void note_record(struct record *records, const struct vixc_status *status
 		.id = status->id,
 		.state = status->state,
 		.exit_code = status->last_attempt ? status->last_attempt->exit_code : -1,
+		.edited_options = (status->options.priority == EDITED_PRIORITY) +
+				  (status->options.timeout == EDITED_TIMEOUT),
 		.blamed = strstr(status->error, "went down") && status->state == VIXC_STATE_FAILED,
 	};
 }
@@ -191,6 +194,9 @@ static void check_job(const struct record *records, int number, struct audit *au
 
 	check_existence(&job);
 	check_starts(&job);
+	require(&job, job.record->edited_options != 1, "an edit was half made");
+	require(&job, !account->edit_acknowledged || !job.record->id || job.record->edited_options,
+		"an edit was lost");
 	require(&job, state_is_true(&job), "a final state is wrong");
 	if (job.plan->work == COMMAND &&
 	    (job.state == VIXC_STATE_COMPLETED || job.state == VIXC_STATE_FAILED))

@@ -73,9 +73,11 @@ static struct plan pick_plan(void)
 
 static void act(void)
 {
-	const int victim = below(5) ? 0 : pick_recent_job();
+	const int victim = below(5) < 3 ? 0 : pick_recent_job();
 
-	if (victim && !load.accounts[victim].cancel_sent)
+	if (victim && below(2) && !load.accounts[victim].change_sent)
+		load_change(victim, below(2));
+	else if (victim && !load.accounts[victim].cancel_sent)
 		load_cancel(victim);
 	else
 		load_offer(pick_plan());

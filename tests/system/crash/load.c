@@ -202,6 +202,70 @@ void load_cancel(int number)
 		  on_cancelled, account);
 }
 
+static struct vixc_filter filter_of(const struct account *account)
+{
+	return (struct vixc_filter){.ids = &account->id, .id_count = 1};
+}
+
+static void on_edited(void *data, const struct vixc_reply *reply)
+{
+	load.replies++;
+	((struct account *)data)->edit_acknowledged =
+		!reply->error.code && reply->tally->count == 1;
+}
+
+static void release(struct account *account);
+
+static void on_released(void *account, const struct vixc_reply *reply)
+{
+	load.replies++;
+	if (reply->error.code)
+		release(account);
+}
+
+static void release(struct account *account)
+{
+	const struct vixc_filter filter = filter_of(account);
+
+	vixc_then(vixc_release(clients[PATIENT_CLIENT], &filter), on_released, account);
+}
+
+static void on_shown(void *account, const struct vixc_reply *reply)
+{
+	ck_assert_msg(reply->error.code || reply->state >= VIXC_STATE_COMPLETED ||
+			      reply->status->options.hold,
+		      "job %ju has lost its hold", (uintmax_t)reply->id);
+	release(account);
+}
+
+static void on_held(void *data, const struct vixc_reply *reply)
+{
+	struct account *account = data;
+
+	load.replies++;
+	if (!reply->error.code && reply->tally->count == 1)
+		vixc_then(vixc_show(clients[PATIENT_CLIENT], account->id), on_shown, account);
+	else
+		release(account);
+}
+
+void load_change(int number, bool by_edit)
+{
+	const struct vixc_options options = {.priority = EDITED_PRIORITY,
+					     .timeout = EDITED_TIMEOUT};
+	const struct vixc_changes changes = {&(struct vixc_job){.options = &options},
+					     .first = true};
+	struct account *account = &load.accounts[number];
+	const struct vixc_filter filter = filter_of(account);
+	struct vixc_client *client = clients[(number + 1) % CLIENT_COUNT];
+
+	account->change_sent = true;
+	if (by_edit)
+		vixc_then(vixc_edit(client, &filter, &changes), on_edited, account);
+	else
+		vixc_then(vixc_hold(client, &filter), on_held, account);
+}
+
 /* ---- The clients' loop ---- */
 
 void load_step(int64_t timeout)

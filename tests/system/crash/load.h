@@ -14,6 +14,10 @@
 /* For the daemon, so that every record is there for the audit. */
 #define LOAD_FLAGS WITH_PLUGIN " --threads 2 --slots 4 --history 200000"
 
+/* What an edit sets, together. */
+#define EDITED_PRIORITY VIXC_PRIORITY_HIGH
+#define EDITED_TIMEOUT HOUR
+
 enum work {
 	COMMAND,
 	CALL,
@@ -46,6 +50,8 @@ struct account {
 	bool cancel_sent;
 	bool cancel_acknowledged;
 	int starts_at_cancel;
+	bool change_sent;
+	bool edit_acknowledged;
 };
 
 struct load {
@@ -71,6 +77,9 @@ void load_open(void);
 /* Both return at once. A job that is accepted is then waited for, or followed. */
 void load_offer(struct plan plan);
 void load_cancel(int number);
+
+/* Edits the job, or else holds it, sees that it is held, and releases it. */
+void load_change(int number, bool by_edit);
 
 /* Takes the replies that come within so long, and returns after the first batch. */
 void load_step(int64_t timeout);

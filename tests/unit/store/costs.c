@@ -166,7 +166,8 @@ TEST(the_last_job_of_a_flood_costs_what_the_first_did_and_the_space_comes_back)
 /* All share one time, and only the one in the middle differs from the rest. */
 static void add_many_records(uint64_t count)
 {
-	const struct stored_ending odd = {VIX__STATE__STATE_FAILED, 5, "odd", bytes_of("odd")};
+	const struct stored_ending odd = {VIX__STATE__STATE_FAILED, 5, "odd", bytes_of("odd"),
+					  bytes_of("odd")};
 	struct stored_ending usual = ending_at(5);
 
 	usual.label = bytes_of("usual");
@@ -186,6 +187,8 @@ TEST(listing_and_pruning_read_little_however_many_records_there_are)
 		{EVERY_STATE, NULL, bytes_of("odd")},
 		{EVERY_STATE, NULL, bytes_of("usual")},
 		{EVERY_STATE, "odd", bytes_of("usual")},
+		{EVERY_STATE, NULL, bytes_of("od"), .label_is_prefix = true},
+		{EVERY_STATE, .key = bytes_of("odd")},
 	};
 
 	open_with_faults();
@@ -195,7 +198,8 @@ TEST(listing_and_pruning_read_little_however_many_records_there_are)
 
 		filter.order = index % 3;
 		start_counting_cold();
-		MUST(database_visit_records(database, &filter, count_down, &(int){10}, &problem));
+		MUST(database_visit_records(database, &filter, &(struct record_position){0},
+					    count_down, &(int){10}, &problem));
 		ck_assert_int_lt(faults->bytes_read, 64 * KIB);
 	}
 	start_counting_cold();

@@ -27,7 +27,7 @@ static struct model {
 
 static uint64_t seed;
 static const char *const queues[] = {"default", "calls", "it's"};
-static const char *const labels[] = {"", "", "a", "\xff%"};
+static const char *const labels[] = {"", "", "a", "ab", "\xff", "\xff%"};
 
 static uint64_t pick(uint64_t bound)
 {
@@ -94,6 +94,7 @@ static void do_finish(struct entry *entry, uint64_t id)
 		.finished_at = (int64_t)pick(10),
 		.queue = queues[pick(ARRAY_LENGTH(queues))],
 		.label = bytes_of(labels[pick(ARRAY_LENGTH(labels))]),
+		.key = bytes_of(labels[pick(ARRAY_LENGTH(labels))]),
 		.result = pick_bytes(),
 		.output_bytes = pick(3) * 100,
 		.kept = pick(2),
@@ -278,11 +279,24 @@ static void check_jobs(void)
 	MUST(unfinished.count == count);
 }
 
+static bool label_matches(ProtobufCBinaryData label, const struct record_filter *filter)
+{
+	if (filter->label_is_prefix && label.len == 0)
+		return false;
+	if (filter->label_is_prefix)
+		label.len = MIN(label.len, filter->label.len);
+	return filter->label.len == 0 || same_bytes(filter->label, label);
+}
+
 static bool matches(const struct entry *entry, const struct record_filter *filter)
 {
 	return entry->place == FINISHED && filter->states & 1U << entry->ending.state &&
 	       (!filter->queue || strcmp(filter->queue, entry->ending.queue) == 0) &&
-	       (filter->label.len == 0 || same_bytes(filter->label, entry->ending.label)) &&
+	       label_matches(entry->ending.label, filter) &&
+	       (filter->key.len == 0 || same_bytes(filter->key, entry->ending.key)) &&
+	       entry->ending.finished_at >= filter->since &&
+	       (!filter->before || entry->ending.finished_at < filter->before) &&
+	       (!filter->below_id || entry->job.id < filter->below_id) &&
 	       entry->job.id > filter->above_id;
 }
 
@@ -294,6 +308,11 @@ static void check_listing(void)
 		.label = bytes_of(labels[pick(ARRAY_LENGTH(labels))]),
 		.above_id = pick(2) * pick(IDS),
 		.order = pick(3),
+		.below_id = pick(4) ? 0 : pick(IDS),
+		.label_is_prefix = pick(3) == 0,
+		.key = bytes_of(pick(3) ? "" : labels[pick(ARRAY_LENGTH(labels))]),
+		.since = pick(4) ? 0 : model.entries[pick(IDS)].ending.finished_at,
+		.before = pick(4) ? 0 : model.entries[pick(IDS)].ending.finished_at,
 	};
 	struct sighting sighting = {.limit = pick(2) ? IDS : 1 + pick(3)};
 	struct entry *entries[IDS];
@@ -303,7 +322,8 @@ static void check_listing(void)
 	for (size_t index = 0; filter.order != LAST_FINISHED_FIRST && index < IDS; index++)
 		entries[index] =
 			&model.entries[filter.order == BY_RISING_ID ? index + 1 : IDS - index];
-	MUST(database_visit_records(database, &filter, check_job, &sighting, &problem));
+	MUST(database_visit_records(database, &filter, &(struct record_position){0}, check_job,
+				    &sighting, &problem));
 	for (size_t index = 0; index < total && count < sighting.limit; index++)
 		MUST(!matches(entries[index], &filter) ||
 		     sighting.ids[count++] == entries[index]->job.id);

@@ -187,8 +187,8 @@ const char *unfinished_ids(void)
 const char *record_ids(void)
 {
 	ids[0] = '\0';
-	MUST(database_visit_records(database, &(struct record_filter){EVERY_STATE}, note_id, NULL,
-				    &problem));
+	MUST(database_visit_records(database, &(struct record_filter){EVERY_STATE},
+				    &(struct record_position){0}, note_id, NULL, &problem));
 	return ids;
 }
 

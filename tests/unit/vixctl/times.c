@@ -44,6 +44,29 @@ static void expect_refusal(const char *text, const char *words)
 	ck_assert_msg(strstr(problem.text, words), "%s", problem.text);
 }
 
+TEST(a_time_that_looks_back_has_passed)
+{
+	static const int64_t noon = 730 * DAY + 12 * HOUR;
+	static const struct {
+		const char *text;
+		int64_t age;
+	} cases[] = {
+		{"2h", 2 * HOUR},	    {"2 hours ago", 2 * HOUR},	     {"09:00Z", 3 * HOUR},
+		{"13:00Z", 23 * HOUR},	    {"today UTC", 12 * HOUR},	     {"now", 0},
+		{"yesterday Z", 36 * HOUR}, {"yesterday 11:00Z", 25 * HOUR},
+	};
+	struct problem problem;
+	int64_t time;
+
+	for (size_t index = 0; index < ARRAY_LENGTH(cases); index++) {
+		ck_assert_msg(time_parse_past(cases[index].text, noon, &time, &problem), "%s",
+			      problem.text);
+		ck_assert_int_eq(noon - time, cases[index].age);
+	}
+	ck_assert(!time_parse_past("7", noon, &time, &problem));
+	ck_assert(!time_parse_past("2h ago soon", noon, &time, &problem));
+}
+
 TEST(a_time_of_day_is_the_next_such_time)
 {
 	enter_central_europe();

@@ -38,6 +38,12 @@ enum work_kind {
 	WORK_KIND_COUNT,
 };
 
+struct placing {
+	int queue;
+	int priority;
+	struct fact *needs[MOST_NEEDS];
+};
+
 /* All that is known of one job. */
 struct fact {
 	/* As it was asked for. */
@@ -63,6 +69,13 @@ struct fact {
 	unsigned waits;	     /* its own, that are unanswered */
 	Vix__State told;     /* a final state that a client has heard */
 	Vix__State at_rest;
+
+	/* Holds and edits, of which one at a time is on its way. */
+	bool may_be_held;
+	bool held; /* and answered: it must not begin */
+	bool put_first;
+	bool changing;
+	struct placing edited; /* what it has once that is done */
 
 	/* What its executor saw. */
 	struct run *run;
@@ -154,6 +167,9 @@ void hosts_forget(void);
 void verb_at_random(void);
 void verb_resume_all(void);
 void note_stop(void);
+
+/* The list of a selection is the facts that match it. */
+void check_some_selection(void);
 
 /* These come to rest. The second is unspecified for a job that is on no record. */
 void learn_ids(void);

@@ -52,6 +52,7 @@ void check_beginning(struct fact *fact)
 	REQUIRE(fact, !fact->running && !fact->absent && !fact->cancelled);
 	REQUIRE(fact, clock_wall() >= fact->delayed_until || fact->revived);
 	REQUIRE(fact, !queue->paused || queue->changes > 0);
+	REQUIRE(fact, !fact->held);
 	check_reason_to_run(fact);
 	FOR_EACH_NEED(need, fact)
 		REQUIRE(fact, !(*need)->running && (*need)->outcome == STATE(COMPLETED));
@@ -138,7 +139,7 @@ static void check_unbegun(const struct fact *fact)
 	FOR_EACH_NEED(need, fact)
 		REQUIRE(fact, (*need)->at_rest <= STATE(COMPLETED));
 	if (fact->at_rest == STATE(WAITING))
-		REQUIRE(fact, has_own_obstacle(fact) || may_be_early);
+		REQUIRE(fact, has_own_obstacle(fact) || may_be_early || fact->may_be_held);
 	else
 		FOR_EACH_NEED(need, fact)
 			REQUIRE(fact, (*need)->at_rest == STATE(COMPLETED) || !(*need)->at_rest);
@@ -188,8 +189,9 @@ static void check_slot_is_lent(const struct fact *fact)
 static void check_order(const struct fact *passed, const Vix__State *before)
 {
 	FOR_EACH_FACT(other)
-		if (other->begun_since_rest && !other->awaited && other->queue == passed->queue &&
-		    other->kind == COMMAND && before[other - world.facts] == STATE(QUEUED))
+		if (other->begun_since_rest && !other->awaited && !other->put_first &&
+		    other->queue == passed->queue && other->kind == COMMAND &&
+		    before[other - world.facts] == STATE(QUEUED))
 			REQUIRE(passed, other->priority != passed->priority
 						? other->priority > passed->priority
 						: other->id < passed->id);
@@ -246,6 +248,7 @@ void check_at_rest(void)
 		if (state_is_final(fact->at_rest) && fact->at_rest != STATE(SKIPPED))
 			fact->revivals = 0;
 	}
+	check_some_selection();
 	for (int i = 0; i < QUEUE_COUNT; i++)
 		world.queues[i].most_slots = world.queues[i].slots;
 	world.calm = true;

@@ -13,6 +13,7 @@ struct request {
 	struct fact *fact;
 	struct fact *waiter;
 	int queue;
+	unsigned states;
 	bool gone; /* its client */
 };
 
@@ -134,6 +135,8 @@ static void choose_options(struct fact *fact, Vix__Options *options)
 	if (pick(8) == 0)
 		fact->delayed_until = clock_wall() + (options->delay = SECOND);
 	fact->retries = options->retries = pick(5) == 0 ? 1 + pick(2) : 0;
+	options->hold = pick(12) == 0;
+	fact->held = fact->may_be_held = options->hold;
 	if (fact->verb == VERB(SUBMIT) || pick(4) > 0)
 		return;
 	fact->key = 1 + (int)pick(KEY_COUNT);
@@ -238,15 +241,30 @@ static void clear(void)
 	message.queue = bytes_of_text(world.queues[queue].name);
 	message.waiting = pick(2) == 0;
 	FOR_EACH_FACT(fact)
-		fact->may_cancel |= fact->queue == queue && !fact->running;
+		fact->may_cancel |= (fact->queue == queue || fact->changing) && !fact->running;
 	jobs_clear(&request_new(NULL, NULL)->ticket, &message);
+}
+
+static void cancel_queued(void)
+{
+	Vix__Cancel message = VIX__CANCEL__INIT;
+	Vix__Selection selection = VIX__SELECTION__INIT;
+	const int queue = (int)pick(QUEUE_COUNT);
+
+	selection.queue = bytes_of_text(world.queues[queue].name);
+	selection.states = &(Vix__State){STATE(QUEUED)};
+	selection.n_states = 1;
+	message.selection = &selection;
+	FOR_EACH_FACT(fact)
+		fact->may_cancel |= fact->queue == queue && !fact->running;
+	jobs_cancel(&request_new(NULL, NULL)->ticket, &message);
 }
 
 static void allow_revival(struct fact *fact)
 {
 	fact->revivals++;
 	fact->revived = true;
-	fact->cancelled = false;
+	fact->cancelled = fact->held = false;
 }
 
 static void retry(void)
@@ -281,6 +299,120 @@ static void forget(void)
 	message.ids = &fact->id;
 	message.n_ids = 1;
 	jobs_forget(&request_new(fact, NULL)->ticket, &message);
+}
+
+/* ---- Holds and edits ---- */
+
+static struct placing placing_of(const struct fact *fact)
+{
+	return (struct placing){fact->queue, fact->priority, {fact->needs[0], fact->needs[1]}};
+}
+
+static void end_change(struct fact *fact, bool made)
+{
+	fact->changing = false;
+	if (!made)
+		return;
+	fact->queue = fact->edited.queue;
+	fact->priority = fact->edited.priority;
+	memcpy(fact->needs, fact->edited.needs, sizeof(fact->needs));
+}
+
+static struct fact *begin_change(Vix__Selection *selection)
+{
+	struct fact *fact = some_job();
+
+	if (!fact || fact->changing || fact->awaited)
+		return NULL;
+	fact->changing = true;
+	fact->edited = placing_of(fact);
+	*selection = (Vix__Selection)VIX__SELECTION__INIT;
+	selection->ids = &fact->id;
+	selection->n_ids = 1;
+	return fact;
+}
+
+static void hold_answered(struct request *request, const Vix__Reply *reply)
+{
+	request->fact->held |= has_changed(reply) && request->fact->revivals == 0;
+	end_change(request->fact, false);
+}
+
+static void release_answered(struct request *request, const Vix__Reply *reply)
+{
+	request->fact->may_be_held &= !has_changed(reply);
+	end_change(request->fact, false);
+}
+
+static void hold_or_release(void)
+{
+	Vix__Selection selection;
+	struct fact *fact = begin_change(&selection);
+
+	if (!fact)
+		return;
+
+	const bool holds = pick(4) == 0 ? fact->may_be_held : !fact->may_be_held;
+
+	fact->may_be_held |= holds;
+	fact->held &= holds;
+	jobs_hold(&request_new(fact, holds ? hold_answered : release_answered)->ticket, &selection,
+		  holds);
+}
+
+static void edit_answered(struct request *request, const Vix__Reply *reply)
+{
+	REQUIRE(request->fact, !has_changed(reply) || !request->fact->running);
+	end_change(request->fact, has_changed(reply));
+}
+
+/* It may name any job, so a cycle that is let through leaves jobs that never end. */
+static void edit(void)
+{
+	ProtobufCBinaryData unset[] = {bytes_of_text("priority"), bytes_of_text("after")};
+	Vix__Edit message = VIX__EDIT__INIT;
+	Vix__Job job = VIX__JOB__INIT;
+	Vix__Options options = VIX__OPTIONS__INIT;
+	Vix__Selection selection;
+	struct fact *fact = begin_change(&selection);
+
+	if (!fact)
+		return;
+	fact->edited = (struct placing){
+		(int)pick(QUEUE_COUNT), (int)pick(3) - 1, {pick(2) ? some_job() : NULL}};
+	fact->put_first |= message.first = pick(4) == 0;
+	options.queue = bytes_of_text(world.queues[fact->edited.queue].name);
+	options.priority = fact->edited.priority;
+	options.n_after = fact->edited.needs[0] != NULL;
+	options.after = options.n_after ? &fact->edited.needs[0]->id : NULL;
+	job.options = &options;
+	message.selection = &selection;
+	message.job = &job;
+	message.unset = unset;
+	message.n_unset = ARRAY_LENGTH(unset);
+	jobs_edit(&request_new(fact, edit_answered)->ticket, &message);
+}
+
+static bool is_placed(const Vix__Options *options, struct placing placing)
+{
+	for (size_t i = 0; i < MOST_NEEDS; i++)
+		if ((i < options->n_after ? options->after[i] : 0) !=
+		    (placing.needs[i] ? placing.needs[i]->id : 0))
+			return false;
+	return options->priority == placing.priority &&
+	       bytes_equal(options->queue, bytes_of_text(world.queues[placing.queue].name));
+}
+
+/* An edit that was left unanswered has been made whole, or not at all. */
+static void learn_of_changes(struct fact *fact, const Vix__Status *status)
+{
+	const Vix__Options *options = status->job->options;
+
+	if (fact->changing)
+		end_change(fact, is_placed(options, fact->edited));
+	REQUIRE(fact, is_placed(options, placing_of(fact)));
+	REQUIRE(fact,
+		options->hold ? fact->may_be_held : !fact->held || state_is_final(status->state));
 }
 
 /* ---- Asking ---- */
@@ -341,7 +473,47 @@ static void note_ids(struct request *request UNUSED, const Vix__Reply *reply)
 		REQUIRE(fact, !fact->id || fact->id == page->jobs[i]->id);
 		REQUIRE(fact, !fact->absent || fact->verb == VERB(SUBMIT));
 		fact->id = page->jobs[i]->id;
+		learn_of_changes(fact, page->jobs[i]);
 	}
+}
+
+static void list_unfinished(void (*answered)(struct request *, const Vix__Reply *), int queue,
+			    unsigned states)
+{
+	Vix__State wanted[STATE(RUNNING)];
+	Vix__List message = VIX__LIST__INIT;
+	struct request *request = request_new(NULL, answered);
+
+	for (Vix__State state = STATE(WAITING); state <= STATE(RUNNING); state++)
+		if (states & 1U << state)
+			wanted[message.n_states++] = state;
+	message.states = wanted;
+	message.queue = bytes_of_text(queue < 0 ? NULL : world.queues[queue].name);
+	request->queue = queue;
+	request->states = states;
+	jobs_list(&request->ticket, &message);
+}
+
+static bool is_selected(const struct request *request, const struct fact *fact)
+{
+	return fact->queue == request->queue && request->states & 1U << fact->at_rest;
+}
+
+static void compare_list(struct request *request, const Vix__Reply *reply)
+{
+	const Vix__Page *page = reply->detail->page;
+	size_t count = 0;
+
+	FOR_EACH_FACT(fact)
+		count += is_selected(request, fact);
+	REQUIRE(NULL, page->n_jobs == count);
+	for (size_t i = 0; i < page->n_jobs; i++)
+		REQUIRE(NULL, is_selected(request, fact_with_id(page->jobs[i]->id)));
+}
+
+void check_some_selection(void)
+{
+	list_unfinished(compare_list, (int)pick(QUEUE_COUNT), STATE_BIT(WAITING) << pick(3));
 }
 
 static void note_queues(struct request *request UNUSED, const Vix__Reply *reply)
@@ -367,6 +539,7 @@ static void note_queues(struct request *request UNUSED, const Vix__Reply *reply)
 void learn_ids(void)
 {
 	jobs_list_queues(&request_new(NULL, note_queues)->ticket);
+	list_unfinished(note_ids, -1, UNFINISHED_STATES); /* at once, before any begins */
 	jobs_list(&request_new(NULL, note_ids)->ticket, &(Vix__List)VIX__LIST__INIT);
 	come_to_rest();
 	FOR_EACH_FACT(fact) {
@@ -465,6 +638,13 @@ static void stop(void)
 
 void verb_resume_all(void)
 {
+	Vix__Selection labelled = VIX__SELECTION__INIT;
+
+	come_to_rest();
+	FOR_EACH_FACT(fact)
+		fact->held = false;
+	labelled.label = bytes_of_text("*");
+	jobs_hold(&request_new(NULL, NULL)->ticket, &labelled, false);
 	start();
 	for (int queue = 0; queue < QUEUE_COUNT; queue++)
 		set_paused(queue, false);
@@ -478,7 +658,8 @@ void verb_at_random(void)
 	} verbs[] = {
 		{post, 40},	   {post_from_job, 12}, {wait_for_job, 8}, {cancel, 6},
 		{retry, 10},	   {forget, 2},		{clear, 1},	   {pause_or_resume, 3},
-		{choose_slots, 2}, {stop, 1},		{start, 8},	   {renew_worker, 2},
+		{choose_slots, 2}, {stop, 1},		{start, 8},	   {hold_or_release, 8},
+		{edit, 10},	   {cancel_queued, 1},	{renew_worker, 2},
 	};
 	uint64_t total = 0;
 

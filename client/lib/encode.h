@@ -1,0 +1,20 @@
+/* Parts of a job, from the caller's structures. The messages borrow from those. */
+#ifndef CLIENT_LIB_ENCODE_H
+#define CLIENT_LIB_ENCODE_H
+
+#include <vix/client.h>
+
+#include "base/problem.h"
+#include "proto/arena.h"
+#include "proto/vix.pb-c.h"
+
+void encode_options(Vix__Options *message, const struct vixc_options *options);
+
+/* The list may be NULL. NULL if the arena ran out. */
+ProtobufCBinaryData *encode_list(struct arena *arena, const char *const *list, size_t *count);
+
+/* Makes it absolute. NULL is the current one. */
+bool encode_directory(struct arena *arena, const char *directory, ProtobufCBinaryData *bytes,
+		      struct problem *problem);
+
+#endif

@@ -1,0 +1,196 @@
+/* The requests that take a filter. */
+#include <errno.h>
+
+#include "client/lib/client.h"
+#include "client/lib/controls.h"
+#include "client/lib/encode.h"
+#include "proto/bytes.h"
+
+#define CHANGES_JOBS (TRAIT_CHANGES | WANTS_TALLY)
+
+/* It points to itself, so it stays where it was filled in. */
+struct selection {
+	Vix__Selection message;
+	Vix__State states[VIXC_STATE_INTERRUPTED];
+};
+
+static const struct vixc_filter everything;
+
+static Vix__Selection *encode_selection(struct selection *selection,
+					const struct vixc_filter *filter)
+{
+	Vix__Selection *message = &selection->message;
+
+	vix__selection__init(message);
+	for (unsigned state = VIXC_STATE_WAITING; state <= VIXC_STATE_INTERRUPTED; state++)
+		if (filter->states & 1U << state)
+			selection->states[message->n_states++] = state;
+	message->states = selection->states;
+	message->ids = (uint64_t *)filter->ids;
+	message->n_ids = filter->id_count;
+	message->queue = bytes_of_text(filter->queue);
+	message->label = bytes_of_text(filter->label);
+	message->key = bytes_of_text(filter->key);
+	message->since = filter->since;
+	message->before = filter->before;
+	return message;
+}
+
+static struct vixc_future *refuse(struct vixc_client *client, const struct problem *problem)
+{
+	struct vixc_future *future = client_begin(client, CHANGES_JOBS);
+
+	if (future->stage == STAGE_NEW)
+		future_fail(future,
+			    problem->number == ENOMEM ? VIXC_ERROR_NO_MEMORY
+						      : VIXC_ERROR_INVALID_ARGUMENT,
+			    "%s", problem->text);
+	return future;
+}
+
+static bool is_empty(const char *text)
+{
+	return text && !*text;
+}
+
+/* The daemon would not see these, and would change more jobs than were meant. */
+static bool check_filter(const struct vixc_filter *filter, struct problem *problem)
+{
+	const unsigned known = (1U << (VIXC_STATE_INTERRUPTED + 1)) - (1U << VIXC_STATE_WAITING);
+
+	if (!filter || (filter->ids && filter->id_count == 0) || is_empty(filter->queue) ||
+	    is_empty(filter->label) || is_empty(filter->key) || filter->states & ~known)
+		return problem_set(problem, "a part of the selection is empty; say which jobs");
+	return !(filter->limit || filter->cursor || filter->latest) ||
+	       problem_set(problem,
+			   "only a list has a limit, a cursor or an order; leave them out");
+}
+
+/* `place` is the member of the message that takes the selection. */
+static struct vixc_future *send_selected(struct vixc_client *client,
+					 const struct vixc_filter *filter,
+					 Vix__Control__KindCase kind, void *message,
+					 Vix__Selection **place)
+{
+	struct selection selection;
+	struct problem problem;
+
+	if (!check_filter(filter, &problem))
+		return refuse(client, &problem);
+	encode_selection(&selection, filter);
+	if (place)
+		*place = &selection.message;
+	return send_control(client, CHANGES_JOBS, kind, place ? message : &selection.message);
+}
+
+struct vixc_future *vixc_cancel_selected(struct vixc_client *client,
+					 const struct vixc_filter *filter, bool force)
+{
+	Vix__Cancel cancel = VIX__CANCEL__INIT;
+
+	cancel.force = force;
+	return send_selected(client, filter, VIX__CONTROL__KIND_CANCEL, &cancel, &cancel.selection);
+}
+
+struct vixc_future *vixc_retry_selected(struct vixc_client *client,
+					const struct vixc_filter *filter)
+{
+	Vix__Retry retry = VIX__RETRY__INIT;
+
+	return send_selected(client, filter, VIX__CONTROL__KIND_RETRY, &retry, &retry.selection);
+}
+
+struct vixc_future *vixc_forget_selected(struct vixc_client *client,
+					 const struct vixc_filter *filter)
+{
+	Vix__Forget forget = VIX__FORGET__INIT;
+
+	return send_selected(client, filter, VIX__CONTROL__KIND_FORGET, &forget, &forget.selection);
+}
+
+struct vixc_future *vixc_hold(struct vixc_client *client, const struct vixc_filter *filter)
+{
+	return send_selected(client, filter, VIX__CONTROL__KIND_HOLD, NULL, NULL);
+}
+
+struct vixc_future *vixc_release(struct vixc_client *client, const struct vixc_filter *filter)
+{
+	return send_selected(client, filter, VIX__CONTROL__KIND_RELEASE, NULL, NULL);
+}
+
+static bool encode_changes(Vix__Job *message, const struct vixc_job *job, struct arena *arena,
+			   struct problem *problem)
+{
+	Vix__Command *command = arena_message(arena, &vix__command__descriptor);
+
+	if (job->environment || job->descriptors || job->other_descriptor_count > 0)
+		return problem_set(problem, "a job keeps its environment and descriptors; change "
+					    "its variables instead");
+	if (job->arguments && !*job->arguments)
+		return problem_set(problem, "the command is empty; name a program");
+	message->options = arena_message(arena, &vix__options__descriptor);
+	if (!command || !message->options)
+		return problem_no_memory(problem);
+	if (job->options)
+		encode_options(message->options, job->options);
+	message->handler = bytes_of_text(job->handler);
+	message->payload = bytes_of(job->payload.data, job->payload.size);
+	if (job->arguments || job->variables || job->directory)
+		message->command = command;
+	command->arguments = encode_list(arena, job->arguments, &command->n_arguments);
+	command->variables = encode_list(arena, job->variables, &command->n_variables);
+	return !job->directory ||
+	       encode_directory(arena, job->directory, &command->directory, problem);
+}
+
+struct vixc_future *vixc_edit(struct vixc_client *client, const struct vixc_filter *filter,
+			      const struct vixc_changes *changes)
+{
+	Vix__Edit edit = VIX__EDIT__INIT;
+	Vix__Job job = VIX__JOB__INIT;
+	struct problem problem;
+	SCRATCH(arena);
+
+	edit.job = &job;
+	edit.unset = encode_list(&arena, changes->unset, &edit.n_unset);
+	edit.first = changes->first;
+	edit.now = changes->now;
+	edit.retry = changes->retry;
+	if ((changes->job && !encode_changes(&job, changes->job, &arena, &problem)) ||
+	    (arena.exhausted && !problem_no_memory(&problem)))
+		return refuse(client, &problem);
+	return send_selected(client, filter, VIX__CONTROL__KIND_EDIT, &edit, &edit.selection);
+}
+
+/* A daemon of the first version knows only those. */
+static bool fits_own_fields(const Vix__Selection *selection)
+{
+	const ProtobufCBinaryData label = selection->label;
+
+	return selection->n_ids == 0 && selection->key.len == 0 && !selection->since &&
+	       !selection->before && (label.len == 0 || label.data[label.len - 1] != '*');
+}
+
+struct vixc_future *vixc_list(struct vixc_client *client, const struct vixc_filter *filter)
+{
+	Vix__List list = VIX__LIST__INIT;
+	struct selection selection;
+	struct problem problem;
+
+	filter = filter ?: &everything;
+	if (filter->ids && filter->id_count == 0 && !check_filter(filter, &problem))
+		return refuse(client, &problem);
+	if (fits_own_fields(encode_selection(&selection, filter))) {
+		list.states = selection.message.states;
+		list.n_states = selection.message.n_states;
+		list.queue = selection.message.queue;
+		list.label = selection.message.label;
+	} else {
+		list.selection = &selection.message;
+	}
+	list.limit = filter->limit;
+	list.cursor = filter->cursor;
+	list.latest = filter->latest;
+	list.brief = filter->brief;
+	return send_control(client, WANTS_PAGE, VIX__CONTROL__KIND_LIST, &list);
+}

@@ -1,0 +1,173 @@
+#include "jobs/requests/amendment.h"
+
+#include "jobs/model/handlers.h"
+#include "jobs/model/history.h"
+#include "jobs/model/table.h"
+#include "jobs/requests/checks.h"
+#include "proto/bytes.h"
+
+enum {
+	DEPENDENCY_COST = 512
+};
+
+ProtobufCBinaryData message_pack(const ProtobufCMessage *message, struct arena *arena)
+{
+	uint8_t *data = arena_allocate(arena, protobuf_c_message_get_packed_size(message));
+
+	return bytes_of(data, data ? protobuf_c_message_pack(message, data) : 0);
+}
+
+static Vix__Edit *copy_request(const Vix__Edit *request, struct arena *arena)
+{
+	SCRATCH(scratch);
+	const ProtobufCBinaryData packed = message_pack(&request->base, &scratch);
+	Vix__Edit *edit =
+		packed.data ? vix__edit__unpack(&arena->allocator, packed.len, packed.data) : NULL;
+
+	if (edit && !edit->job)
+		edit->job = arena_message(arena, &vix__job__descriptor);
+	if (edit && edit->job && !edit->job->options)
+		edit->job->options = arena_message(arena, &vix__options__descriptor);
+	return arena->exhausted ? NULL : edit;
+}
+
+static bool check_count(const Vix__Edit *edit, struct refusal *refusal)
+{
+	const Vix__Options *options = edit->job->options;
+	const size_t id_count = edit->selection->n_ids;
+
+	if (options->key.len > 0 && id_count != 1)
+		return refusal_invalid(refusal, "a key is for one job; give one id");
+	if (edit->first && (id_count == 0 || id_count > MAX_PUT_FIRST))
+		return refusal_set(refusal, ERROR_CODE(LIMIT),
+				   "--first takes up to %d ids; for more, raise their priority",
+				   MAX_PUT_FIRST);
+	if (options->n_after > MAX_EDITED_ITEMS ||
+	    (edit->job->command && edit->job->command->n_variables > MAX_EDITED_ITEMS))
+		return refusal_set(refusal, ERROR_CODE(LIMIT),
+				   "an edit gives at most %d dependencies, and as many variables; "
+				   "give a new job for more",
+				   MAX_EDITED_ITEMS);
+	return true;
+}
+
+static bool read_request(struct amendment *amendment, const Vix__Edit *request,
+			 struct refusal *refusal)
+{
+	const struct model *model = amendment->service->model;
+	Vix__Edit *edit = amendment->edit = copy_request(request, &amendment->arena);
+
+	if (!edit || !(amendment->met = arena_zeroed(&amendment->arena, edit->job->options->n_after,
+						     sizeof(bool))))
+		return refusal_no_memory(refusal);
+
+	const Vix__Job *job = edit->job;
+
+	if (!edit->selection)
+		return refusal_invalid(refusal, "there is no selection; say which jobs");
+	if (!merge_check(edit, refusal) || !check_count(edit, refusal) ||
+	    !check_needed(model, job->options, refusal) ||
+	    (job->handler.len > 0 && !check_handler(model, job->handler, refusal)) ||
+	    (job->options->queue.len > 0 &&
+	     !(amendment->queue = check_queue(model, job->options->queue, refusal))))
+		return false;
+	if (amendment->queue)
+		amendment->queue->edit_count++;
+	amendment->sets_payload =
+		job->payload.len > 0 || job->handler.len > 0 || merge_unsets(edit, "payload");
+	amendment->sets_dependencies = merge_touches(edit, "after");
+	return true;
+}
+
+struct amendment *amendment_new(struct service *service, const Vix__Edit *request,
+				struct refusal *refusal)
+{
+	struct amendment *amendment = calloc(1, sizeof(*amendment));
+
+	if (!amendment) {
+		refusal_no_memory(refusal);
+		return NULL;
+	}
+	amendment->service = service;
+	amendment->time = clock_wall();
+	arena_init(&amendment->arena, SIZE_MAX);
+	if (read_request(amendment, request, refusal))
+		return amendment;
+	amendment_free(amendment);
+	return NULL;
+}
+
+void amendment_free(struct amendment *amendment)
+{
+	if (!amendment)
+		return;
+	if (amendment->queue)
+		amendment->queue->edit_count--;
+	ancestry_free(amendment->ancestry);
+	arena_release(&amendment->arena);
+	free(amendment);
+}
+
+/* The store does not know of `submit` calls. A job that completes later meets its dependencies. */
+void amendment_prepare_step(struct amendment *amendment)
+{
+	const struct model *model = amendment->service->model;
+	const Vix__Options *options = amendment->edit->job->options;
+
+	for (size_t i = 0; i < options->n_after; i++) {
+		struct job *needed = job_find(model, options->after[i]);
+		const struct past_call *call = history_find(model->history, options->after[i]);
+
+		if (needed)
+			needed->needed = true;
+		amendment->met[i] |= call && call->state == STATE(COMPLETED);
+	}
+}
+
+bool amendment_apply(const struct amendment *amendment, struct draft *draft, bool is_needed,
+		     struct refusal *refusal)
+{
+	if (is_needed && amendment->edit->job->options->every)
+		return refusal_about(refusal, ERROR_CODE(INVALID_ARGUMENT), draft->id,
+				     "has jobs that wait for it to complete; leave --every out");
+	if (amendment->ancestry && ancestry_contains(amendment->ancestry, draft->id))
+		return refusal_about(refusal, ERROR_CODE(INVALID_ARGUMENT), draft->id,
+				     "would wait for itself, in a cycle of dependencies; leave the "
+				     "jobs that need it out of --after");
+	return merge_into(draft, amendment->edit, amendment->time, refusal);
+}
+
+static bool store_dependencies(const struct amendment *amendment, uint64_t id,
+			       struct database *database, struct problem *problem)
+{
+	const Vix__Options *options = amendment->edit->job->options;
+	struct needed_outcome outcome;
+
+	if (!database_remove_dependencies(database, id, problem))
+		return false;
+	for (size_t i = 0; i < options->n_after; i++)
+		if (!amendment->met[i] &&
+		    (!database_get_needed(database, options->after[i], &outcome, problem) ||
+		     (!(outcome.on_record && outcome.completed) &&
+		      !database_add_dependency(database, id, options->after[i], problem))))
+			return false;
+	return true;
+}
+
+bool amendment_store(const struct amendment *amendment, uint64_t id,
+		     ProtobufCBinaryData description, struct database *database,
+		     struct problem *problem)
+{
+	return database_set_description(database, id, description, problem) &&
+	       (!amendment->sets_payload ||
+		database_set_payload(database, id, amendment->edit->job->payload, problem)) &&
+	       (!amendment->sets_dependencies ||
+		store_dependencies(amendment, id, database, problem));
+}
+
+size_t amendment_cost(const struct amendment *amendment)
+{
+	const Vix__Job *job = amendment->edit->job;
+
+	return job->payload.len + job->options->n_after * DEPENDENCY_COST;
+}

@@ -1,0 +1,51 @@
+/*
+ * What one request changes in each of its jobs. edit.c applies it to unfinished jobs, and
+ * revival.c to records as they come back.
+ */
+#ifndef JOBS_REQUESTS_AMENDMENT_H
+#define JOBS_REQUESTS_AMENDMENT_H
+
+#include "jobs/model/queue.h"
+#include "jobs/requests/ancestry.h"
+#include "jobs/requests/merge.h"
+
+struct amendment {
+	struct service *service;
+	struct arena arena;
+	Vix__Edit *edit; /* it has a job, and that has options */
+	int64_t time;
+	struct queue *queue; /* that it names, which cannot be removed meanwhile; or NULL */
+	bool sets_payload;
+	bool sets_dependencies;
+	struct ancestry *ancestry; /* of the jobs that it names with `after`; or NULL */
+	bool *met;		   /* for each of those: it is a completed call in the history */
+};
+
+/* Copies and checks the request. It leaves `ancestry` to the caller. NULL on failure. */
+struct amendment *amendment_new(struct service *service, const Vix__Edit *request,
+				struct refusal *refusal);
+
+/* Accepts NULL. */
+void amendment_free(struct amendment *amendment);
+
+/* On the loop, just before each store task that calls amendment_store. */
+void amendment_prepare_step(struct amendment *amendment);
+
+/* ---- On any thread ---- */
+
+/* `is_needed`: some job waits for this one to complete. */
+bool amendment_apply(const struct amendment *amendment, struct draft *draft, bool is_needed,
+		     struct refusal *refusal);
+
+/* Writes all but the progress, to an unfinished job. */
+bool amendment_store(const struct amendment *amendment, uint64_t id,
+		     ProtobufCBinaryData description, struct database *database,
+		     struct problem *problem);
+
+/* What that costs besides the description, as a number of bytes. */
+size_t amendment_cost(const struct amendment *amendment);
+
+/* Empty if the arena ran out. */
+ProtobufCBinaryData message_pack(const ProtobufCMessage *message, struct arena *arena);
+
+#endif

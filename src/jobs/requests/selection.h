@@ -1,0 +1,37 @@
+/*
+ * Which jobs a request is about. search.h finds the unfinished ones, and the store those on record.
+ * A job's time is when it finished, or until then when it was submitted.
+ */
+#ifndef JOBS_REQUESTS_SELECTION_H
+#define JOBS_REQUESTS_SELECTION_H
+
+#include "jobs/model/history.h"
+#include "jobs/model/job.h"
+#include "jobs/model/model.h"
+#include "jobs/requests/refusal.h"
+#include "proto/arena.h"
+
+struct selection {
+	struct record_filter filter; /* its states include the unfinished ones */
+	const struct queue *queue;   /* the one that the filter names */
+};
+
+/* Whether the message asks for anything besides ids. */
+bool selection_has_criteria(const Vix__Selection *message);
+
+/* Copies what it needs into the arena. An empty message selects every job. */
+bool selection_read(struct selection *selection, const Vix__Selection *message,
+		    const struct model *model, struct arena *arena, struct refusal *refusal);
+
+/* A copy in the arena, rising and each once. NULL if that ran out. */
+uint64_t *ids_sort(const uint64_t *ids, size_t *count, struct arena *arena);
+int ids_compare(const void *one, const void *other);
+
+bool selection_takes_label(const struct selection *selection, ProtobufCBinaryData label);
+
+/* For an accepted job that is in memory, as if it were in that state. */
+bool selection_takes_job(const struct selection *selection, const struct model *model,
+			 const struct job *job, Vix__State state);
+bool selection_takes_call(const struct selection *selection, const struct past_call *call);
+
+#endif
