@@ -41,6 +41,17 @@ const struct script tsp_map = {
 	.check = TSP_CHECK,
 };
 
+#define ECHO_EACH(program) "seq $JOBS | " program " /bin/echo {} | cat >output"
+#define IN_ORDER "seq $JOBS | cmp - output"
+
+const struct script vixctl_output = {TWO_SLOTS, .run = ECHO_EACH("vixctl map --"),
+				     .check = IN_ORDER};
+const struct script rush_output = {.run = ECHO_EACH("rush -j2 -k"), .check = IN_ORDER};
+const struct script parallel_output = {.run = ECHO_EACH("parallel --will-cite -j2 -k"),
+				       .check = IN_ORDER};
+const struct script xargs_output = {.run = ECHO_EACH("xargs -P2 -I{}"),
+				    .check = "sort -n -o output output; " IN_ORDER};
+
 const struct script vixctl_loop = {
 	TWO_SLOTS,
 	.run = REPEAT("vixctl post /bin/true") "; vixctl wait --idle",

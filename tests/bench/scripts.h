@@ -5,6 +5,7 @@
 #include "tests/bench/workload.h"
 
 extern const struct script vixctl_map, tsp_map, xargs_map;
+extern const struct script vixctl_output, rush_output, parallel_output, xargs_output;
 extern const struct script vixctl_loop, tsp_loop;
 extern const struct script vixctl_at_once, xargs_at_once;
 extern const struct script vixctl_start_up, true_start_up;

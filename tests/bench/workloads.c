@@ -17,6 +17,8 @@
 
 #define VIXCTL(text) SYSTEM("vixd", .script = &(text))
 #define TSP(text) SYSTEM("task-spooler", "tsp", "task-spooler", .script = &(text))
+#define RUSH SYSTEM("rush", "rush", "rush from conda-forge", .script = &rush_output)
+#define PARALLEL SYSTEM("parallel", "parallel", "parallel", .script = &parallel_output)
 #define YARDSTICK(name, package, text) SYSTEM(name, name, package, true, .script = &(text))
 
 #define VIXD_WORKER SYSTEM("vixd", .protocol = &vixd_worker_protocol)
@@ -68,6 +70,9 @@ const struct workload main_workloads[] = {
 	{"commands",          measure_script, {VIXCTL(vixctl_map), TSP(tsp_map),
 					       YARDSTICK("xargs", "findutils", xargs_map)},
 					      {.jobs = 4000}},
+	{"map-output",        measure_script, {VIXCTL(vixctl_output), RUSH, PARALLEL,
+					       YARDSTICK("xargs", "findutils", xargs_output)},
+					      {.jobs = 2000}},
 	{"pool",              measure_pool,   {LIBVIX(libvix_posts), TBB, GLIB, LIBUV},
 					      {.jobs = 1000000, .clients = 1}},
 	{"memory",            measure_memory, {VIXD, BEANSTALKD, REDIS_ENTRIES}, BACKLOG},

@@ -58,6 +58,16 @@ TEST(the_summary_of_many_failures_is_short_and_its_advice_touches_no_others)
 	expect_contains(outcome.errors, "vixctl show 2; run again: vixctl retry 2-51\n");
 }
 
+TEST(the_advice_on_scattered_failures_is_short_and_reruns_just_those)
+{
+	daemon_start("");
+	expect_status(1, "vixctl post false; vixctl wait");
+	expect_contains(shell("seq 50 | vixctl map --shell '[ $(({} %% 2)) = 0 ]'").errors,
+			"run again: vixctl retry --failed 2-51\n");
+	run("vixctl retry --failed 2-51; vixctl wait --idle");
+	expect_output("76", "vixctl list --json | jq -s 'map(.attempts) | add'");
+}
+
 TEST(a_job_starts_before_the_input_has_ended)
 {
 	daemon_start("");

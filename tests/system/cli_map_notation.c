@@ -132,6 +132,11 @@ TEST(lists_serve_calls_and_may_be_empty_and_leave_standard_input_alone)
 	expect_output("kept", "echo kept | { vixctl map false ::: a ::: ; cat; }");
 }
 
+TEST(the_items_of_a_list_are_completed_as_files)
+{
+	expect_output(":files", "vixctl complete -- map --shell cat ::: a ''");
+}
+
 TEST(dry_run_prints_what_would_be_queued_and_needs_no_daemon)
 {
 	expect_output("cp 'a b.c' 'a b'\ncp d d", "vixctl map --dry-run cp {} {.} ::: 'a b.c' d");

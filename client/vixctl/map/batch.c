@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "client/vixctl/describe.h"
 #include "client/vixctl/output.h"
+#include "proto/limits.h"
 
 enum {
 	MOST_NAMED_RANGES = 20
@@ -19,7 +20,6 @@ struct batch_job {
 	uint64_t id;
 	enum urgency cancelled;
 	bool joined;
-	bool may_be_unbegun;
 	bool withdrawn;
 	LIST_ENTRY(batch_job) link;
 };
@@ -78,7 +78,6 @@ static void take_acceptance(void *context, const struct vixc_reply *reply)
 		return;
 	job->id = reply->id;
 	job->joined = reply->existing && !id_set_has(&batch->made_ids, job->id);
-	job->may_be_unbegun = reply->state < VIXC_STATE_RUNNING;
 	batch->accepted++;
 	batch->unanswered--;
 	batch->joined += job->joined;
@@ -148,26 +147,22 @@ void batch_cancel(struct batch *batch, struct vixc_client *client, enum urgency 
 		vixc_discard(vixc_cancel(client, ids, count, urgency == URGENCY_KILL));
 }
 
-static void cancel_if_unbegun(void *client, const struct vixc_reply *reply)
-{
-	if (reply->status && reply->state < VIXC_STATE_RUNNING && reply->status->attempt_count == 0)
-		vixc_discard(vixc_cancel(client, &reply->id, 1, false));
-}
-
-/* A request may run callbacks that change the list, so the ids are gathered first. */
 void batch_withdraw(struct batch *batch, struct vixc_client *client)
 {
 	CLEANUP(free_scoped) uint64_t *ids = allocate_ids(batch);
+	struct vixc_filter filter = {
+		.states = 1u << VIXC_STATE_WAITING | 1u << VIXC_STATE_QUEUED,
+		.ids = ids,
+	};
 	struct batch_job *job;
-	size_t count = 0;
 
 	LIST_FOREACH(job, &batch->outstanding, link)
-		if (job->may_be_unbegun && !job->joined && !job->withdrawn) {
+		if (job->id != 0 && !job->joined && !job->withdrawn) {
 			job->withdrawn = true;
-			ids[count++] = job->id;
+			ids[filter.id_count++] = job->id;
 		}
-	for (size_t index = 0; index < count; index++)
-		vixc_then(vixc_show(client, ids[index]), cancel_if_unbegun, client);
+	if (filter.id_count > 0)
+		vixc_discard(vixc_cancel_selected(client, &filter, false));
 }
 
 static char *name_jobs(const struct id_set *set)
@@ -205,10 +200,22 @@ char *batch_name_outstanding(const struct batch *batch)
 	return name;
 }
 
+/* Scattered failures are selected from among the batch's jobs, if that is shorter. */
+static char *select_failures(const struct batch *batch)
+{
+	if (batch->failed_ids.count <= MAX(batch->ids.count, MOST_NAMED_RANGES) ||
+	    batch->accepted > MAX_IDS)
+		return id_set_format(&batch->failed_ids, ' ');
+
+	CLEANUP(free_scoped) char *ids = id_set_format(&batch->ids, ' ');
+
+	return string_format("--failed %s", ids);
+}
+
 static void list_failures(const struct batch *batch)
 {
 	CLEANUP(free_scoped) char *all = batch_name_jobs(batch);
-	CLEANUP(free_scoped) char *failed = id_set_format(&batch->failed_ids, ' ');
+	CLEANUP(free_scoped) char *failed = select_failures(batch);
 
 	for (size_t index = 0; index < listed_failures(batch); index++)
 		say("job %" PRIu64 " %s", batch->failures[index].id,

@@ -44,7 +44,7 @@ void batch_add(struct batch *batch, struct vixc_future *future, struct printout 
 /* Cancels each job of our making that is known by now and has not been cancelled so urgently. */
 void batch_cancel(struct batch *batch, struct vixc_client *client, enum urgency urgency);
 
-/* The same, of those that have not begun. */
+/* The same, of those that are not running. */
 void batch_withdraw(struct batch *batch, struct vixc_client *client);
 
 /* "job 7" or "jobs 3,5-9", of them all or of those still out. For the caller to free. */

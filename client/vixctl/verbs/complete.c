@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "client/vixctl/describe.h"
 #include "client/vixctl/job.h"
+#include "client/vixctl/map/rows.h"
 #include "client/vixctl/options.h"
 #include "client/vixctl/output.h"
 #include "client/vixctl/reply.h"
@@ -185,6 +186,9 @@ static int run(struct vixc_client *client UNUSED, char **words)
 		} else if (verb && verb->starts_jobs && job_takes_command() &&
 			   (!verb->operand || position.past_options)) {
 			printf(":command %td\n", word - words + 1);
+			break;
+		} else if (verb == &verb_map && !is_last && strcmp(*word, LIST_MARK) == 0) {
+			offer_values(&value_file);
 			break;
 		} else if (is_last) {
 			if (!verb || verb->operand)
