@@ -2,10 +2,15 @@
 
 #include <dirent.h>
 #include <fts.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "output/layout.h"
 #include "output/snapshot.h"
+
+DEFINE_CLEANUP(DIR *, closedir)
 
 void output_measure(const char *state_directory, uint64_t id, uint32_t attempt, uint64_t *stored,
 		    uint64_t *missing)
@@ -21,6 +26,47 @@ void output_measure(const char *state_directory, uint64_t id, uint32_t attempt, 
 	}
 	*stored = totals.stored;
 	*missing = totals.length - totals.stored;
+}
+
+/* By what follows the top directory, since that may have been moved or be a symbolic link. */
+static bool is_path_of(const char *link, const struct output_name *name, struct output_path path)
+{
+	const struct output_path top =
+		output_ancestor(name->state_directory, name->id, OUTPUT_DIRECTORY_DEPTH - 1);
+	const char *rest = path.text + strlen(top.text);
+	const char *found = path.text[0] ? strstr(link, rest) : NULL;
+
+	return found && (!found[strlen(rest)] || strcmp(found + strlen(rest), " (deleted)") == 0);
+}
+
+static bool is_head(const char *link, struct output_name name)
+{
+	for (name.stream = 0; name.stream < OUTPUT_STREAM_COUNT; name.stream++)
+		if (is_path_of(link, &name, output_file(&name, OUTPUT_HEAD)) ||
+		    is_path_of(link, &name, output_file_inside(&name, OUTPUT_HEAD)))
+			return true;
+	return false;
+}
+
+uint64_t output_measure_open(const struct output_name *name, pid_t writer)
+{
+	char path[32];
+	uint64_t size = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/fd", writer);
+
+	CLEANUP(closedir_scoped) DIR *descriptors = opendir(path);
+
+	for (const struct dirent *entry; descriptors && (entry = readdir(descriptors));) {
+		char link[PATH_MAX] = "";
+		struct stat status;
+
+		if (readlinkat(dirfd(descriptors), entry->d_name, link, sizeof(link) - 1) > 0 &&
+		    is_head(link, *name) &&
+		    fstatat(dirfd(descriptors), entry->d_name, &status, 0) == 0)
+			size += (uint64_t)status.st_size;
+	}
+	return size;
 }
 
 static uint64_t shortfall(uint64_t expected, uint64_t found)

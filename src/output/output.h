@@ -6,6 +6,7 @@
 #define OUTPUT_OUTPUT_H
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/problem.h"
 
@@ -31,9 +32,12 @@ struct output_totals {
 void output_measure(const char *state_directory, uint64_t id, uint32_t attempt, uint64_t *stored,
 		    uint64_t *missing);
 
+/* How much of both streams that process has open, even if it was removed. Zero if unknown. */
+uint64_t output_measure_open(const struct output_name *name, pid_t writer);
+
 /*
  * How many bytes of an attempt's output have gone from the disk, as far as can be told from its
- * files and from the counts in its record. Those are zero while it runs.
+ * files and from the counts in its record. While it runs, output_measure_open stands in for those.
  */
 uint64_t output_count_lost(const struct output_totals *found, uint64_t recorded_stored,
 			   uint64_t recorded_missing);

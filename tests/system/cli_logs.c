@@ -51,3 +51,18 @@ TEST(the_timeline_of_a_byte_at_a_time_stays_within_max_log)
 	ck_assert_int_le(run_number("wc -c <state/logs/0/0/1/1.timeline"), 100);
 	expect_output("80", "vixctl logs 2>&1 | wc -c");
 }
+
+TEST(logs_fails_for_a_running_job_that_has_been_silent_since_its_output_went, .rounds = 2)
+{
+	daemon_start("");
+	int id = run_number("vixctl handle --shell 'echo first; hold a'");
+
+	AWAIT(shell("vixctl logs %d", id).size > 0);
+	expect_output("first", "vixctl logs %d", id);
+	if (_i)
+		run("mv state/logs elsewhere");
+	else
+		run("rm -r state/logs");
+	expect_refusal(125, "is missing 6B of its output", "vixctl logs %d", id);
+	gate_open("a");
+}

@@ -30,6 +30,7 @@ struct reading {
 	Vix__Logs request; /* the store thread's during a read, as is the excerpt */
 	struct output_excerpt excerpt;
 	uint64_t recorded_stored, recorded_missing; /* of the attempt, once it is over */
+	pid_t writer;  /* or zero: what it has open stands in for those while the attempt runs */
 	uint64_t lost; /* bytes that have gone from the disk; counted after the last piece */
 
 	struct watcher watcher;
@@ -177,6 +178,8 @@ static bool read_pieces(struct store_task *task, struct database *database UNUSE
 	request->start_case = VIX__LOGS__START__NOT_SET;
 	request->stdout_offset = offsets[OUTPUT_STDOUT];
 	request->stderr_offset = offsets[OUTPUT_STDERR];
+	if (reading->writer)
+		reading->recorded_stored = output_measure_open(&name, reading->writer);
 	if (!output_read(&name, offsets, PIECE_SIZE, &reading->excerpt, problem))
 		return false;
 	if (is_at_end(reading))
@@ -269,6 +272,12 @@ static bool find_recorded_counts(struct reading *reading)
 	return status != NULL;
 }
 
+/* A keeper notices that a file was removed only as it writes more, which a silent job delays. */
+static pid_t writer_of(const struct run *run)
+{
+	return run->stage == RUN_STARTED && run->executor->writer ? run->executor->writer(run) : 0;
+}
+
 static void advance(struct reading *reading)
 {
 	const struct job *job = reading->watcher.job;
@@ -295,6 +304,8 @@ static void advance(struct reading *reading)
 		ticket_refuse_memory(reading_end(reading));
 		return;
 	}
+	reading->writer =
+		job && job->run && !reading->over && !request->follow ? writer_of(job->run) : 0;
 	reading->under_way = true;
 	reading->task =
 		(struct store_task){.mode = STORE_READ, .run = read_pieces, .done = pieces_read};

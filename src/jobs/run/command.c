@@ -116,6 +116,7 @@ const struct executor command_executor = {
 	.end = kept_run_stop,
 	.release = kept_run_release,
 	.watch_output = kept_run_watch_output,
+	.writer = kept_run_writer,
 	.remark = remark,
 	.can_suspend = can_suspend,
 	.suspend = suspend,

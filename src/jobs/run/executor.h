@@ -55,6 +55,9 @@ struct executor {
 	/* With `has_output`: asks for one run_tell_change, when there is more of it. */
 	void (*watch_output)(struct run *run);
 
+	/* May be NULL. The process that has its output files open, or zero. */
+	pid_t (*writer)(const struct run *run);
+
 	/* May be NULL. What there is to say about an attempt while it runs, or NULL. Only lent. */
 	const char *(*remark)(const struct run *run);
 };

@@ -61,3 +61,10 @@ void kept_run_release(struct run *run)
 	if (assignment && !run->outcome_unstored)
 		keeper_release(assignment);
 }
+
+pid_t kept_run_writer(const struct run *run)
+{
+	const struct assignment *assignment = kept_run_of(run)->assignment;
+
+	return assignment ? keeper_own_process_id(assignment) : 0;
+}

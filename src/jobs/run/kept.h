@@ -22,6 +22,7 @@ void kept_run_wrote(void *owner);
 bool kept_run_adopt(struct run *run, struct assignment *assignment);
 void kept_run_stop(struct run *run, Vix__State state, bool force);
 void kept_run_watch_output(struct run *run);
+pid_t kept_run_writer(const struct run *run);
 void kept_run_release(struct run *run);
 
 #endif

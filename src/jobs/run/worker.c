@@ -151,4 +151,5 @@ const struct executor worker_executor = {
 	.end = kept_run_stop,
 	.release = release,
 	.watch_output = kept_run_watch_output,
+	.writer = kept_run_writer,
 };

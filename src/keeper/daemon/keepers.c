@@ -324,6 +324,11 @@ uint32_t keeper_process_id(const struct assignment *assignment)
 	return assignment->process_id;
 }
 
+pid_t keeper_own_process_id(const struct assignment *assignment)
+{
+	return assignment->keeper ? assignment->keeper->name.pid : 0;
+}
+
 const char *keeper_remark(const struct assignment *assignment)
 {
 	return assignment->remark;

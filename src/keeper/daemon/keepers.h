@@ -91,6 +91,9 @@ void keeper_suspend(struct assignment *assignment, bool suspended);
 /* The command's; zero if it has exited, or is not known. */
 uint32_t keeper_process_id(const struct assignment *assignment);
 
+/* The keeper's; zero while the attempt has none. */
+pid_t keeper_own_process_id(const struct assignment *assignment);
+
 /* Asks for one `output` event: at once if there has been output since the last one. */
 void keeper_watch_output(struct assignment *assignment);
 
