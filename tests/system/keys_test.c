@@ -60,6 +60,20 @@ TEST(the_newest_replacement_wins_and_starts_when_the_holder_has_ended, .rounds =
 	ck_assert_int_eq(gate_arrivals("a"), 1);
 }
 
+TEST(a_restart_does_not_replace_a_dependent_that_came_back_after_the_replacement)
+{
+	daemon_start("");
+	int needed = run_number("vixctl post --shell 'test -e mended && hold a'");
+	int old = run_number("vixctl post --key k --after %d -- true", needed);
+
+	await_state(old, "skipped");
+	run("vixctl post --key k --replace --delay 1h -- true");
+	run("touch mended; vixctl retry %d", needed);
+	restart(true);
+	gate_open("a");
+	run("vixctl wait %d", old);
+}
+
 TEST(once_joins_a_completed_job_through_restarts_and_keeps_it)
 {
 	daemon_start("--history 1");

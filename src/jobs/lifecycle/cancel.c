@@ -36,10 +36,12 @@ bool job_cancel(struct lifecycle *lifecycle, struct job *job, struct cancellatio
 	return !job_is_durable(job) || store_request(lifecycle, job);
 }
 
-/* `retry` makes a job due at that moment. */
 static bool was_retried_since(const struct job *job, int64_t time)
 {
-	return job->extra->revived && job_due_at(job->extra) > time;
+	SCRATCH(arena);
+	const Vix__Progress *progress = progress_unpack(job->extra->progress, &arena);
+
+	return progress && progress->retried_at > time;
 }
 
 void job_replace_older(struct lifecycle *lifecycle, const struct job *job, bool at_start_up)

@@ -71,7 +71,6 @@ struct job_extra {
 	uint32_t attempt_count; /* without one that is running */
 	uint32_t retries_used;
 	uint32_t crashes;
-	bool revived;		      /* by a `retry` that named it */
 	ProtobufCBinaryData progress; /* packed, for the attempts in it */
 
 	int64_t due_at, due_offset; /* use job_due_at and job_set_due_at */

@@ -73,7 +73,6 @@ bool progress_keep(struct job *job, const Vix__Progress *progress)
 	extra->crashes = progress->crashes;
 	extra->first_at = progress->first_at;
 	extra->extra_run = progress->extra_run;
-	extra->revived = progress->revived;
 	if (progress->attempt_count > 0 || progress->revived)
 		extra->deadline = 0;
 	return true;

@@ -30,6 +30,7 @@ static ProtobufCBinaryData revive_progress(ProtobufCBinaryData packed, bool keep
 		progress.n_attempts = old->n_attempts;
 		progress.attempt_count = old->attempt_count;
 	}
+	progress.retried_at = clock_wall();
 	progress.revived = old && keeps_times ? old->revived : true;
 	progress.due_at = old && keeps_times ? old->due_at : clock_wall();
 	return message_pack(&progress.base, arena);
