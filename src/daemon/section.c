@@ -11,7 +11,7 @@ const struct section sections[] = {
 	{"queue", queue_keys, queue_name_check,
 	 offsetof(struct config, jobs.queues), offsetof(struct config, jobs.queue_count),
 	 sizeof(struct queue_settings), .initial = &(const struct queue_settings){.slots = -1}},
-	{"worker", worker_keys, queue_name_check,
+	{"worker", worker_keys, worker_name_check,
 	 offsetof(struct config, jobs.workers), offsetof(struct config, jobs.worker_count),
 	 sizeof(struct worker_settings), .initial = NULL},
 	{"plugin", (const struct key[]){{0}}, plugin_name_check,

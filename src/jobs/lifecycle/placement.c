@@ -58,8 +58,6 @@ static bool end_unstarted(struct lifecycle *lifecycle, struct job *job)
 		job_conclude_in_bulk(model, job, STATE(TIMED_OUT), CAUSE_DEADLINE);
 	else if (is_shut_out(lifecycle, job))
 		job_conclude(model, job, STATE(INTERRUPTED), CAUSE_STOP);
-	else if (!job_is_durable(job) && job_lacks_handler(model, job))
-		job_conclude(model, job, STATE(FAILED), CAUSE_NONE);
 	return job->verdict;
 }
 

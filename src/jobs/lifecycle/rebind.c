@@ -20,7 +20,7 @@ static void find_handler(struct lifecycle *lifecycle, struct job *job)
 
 	job_set_handler(job,
 			description ? handlers_find(model->handlers, description->handler) : NULL);
-	if (!queues_assign(model->queues, job_queue(model, job), job, &ignored))
+	if (!job_join_queue(lifecycle, job, job_queue(model, job), &ignored))
 		job_set_handler(job, NULL);
 }
 

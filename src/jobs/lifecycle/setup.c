@@ -37,11 +37,24 @@ static bool apply_options(struct lifecycle *lifecycle, struct job *job, const Vi
 	return dependencies_add(lifecycle, job, options->after, options->n_after);
 }
 
+bool job_join_queue(struct lifecycle *lifecycle, struct job *job, struct queue *queue,
+		    struct problem *problem)
+{
+	const struct lane_key key = {
+		.kind = job->kind,
+		.durable = job_is_durable(job),
+		.handler =
+			job_executor(lifecycle->runs, job)->uses_crew ? job->handler : NO_HANDLER,
+	};
+
+	return queues_assign(lifecycle->model->queues, queue, job, key, problem);
+}
+
 bool job_set_up(struct lifecycle *lifecycle, struct job *job, struct queue *queue,
 		const Vix__Options *options, struct problem *problem)
 {
 	job->rank = (unsigned)(HIGHEST_PRIORITY - (options ? options->priority : 0)) & 7;
-	if (!queues_assign(lifecycle->model->queues, queue, job, problem))
+	if (!job_join_queue(lifecycle, job, queue, problem))
 		return false;
 	if (options && options->label.len > 0 &&
 	    !labels_add(&lifecycle->model->table->labels, options->label, job))

@@ -20,4 +20,8 @@ void job_free(struct lifecycle *lifecycle, struct job *job);
 /* Frees a job that stays on disk as it is, without a word to its watchers. */
 void job_discard(struct lifecycle *lifecycle, struct job *job);
 
+/* Gives a job that stands in no lane the one of that queue which fits it. */
+bool job_join_queue(struct lifecycle *lifecycle, struct job *job, struct queue *queue,
+		    struct problem *problem);
+
 #endif

@@ -127,7 +127,7 @@ bool job_lacks_handler(const struct model *model, const struct job *job)
 {
 	const struct handler *handler = job_handler(model, job);
 
-	return handler ? handler->retired : job->handler == HANDLER_MISSING;
+	return handler ? handler->retired && job_is_durable(job) : job->handler == HANDLER_MISSING;
 }
 
 bool job_is_repeatable(const struct model *model, const struct job *job)

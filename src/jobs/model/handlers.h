@@ -40,7 +40,7 @@ static inline const struct handler *job_handler(const struct model *model, const
 					      : NULL;
 }
 
-/* Whether it is a call whose plugin is not loaded, or whose worker is not configured. */
+/* Whether it has to wait for its plugin to be loaded, or for its worker to be configured. */
 bool job_lacks_handler(const struct model *model, const struct job *job);
 
 /* Whether the job may run again by itself after an interruption. */

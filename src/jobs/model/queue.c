@@ -6,7 +6,7 @@
 
 #include "jobs/model/settings.h"
 
-bool queue_name_check(const void *name, size_t size, struct problem *problem)
+static bool check_name(const char *kind, const void *name, size_t size, struct problem *problem)
 {
 	const unsigned char *letters = name;
 	bool valid = size > 0 && size <= MAX_NAME_SIZE && letters[0] != '-';
@@ -14,9 +14,19 @@ bool queue_name_check(const void *name, size_t size, struct problem *problem)
 	for (size_t i = 0; valid && i < size; i++)
 		valid = isalnum(letters[i]) || (letters[i] && strchr("._-", letters[i]));
 	return valid || problem_set(problem,
-				    "a queue's name has 1 to %d letters, digits, dots, underscores "
+				    "a %s's name has 1 to %d letters, digits, dots, underscores "
 				    "and dashes, and does not begin with a dash",
-				    MAX_NAME_SIZE);
+				    kind, MAX_NAME_SIZE);
+}
+
+bool queue_name_check(const void *name, size_t size, struct problem *problem)
+{
+	return check_name("queue", name, size, problem);
+}
+
+bool worker_name_check(const void *name, size_t size, struct problem *problem)
+{
+	return check_name("worker", name, size, problem);
 }
 
 struct queue *queue_new(ProtobufCBinaryData name, uint16_t number)
@@ -67,7 +77,8 @@ struct lane *queue_find_lane(const struct queue *queue, struct lane_key key)
 	struct lane *lane;
 
 	SLIST_FOREACH(lane, &queue->lanes, in_queue)
-		if (lane->key.kind == key.kind && lane->key.durable == key.durable)
+		if (lane->key.kind == key.kind && lane->key.durable == key.durable &&
+		    lane->key.handler == key.handler)
 			break;
 	return lane;
 }

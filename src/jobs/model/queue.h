@@ -12,6 +12,7 @@
 struct lane_key {
 	uint8_t kind;
 	bool durable;
+	uint16_t handler; /* if it has a crew; otherwise NO_HANDLER */
 };
 
 /* It lasts as long as its queue. */

@@ -57,10 +57,9 @@ static bool add_lane(struct queues *queues, struct queue *queue, struct lane_key
 	return true;
 }
 
-bool queues_assign(struct queues *queues, struct queue *queue, struct job *job,
+bool queues_assign(struct queues *queues, struct queue *queue, struct job *job, struct lane_key key,
 		   struct problem *problem)
 {
-	const struct lane_key key = {.kind = job->kind, .durable = job_is_durable(job)};
 	const struct lane *lane = queue_find_lane(queue, key);
 
 	if (!lane && !add_lane(queues, queue, key, problem))

@@ -21,8 +21,8 @@ struct queue *queues_find(const struct queues *queues, ProtobufCBinaryData name)
 struct queue *queues_obtain(struct queues *queues, ProtobufCBinaryData name,
 			    struct problem *problem);
 
-/* Gives a job that stands in no lane the one of that queue which fits its kind and verb. */
-bool queues_assign(struct queues *queues, struct queue *queue, struct job *job,
+/* Gives a job that stands in no lane the one of that queue which has the key. */
+bool queues_assign(struct queues *queues, struct queue *queue, struct job *job, struct lane_key key,
 		   struct problem *problem);
 
 void queues_release(struct queues *queues);

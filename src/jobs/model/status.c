@@ -123,6 +123,8 @@ Vix__Status *status_of_past_call(const struct model *model, const struct past_ca
 	progress.n_attempts = call->started_at ? 1 : 0;
 	attempt->number = call->attempt_count;
 	attempt->state = call->state;
+	attempt->in_worker = call->in_worker;
+	attempt->fatal = call->fatal;
 	attempt->started_at = call->started_at;
 	attempt->finished_at = call->finished_at;
 	attempt->error = bytes_of_text(error);

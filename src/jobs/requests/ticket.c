@@ -11,13 +11,16 @@ static void lend_slot(struct ticket *ticket, const uint64_t *ids, size_t id_coun
 	loan_close(&ticket->loan);
 	if (job && job->run && job->run->stage == RUN_STARTED)
 		loan_open(&ticket->loan, job->run, ids, id_count);
+	else if (!ticket->job_id)
+		loan_open_in_worker(&ticket->loan, ticket->service->runs, ticket->worker_id, ids,
+				    id_count);
 }
 
 void ticket_park(struct ticket *ticket, void (*release)(struct ticket *ticket), const uint64_t *ids,
 		 size_t id_count)
 {
 	ticket->release = release;
-	if (ticket->job_id)
+	if (ticket->job_id || ticket->worker_id)
 		lend_slot(ticket, ids, id_count);
 	ticket->parked(ticket);
 }

@@ -181,6 +181,8 @@ void crew_set_recipe(struct crew *crew, struct recipe *recipe, bool renew)
 {
 	if (!crew->fallback && !crew->handler->retired && !crew->trouble[0])
 		crew->fallback = TAKE(crew->recipe);
+	if (crew->handler->retired)
+		crew->trouble[0] = '\0';
 	crew->handler->retired = false;
 	follow(crew, recipe);
 	if (renew)
@@ -231,7 +233,7 @@ void crew_disband(struct crew *crew)
 	FOR_EACH_MEMBER(member, crew, MEMBER_STARTING, MEMBER_FULL)
 	dismiss(member);
 	crew->handler->retired = true;
-	crew->trouble[0] = '\0';
+	snprintf(crew->trouble, sizeof(crew->trouble), "it was removed from the configuration");
 	end_renewal(crew);
 }
 
@@ -394,6 +396,8 @@ static void tend(struct vix_deferred *deferred)
 
 enum obstacle crew_check(const struct crew *crew, bool durable, bool awaited)
 {
+	if (crew->handler->retired)
+		return durable ? OBSTACLE_WORKER_DOWN : OBSTACLE_NONE;
 	if (crew->places_taken - (awaited ? crew->places_lent : 0) >=
 	    crew->recipe->limits.processes)
 		return OBSTACLE_WORKER_BUSY;

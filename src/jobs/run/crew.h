@@ -100,7 +100,7 @@ void crew_disband(struct crew *crew);
 
 /*
  * For admission. A job that a running job waits for may use a place that is lent. A `submit` job
- * is let in just after a start has failed, so that it can fail with the cause.
+ * is let in just after a start has failed, or if the section has gone, to fail with the cause.
  */
 enum obstacle crew_check(const struct crew *crew, bool durable, bool awaited);
 

@@ -142,7 +142,12 @@ static void check_starts(const struct evidence *job)
 			"a job ran though its dependency did not complete");
 }
 
-/* No crash of the daemon may cost a durable command an attempt, or a byte. */
+static bool outlives_daemon(const struct plan *plan)
+{
+	return plan->work == COMMAND || plan->work == WORKER_CALL;
+}
+
+/* No crash of the daemon may cost a durable command, or a worker's job, an attempt or a byte. */
 static void check_command(const struct evidence *job)
 {
 	const struct script *script = &job->plan->script;
@@ -150,7 +155,9 @@ static void check_command(const struct evidence *job)
 	const int code = job->state == VIXC_STATE_COMPLETED ? 0 : FAILURE_CODE;
 
 	require(job, job->entry->starts == attempts, "a command ran too often, or too seldom");
-	require(job, !job->record->id || job->record->exit_code == code, "an exit code is wrong");
+	require(job,
+		!job->record->id || job->plan->work != COMMAND || job->record->exit_code == code,
+		"an exit code is wrong");
 	require(job, !job->account->garbled, "output was lost or repeated");
 }
 
@@ -165,7 +172,7 @@ static bool state_is_true(const struct evidence *job)
 		return job->entry->successes > 0;
 	case VIXC_STATE_FAILED:
 		if (job->record->blamed)
-			return is_repeatable(job) && plan->work != COMMAND;
+			return is_repeatable(job) && !outlives_daemon(plan);
 		return job->entry->failures > plan->retries && job->entry->successes == 0;
 	case VIXC_STATE_CANCELLED:
 		return job->account->cancel_sent || !is_durable(job);
@@ -173,7 +180,7 @@ static bool state_is_true(const struct evidence *job)
 		return plan->script.needs && job->needed != VIXC_STATE_COMPLETED;
 	case VIXC_STATE_INTERRUPTED:
 		return !is_repeatable(job) &&
-		       (!is_durable(job) || plan->work != COMMAND || plan->script.kills_keeper);
+		       (!is_durable(job) || !outlives_daemon(plan) || plan->script.kills_keeper);
 	default:
 		return false;
 	}
@@ -198,7 +205,7 @@ static void check_job(const struct record *records, int number, struct audit *au
 	require(&job, !account->edit_acknowledged || !job.record->id || job.record->edited_options,
 		"an edit was lost");
 	require(&job, state_is_true(&job), "a final state is wrong");
-	if (job.plan->work == COMMAND &&
+	if (outlives_daemon(job.plan) &&
 	    (job.state == VIXC_STATE_COMPLETED || job.state == VIXC_STATE_FAILED))
 		check_command(&job);
 	audit->accepted += account->answer == ACCEPTED;

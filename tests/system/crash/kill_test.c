@@ -59,15 +59,16 @@ static struct plan pick_plan(void)
 					       VIXC_VERB_HANDLE, VIXC_VERB_SUBMIT};
 	struct plan plan = {.verb = verbs[below(ARRAY_LENGTH(verbs))]};
 
-	plan.work = (enum work)below(IDEMPOTENT_CALL + 1);
+	plan.work = (enum work)below(FRAGILE_CALL + 1);
 	plan.script.failures = below(4) ? 0 : 1 + below(2);
 	plan.script.microseconds = below(2) ? 0 : below(plan.work == COMMAND ? 20000 : 500);
 	plan.from_shell = plan.verb == VIXC_VERB_POST && plan.work == COMMAND && producer_is_idle();
 	if (plan.verb == VIXC_VERB_SUBMIT)
 		return plan;
-	plan.retries = below(3) ? 0 : 1 + below(2);
+	plan.retries = plan.work == FRAGILE_CALL || below(3) ? 0 : 1 + below(2);
 	plan.script.needs = below(2) ? 0 : pick_recent_job();
-	plan.script.kills_keeper = plan.work == COMMAND && below(30) == 0;
+	plan.script.kills_keeper =
+		(plan.work == COMMAND || plan.work == FRAGILE_CALL) && below(30) == 0;
 	return plan;
 }
 
@@ -169,6 +170,8 @@ static void kill_again_and_again(const char *prefix, void (*after_each)(const ch
 {
 	static const enum moment moments[] = {START_UP, RECOVERY, LOAD, LOAD, DRAIN};
 
+	run("mkdir -p .config/vixd");
+	file_write(".config/vixd/vixd.conf", LOAD_WORKERS);
 	load_open();
 	producer_start();
 	daemon_stop();

@@ -45,7 +45,21 @@ static bool is_whole_output(const struct vixc_output *output)
 
 static bool is_followed(const struct account *account)
 {
-	return account->plan.work == COMMAND && account->plan.retries == 0 && account->id % 2;
+	return (account->plan.work == COMMAND || account->plan.work == WORKER_CALL) &&
+	       account->plan.retries == 0 && account->id % 2;
+}
+
+static bool has_result(const struct account *account)
+{
+	return account->plan.work == WORKER_CALL && account->plan.verb == VIXC_VERB_HANDLE &&
+	       !is_followed(account);
+}
+
+static bool is_own_result(const struct account *account, const struct vixc_reply *reply)
+{
+	return reply->state != VIXC_STATE_COMPLETED ||
+	       (reply->payload.size > 0 &&
+		strtol(reply->payload.data, NULL, 10) == account - load.accounts);
 }
 
 static void on_outcome(void *data, const struct vixc_reply *reply)
@@ -63,7 +77,8 @@ static void on_outcome(void *data, const struct vixc_reply *reply)
 		      (uintmax_t)account->id, reply->error.message);
 	ck_assert_msg(code || reply->state >= VIXC_STATE_COMPLETED, "a wait ended too soon");
 	account->told = code ? VIXC_STATE_NONE : reply->state;
-	account->garbled = is_followed(account) && !is_whole_output(reply->output);
+	account->garbled = (is_followed(account) && !is_whole_output(reply->output)) ||
+			   (has_result(account) && !is_own_result(account, reply));
 	load.unsettled--;
 }
 
@@ -71,8 +86,9 @@ static void await_outcome(struct account *account)
 {
 	const struct vixc_log_query query = {.id = account->id, .follow = true};
 
-	vixc_then(is_followed(account) ? vixc_logs(account->client, &query)
-				       : vixc_wait(account->client, &account->id, 1, 0),
+	vixc_then(is_followed(account)	? vixc_logs(account->client, &query)
+		  : has_result(account) ? vixc_result(account->client, account->id)
+					: vixc_wait(account->client, &account->id, 1, 0),
 		  on_outcome, account);
 }
 
@@ -116,6 +132,12 @@ static struct vixc_future *request(const struct account *account, const char *nu
 		[VIXC_VERB_SUBMIT] = vixc_submit,
 		[VIXC_VERB_HANDLE] = vixc_handle,
 	};
+	static const char *const handlers[] = {
+		[CALL] = "once",
+		[IDEMPOTENT_CALL] = "again",
+		[WORKER_CALL] = "warm",
+		[FRAGILE_CALL] = "fragile",
+	};
 	const struct plan *plan = &account->plan;
 	const struct vixc_options options = {
 		.label = number,
@@ -129,7 +151,7 @@ static struct vixc_future *request(const struct account *account, const char *nu
 		.options = &options,
 	};
 	const struct vixc_job call = {
-		.handler = plan->work == CALL ? "once" : "again",
+		.handler = handlers[plan->work],
 		.payload = {number, strlen(number) + 1},
 		.options = &options,
 	};

@@ -18,10 +18,16 @@
 #define EDITED_PRIORITY VIXC_PRIORITY_HIGH
 #define EDITED_TIMEOUT HOUR
 
+#define WARM \
+	"command = '" BUILD_DIRECTORY "/tests/system/crash/warm'\ndirectory = ~/\nprocesses = 2\n"
+#define LOAD_WORKERS "[worker warm]\n" WARM "max-jobs = 50\n[worker fragile]\n" WARM
+
 enum work {
 	COMMAND,
 	CALL,
 	IDEMPOTENT_CALL,
+	WORKER_CALL,
+	FRAGILE_CALL, /* to a worker whose keeper may be killed, with the outcomes that it holds */
 };
 
 struct plan {

@@ -185,3 +185,28 @@ TEST(if_the_new_section_does_not_start_the_old_goes_on)
 	puppet_pid();
 	expect_refusal(VIXC_EXIT_ERROR, "it printed: typo", "vixctl reload");
 }
+
+TEST(jobs_wait_for_a_worker_whose_section_has_gone, .rounds = 2)
+{
+	start_with_puppet("");
+	give("hold a; answer ok first");
+	await_arrival("a", 1);
+	give("answer ok second");
+
+	struct process *submit = process_start("vixctl submit --call w :");
+
+	AWAIT(shell("vixctl show 3").status == 0);
+	file_write("vixd.conf", puppet("other", ""));
+	run("vixctl reload");
+	expect_contains(process_finish(submit).errors, "removed from the configuration");
+	expect_refusal(VIXC_EXIT_ERROR, "no handler 'w'", "vixctl post --call w :");
+	if (_i)
+		daemon_crash_and_restart();
+	gate_open("a");
+	expect_output("first", "vixctl result 1");
+	expect_state(2, "waiting");
+	expect_contains(run("vixctl show 2"), "or its worker and reload");
+	file_write("vixd.conf", puppet("w", ""));
+	run("vixctl reload");
+	expect_output("second", "vixctl result 2");
+}

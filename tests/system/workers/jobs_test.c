@@ -34,6 +34,7 @@ TEST(a_failure_is_retried_unless_it_is_fatal)
 	expect_refusal(
 		VIXC_EXIT_CALL_FAILED, "failed: try 1",
 		"vixctl submit --retries 2 --backoff 1ms --call w 'answer fatal \"try $attempt\"'");
+	expect_contains(run("vixctl show 2"), "never retried");
 	ck_assert_int_eq(count_starts(), 1);
 }
 
@@ -89,6 +90,22 @@ TEST(what_is_printed_between_jobs_is_bounded)
 	ck_assert_int_lt(run_number("vixctl handlers w | wc -c"), 9000);
 }
 
+TEST(no_job_waits_behind_a_busy_process_or_another_workers_backlog)
+{
+	daemon_start_configured(text("%s%s", puppet("w", "processes = 2"), puppet("other", "")));
+	give("hold a");
+	await_arrival("a", 1);
+	run("yes : | head -n 200 | vixctl map --call w || [ $? = 141 ]");
+	give("hold a");
+	await_arrival("a", 2);
+
+	const int third = give(":");
+
+	run("vixctl submit --call other :");
+	expect_contains(run("vixctl show %d", third), "every process of the worker w is busy");
+	gate_open("a");
+}
+
 TEST(priorities_and_dependencies_order_a_workers_jobs)
 {
 	start_with_puppet("");
@@ -127,6 +144,23 @@ TEST(a_worker_with_an_idle_timeout_runs_only_on_demand)
 	ck_assert_int_eq(count_starts(), 1);
 	AWAIT(!pid_is_alive(first));
 	ck_assert_int_ne(puppet_pid(), first);
+}
+
+static const char *const nested[] = {
+	"vixctl submit --call w :",
+	"vixctl submit -- vixctl submit --call w :",
+	"vixctl submit --call other \"vixctl submit --call w :\"",
+	"vixctl submit -q one --call w :",
+};
+
+TEST(a_job_may_wait_for_its_own_worker, .rounds = ARRAY_LENGTH(nested))
+{
+	daemon_start_configured(
+		text("[queue one]\nslots = 1\n%s%s", puppet("w", ""), puppet("other", "")));
+	run("vixctl pause; for n in 1 2 3 4 5 6; do vixctl post -q one --call w "
+	    "'%s || answer fail no'; done; vixctl resume; vixctl wait 1-6",
+	    nested[_i]);
+	ck_assert_int_le(count_starts(), 4);
 }
 
 /* ---- The manual's workers ---- */

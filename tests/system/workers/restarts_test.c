@@ -50,6 +50,19 @@ TEST(a_job_that_ends_without_a_daemon_leaves_its_result, .rounds = 2)
 	expect_long_job_completed();
 }
 
+TEST(an_adopted_job_can_be_cancelled_and_can_wait_for_its_own_worker)
+{
+	start_with_puppet("processes = 2");
+	give("hold a");
+	give("hold b; vixctl submit --call w : || answer fail no");
+	await_arrival("a", 1);
+	await_arrival("b", 1);
+	daemon_crash_and_restart();
+	gate_open("b");
+	run("vixctl wait 2; vixctl cancel 1");
+	await_state(1, "cancelled");
+}
+
 TEST(a_job_goes_on_where_it_began_when_its_handler_has_become_a_plugin)
 {
 	daemon_start_configured(puppet("nothing", ""));
