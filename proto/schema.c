@@ -31,26 +31,35 @@ static bool has_number(uint32_t version, const void *descriptor, int64_t number)
 	return false;
 }
 
-static bool is_default(ProtobufCType type, const void *value)
+size_t schema_member_size(const ProtobufCFieldDescriptor *field)
 {
-	static const uint64_t zero;
-
-	switch (type) {
+	if (field->label == PROTOBUF_C_LABEL_REPEATED)
+		return sizeof(void *);
+	switch (field->type) {
 	case PROTOBUF_C_TYPE_MESSAGE:
 	case PROTOBUF_C_TYPE_STRING:
-		return !*(const void *const *)value;
+		return sizeof(void *);
 	case PROTOBUF_C_TYPE_BYTES:
-		return ((const ProtobufCBinaryData *)value)->len == 0;
+		return sizeof(ProtobufCBinaryData);
 	case PROTOBUF_C_TYPE_INT64:
 	case PROTOBUF_C_TYPE_SINT64:
 	case PROTOBUF_C_TYPE_SFIXED64:
 	case PROTOBUF_C_TYPE_UINT64:
 	case PROTOBUF_C_TYPE_FIXED64:
 	case PROTOBUF_C_TYPE_DOUBLE:
-		return memcmp(value, &zero, sizeof(uint64_t)) == 0;
+		return sizeof(uint64_t);
 	default:
-		return memcmp(value, &zero, sizeof(uint32_t)) == 0;
+		return sizeof(uint32_t);
 	}
+}
+
+static bool is_default(const ProtobufCFieldDescriptor *field, const void *value)
+{
+	if (field->type == PROTOBUF_C_TYPE_BYTES)
+		return ((const ProtobufCBinaryData *)value)->len == 0;
+	if (schema_member_size(field) == sizeof(uint64_t))
+		return memcmp(value, &(uint64_t){0}, sizeof(uint64_t)) == 0;
+	return memcmp(value, &(uint32_t){0}, sizeof(uint32_t)) == 0;
 }
 
 /* The values of a field that go on the wire. */
@@ -69,7 +78,7 @@ static struct values values_of(const ProtobufCMessage *message,
 		return (struct values){*(const void *const *)member, *(const size_t *)quantifier};
 	if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
 		return (struct values){member, *(const uint32_t *)quantifier == field->id};
-	return (struct values){member, !is_default(field->type, member)};
+	return (struct values){member, !is_default(field, member)};
 }
 
 static bool covers_enums(uint32_t version, const ProtobufCMessageDescriptor *type,

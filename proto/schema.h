@@ -16,4 +16,7 @@
 /* If not, the problem is the name of the first thing that it lacks: "field 15 of Options". */
 bool schema_covers(uint32_t version, const Vix__Request *request, struct problem *problem);
 
+/* Of the member that holds the field in its message's structure; a pointer if it is repeated. */
+size_t schema_member_size(const ProtobufCFieldDescriptor *field);
+
 #endif

@@ -66,14 +66,25 @@ static struct vixc_future *request_part(struct vixc_client *client, struct vixc_
 	return filter.states ? vixc_list(client, &filter) : NULL;
 }
 
+/* A removed queue may still have records. If not, the request for those is refused too. */
+static bool may_do_without(const struct overview *overview, enum part part)
+{
+	return part < FINISHED &&
+	       overview->replies[part]->error.code == VIXC_ERROR_INVALID_ARGUMENT &&
+	       (!overview->filter->states || overview->filter->states & FINAL_STATES);
+}
+
 static struct vixc_reply *fetch(struct overview *overview, struct vixc_client *client, size_t rows)
 {
 	for (enum part part = 0; part < PART_COUNT; part++) {
 		struct vixc_future *future = request_part(client, *overview->filter, part, rows);
 
 		overview->replies[part] = future ? ask(future) : NULL;
-		if (future && overview->replies[part]->error.code != VIXC_OK)
+		if (!future || overview->replies[part]->error.code == VIXC_OK)
+			continue;
+		if (!may_do_without(overview, part))
 			return TAKE(overview->replies[part]);
+		vixc_reply_free(TAKE(overview->replies[part]));
 	}
 	return NULL;
 }

@@ -203,12 +203,15 @@ static bool visit_merged(struct listing *listing, struct problem *problem)
 	if (!sql_number(listing->database, "SELECT count(*) FROM shelves", VALUES(), &shelves,
 			problem))
 		return false;
-
-	CLEANUP(free_scoped) struct cursor *cursors = calloc((size_t)shelves + 1, sizeof(*cursors));
-
-	if (!(listing->cursors = cursors))
+	listing->cursors = calloc((size_t)shelves + 1, sizeof(struct cursor));
+	if (!listing->cursors)
 		return problem_no_memory(problem);
-	return open_cursors(listing, (size_t)shelves, problem) && merge(listing, problem);
+
+	const bool merged =
+		open_cursors(listing, (size_t)shelves, problem) && merge(listing, problem);
+
+	free(TAKE(listing->cursors));
+	return merged;
 }
 
 /* ---- Sorting a few ---- */

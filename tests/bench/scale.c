@@ -56,8 +56,8 @@ void measure_idle(UNUSED const struct system *system, const struct shape *shape)
 	record_stop(daemon);
 }
 
-/* The median time from vixctl's start to its exit, under the name of the verb. */
-static void record_vixctl(size_t repeats, const char *const *arguments)
+/* The median time from vixctl's start to its exit, under that name. */
+static void record_named(const char *name, size_t repeats, const char *const *arguments)
 {
 	double times[REPEATS];
 
@@ -67,7 +67,12 @@ static void record_vixctl(size_t repeats, const char *const *arguments)
 		process_finish(process_start(arguments));
 		times[i] = (double)(clock_monotonic() - start);
 	}
-	record(arguments[1], UNIT_NANOSECONDS, percentile(times, repeats, 50));
+	record(name, UNIT_NANOSECONDS, percentile(times, repeats, 50));
+}
+
+static void record_vixctl(size_t repeats, const char *const *arguments)
+{
+	record_named(arguments[1], repeats, arguments);
 }
 
 static uint64_t queued_id(void)
@@ -90,10 +95,14 @@ void measure_backlog(const struct system *system, const struct shape *shape)
 	record_vixctl(REPEATS, ARGUMENTS("vixctl", "list"));
 	record_vixctl(REPEATS, ARGUMENTS("vixctl", "show", id));
 	record_vixctl(REPEATS, ARGUMENTS("vixctl", "metrics"));
-	record_vixctl(REPEATS, ARGUMENTS("vixctl", "post", "--call", "echo", "text"));
+	record_vixctl(REPEATS, ARGUMENTS("vixctl", "post", "-l", "few", "--call", "echo", "text"));
+	record_named("by-label", REPEATS, ARGUMENTS("vixctl", "list", "--ids", "-l", "f*"));
+	record_named("by-state", REPEATS, ARGUMENTS("vixctl", "list", "--ids", "-s", "waiting"));
 	record_vixctl(1, ARGUMENTS("vixctl", "cancel", id));
 	record_vixctl(1, ARGUMENTS("vixctl", "clear"));
 	expect_count("cancelled jobs", vixd_metrics()->cancelled_tasks, shape->jobs + REPEATS);
+	record_named("finished-by-label", REPEATS,
+		     ARGUMENTS("vixctl", "list", "--ids", "-l", "f*"));
 }
 
 static struct vixc_future *post_after(const uint64_t *ids, size_t count)

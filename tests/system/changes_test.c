@@ -283,5 +283,8 @@ TEST(only_an_empty_queue_that_is_not_configured_is_removed_and_it_stays_away)
 	expect_refusal(125, "no queue", "vixctl post -q side -- true");
 	crash_and_restart();
 	expect_lacks(run("vixctl queue"), "side");
+	expect_contains(run("vixctl list --queue side"), "cancelled");
+	expect_output("1", "vixctl forget --queue side");
+	expect_refusal(125, "no queue", "vixctl list --queue side");
 	run("vixctl queue side --slots 1; vixctl submit -q side -- true");
 }

@@ -74,8 +74,6 @@ static void print_state(const struct vixc_status *job)
 	print_field("Job", "%" PRIu64 " (%s)", job->id, vixc_verb_name(job->verb).text);
 	printf(FIELD_NAME "%s%s%s\n", "State", colour ? colour : "",
 	       vixc_state_name(job->state).text, colour ? COLOUR_RESET : "");
-	if (job->last_attempt && job->last_attempt->process_id)
-		print_field("Pid", "%" PRIu32, job->last_attempt->process_id);
 	print_field("Why", "%s", job->reason);
 	print_field("Error", "%s", job->error);
 	if (job->last_attempt)
@@ -142,6 +140,8 @@ static void print_remarks(const struct vixc_attempt *attempt, bool error_is_show
 {
 	CLEANUP(free_scoped) char *name = string_format("Try %" PRIu32, attempt->number);
 
+	if (attempt->process_id)
+		print_field("Pid", "%" PRIu32, attempt->process_id);
 	if (!error_is_shown && !attempt->signal)
 		print_field(name, "%s", attempt->error);
 	print_field(name, "%s", attempt->note);
@@ -163,7 +163,7 @@ static void print_attempts(const struct vixc_status *job)
 	for (size_t index = 0; index < job->attempts_listed; index++) {
 		const struct vixc_attempt *attempt = &job->attempts[index];
 
-		print_remarks(attempt, attempt == job->last_attempt && *job->error);
+		print_remarks(attempt, index + 1 == job->attempts_listed && *job->error);
 		fill_row(table_add_row(table), attempt);
 	}
 	if (job->attempts_listed > 0)

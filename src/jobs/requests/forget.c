@@ -114,7 +114,7 @@ static void step_taken(struct store_task *task, const struct store_failure *fail
 
 static bool name_selected_calls(struct tally *tally, const struct history *history)
 {
-	CLEANUP(free_scoped) uint64_t *ids = calloc(history->length + 1, sizeof(*ids));
+	uint64_t *ids = arena_zeroed(&tally->arena, history->length, sizeof(*ids));
 	size_t count = 0;
 
 	for (size_t age = 0; ids && age < history->length; age++) {

@@ -195,10 +195,16 @@ static void listing_free(struct listing *listing)
 
 static void answer(struct listing *listing)
 {
+	const struct model *model = listing->ticket->service->model;
+	struct refusal refusal;
+
 	if (listing->selection.filter.states & FINAL_STATES)
 		read_history(listing);
 	if (listing->arena.exhausted) {
 		ticket_refuse_memory(listing->ticket);
+	} else if (listing->count == 0 && !listing->selection.filter.above_id &&
+		   !selection_check_queue(&listing->selection, model, &refusal)) {
+		ticket_refuse_with(listing->ticket, &refusal.error);
 	} else {
 		Vix__Page page = merge(listing);
 		Vix__Detail detail = VIX__DETAIL__INIT;
@@ -259,8 +265,8 @@ static bool read_selection(struct listing *listing, const Vix__List *request,
 	own.label = request->label;
 	if (request->selection && selection_has_criteria(&own))
 		return refusal_invalid(refusal, "give the criteria within the selection alone");
-	if (!selection_read(&listing->selection, request->selection ?: &own, model, &listing->arena,
-			    refusal))
+	if (!selection_read_with_records(&listing->selection, request->selection ?: &own, model,
+					 &listing->arena, refusal))
 		return false;
 	if (!request->selection && filter->label_is_prefix) {
 		filter->label_is_prefix = false;

@@ -5,40 +5,17 @@
 
 #include "jobs/requests/validate.h"
 #include "proto/bytes.h"
-
-#define FOR_EACH_OPTION(field)                                                        \
-	for (const ProtobufCFieldDescriptor *field = vix__options__descriptor.fields; \
-	     field < vix__options__descriptor.fields + vix__options__descriptor.n_fields; field++)
+#include "proto/schema.h"
 
 static const Vix__Options defaults = VIX__OPTIONS__INIT;
 
 /* ---- Options, whatever their type ---- */
 
-static size_t size_of(const ProtobufCFieldDescriptor *field)
-{
-	if (field->label == PROTOBUF_C_LABEL_REPEATED)
-		return sizeof(void *);
-	switch (field->type) {
-	case PROTOBUF_C_TYPE_MESSAGE:
-		return sizeof(void *);
-	case PROTOBUF_C_TYPE_BYTES:
-		return sizeof(ProtobufCBinaryData);
-	case PROTOBUF_C_TYPE_INT64:
-	case PROTOBUF_C_TYPE_SINT64:
-	case PROTOBUF_C_TYPE_SFIXED64:
-	case PROTOBUF_C_TYPE_UINT64:
-	case PROTOBUF_C_TYPE_FIXED64:
-	case PROTOBUF_C_TYPE_DOUBLE:
-		return sizeof(uint64_t);
-	default:
-		return sizeof(uint32_t);
-	}
-}
-
 static void copy_option(Vix__Options *to, const Vix__Options *from,
 			const ProtobufCFieldDescriptor *field)
 {
-	memcpy((char *)to + field->offset, (const char *)from + field->offset, size_of(field));
+	memcpy((char *)to + field->offset, (const char *)from + field->offset,
+	       schema_member_size(field));
 	if (field->label == PROTOBUF_C_LABEL_REPEATED)
 		memcpy((char *)to + field->quantifier_offset,
 		       (const char *)from + field->quantifier_offset, sizeof(size_t));
@@ -71,9 +48,9 @@ bool merge_touches(const Vix__Edit *edit, const char *option)
 
 static bool check_unset(ProtobufCBinaryData name, struct refusal *refusal)
 {
-	FOR_EACH_OPTION(field)
-	if (bytes_equal(name, bytes_of_text(field->name)))
-		return true;
+	for (size_t i = 0; i < vix__options__descriptor.n_fields; i++)
+		if (bytes_equal(name, bytes_of_text(vix__options__descriptor.fields[i].name)))
+			return true;
 	if (bytes_equal(name, bytes_of_text("payload")))
 		return true;
 	name.len = MIN(name.len, (size_t)MAX_NAME_SIZE);
@@ -190,9 +167,9 @@ static void merge_options(Vix__Options *options, const Vix__Edit *edit)
 		options->replace = options->once = false;
 	if (merge_unsets(edit, "retries") && !given->retries)
 		options->backoff = 0;
-	FOR_EACH_OPTION(field)
-	if (merge_touches(edit, field->name))
-		copy_option(options, given, field);
+	for (size_t i = 0; i < vix__options__descriptor.n_fields; i++)
+		if (merge_touches(edit, vix__options__descriptor.fields[i].name))
+			copy_option(options, given, &vix__options__descriptor.fields[i]);
 }
 
 /* Returns whether the job's time has changed. */

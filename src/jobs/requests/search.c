@@ -132,7 +132,8 @@ static void gather(struct search *search, struct arena *arena)
 		gather_by_label,
 		gather_by_queue_and_state,
 	};
-	CLEANUP(free_scoped) uint64_t *ids = malloc(MOST_CANDIDATES * sizeof(*ids));
+	SCRATCH(scratch);
+	uint64_t *ids = arena_allocate(&scratch, MOST_CANDIDATES * sizeof(*ids));
 
 	for (size_t i = 0; ids && !search->candidates && i < ARRAY_LENGTH(sources); i++) {
 		struct gathering gathering = {search->service, search->selection, ids, 0};

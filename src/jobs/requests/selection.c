@@ -43,6 +43,8 @@ static bool check(const Vix__Selection *message, struct refusal *refusal)
 	for (size_t i = 0; i < message->n_states; i++)
 		if (message->states[i] < STATE(WAITING) || message->states[i] > STATE(INTERRUPTED))
 			return refusal_invalid(refusal, "there is no state %d", message->states[i]);
+	if (bytes_contain_nul(message->queue))
+		return refusal_invalid(refusal, "a queue's name holds no NUL; leave that out");
 	if (message->since < 0 || message->before < 0)
 		return refusal_invalid(refusal, "--since and --before must be after 1970");
 	return check_id_count(message->n_ids, refusal);
@@ -53,20 +55,20 @@ static ProtobufCBinaryData copy_bytes(ProtobufCBinaryData bytes, struct arena *a
 	return bytes_of(arena_copy(arena, bytes.data, bytes.len), bytes.len);
 }
 
-bool selection_read(struct selection *selection, const Vix__Selection *message,
-		    const struct model *model, struct arena *arena, struct refusal *refusal)
+bool selection_read_with_records(struct selection *selection, const Vix__Selection *message,
+				 const struct model *model, struct arena *arena,
+				 struct refusal *refusal)
 {
 	struct record_filter *filter = &selection->filter;
 	const ProtobufCBinaryData label = message->label;
+	const ProtobufCBinaryData queue = message->queue;
 
-	*selection = (struct selection){0};
-	if (!check(message, refusal) ||
-	    (message->queue.len > 0 &&
-	     !(selection->queue = check_queue(model, message->queue, refusal))))
+	if (!check(message, refusal))
 		return false;
+	selection->queue = queues_find(model->queues, queue);
 	*filter = (struct record_filter){
 		.states = message->n_states == 0 ? UNFINISHED_STATES | FINAL_STATES : 0,
-		.queue = selection->queue ? selection->queue->name : NULL,
+		.queue = queue.len > 0 ? arena_copy(arena, queue.data, queue.len) : NULL,
 		.label = copy_bytes(label, arena),
 		.label_is_prefix = label.len > 0 && label.data[label.len - 1] == '*',
 		.key = copy_bytes(message->key, arena),
@@ -78,7 +80,23 @@ bool selection_read(struct selection *selection, const Vix__Selection *message,
 	filter->ids = ids_sort(message->ids, &filter->id_count, arena);
 	for (size_t i = 0; i < message->n_states; i++)
 		filter->states |= 1U << message->states[i];
+	if (filter->queue && !selection->queue)
+		filter->states &= FINAL_STATES;
 	return !arena->exhausted || refusal_no_memory(refusal);
+}
+
+bool selection_check_queue(const struct selection *selection, const struct model *model,
+			   struct refusal *refusal)
+{
+	return !selection->filter.queue ||
+	       check_queue(model, bytes_of_text(selection->filter.queue), refusal);
+}
+
+bool selection_read(struct selection *selection, const Vix__Selection *message,
+		    const struct model *model, struct arena *arena, struct refusal *refusal)
+{
+	return selection_read_with_records(selection, message, model, arena, refusal) &&
+	       selection_check_queue(selection, model, refusal);
 }
 
 /* ---- Testing a job, from the cheapest test to the dearest ---- */
@@ -104,9 +122,9 @@ static bool takes_facts(const struct selection *selection, uint64_t id, Vix__Sta
 	const struct record_filter *filter = &selection->filter;
 
 	return (filter->states & (1U << state)) &&
-	       (!selection->queue || selection->queue->number == queue) && id > filter->above_id &&
-	       (!filter->below_id || id < filter->below_id) && time >= filter->since &&
-	       (!filter->before || time < filter->before) &&
+	       (!filter->queue || (selection->queue && selection->queue->number == queue)) &&
+	       id > filter->above_id && (!filter->below_id || id < filter->below_id) &&
+	       time >= filter->since && (!filter->before || time < filter->before) &&
 	       (filter->id_count == 0 ||
 		bsearch(&id, filter->ids, filter->id_count, sizeof(id), ids_compare));
 }

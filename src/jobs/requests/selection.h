@@ -13,7 +13,7 @@
 
 struct selection {
 	struct record_filter filter; /* its states include the unfinished ones */
-	const struct queue *queue;   /* the one that the filter names */
+	const struct queue *queue;   /* the one that the filter names, if vixd knows it */
 };
 
 /* Whether the message asks for anything besides ids. */
@@ -22,6 +22,16 @@ bool selection_has_criteria(const Vix__Selection *message);
 /* Copies what it needs into the arena. An empty message selects every job. */
 bool selection_read(struct selection *selection, const Vix__Selection *message,
 		    const struct model *model, struct arena *arena, struct refusal *refusal);
+
+/*
+ * The same, but it may name a queue that has been removed, for the sake of its records. If it then
+ * finds no job, the second function says whether the name is to be refused after all.
+ */
+bool selection_read_with_records(struct selection *selection, const Vix__Selection *message,
+				 const struct model *model, struct arena *arena,
+				 struct refusal *refusal);
+bool selection_check_queue(const struct selection *selection, const struct model *model,
+			   struct refusal *refusal);
 
 /* A copy in the arena, rising and each once. NULL if that ran out. */
 uint64_t *ids_sort(const uint64_t *ids, size_t *count, struct arena *arena);

@@ -37,8 +37,8 @@ static bool read_request(struct tally *tally, const uint64_t *ids, size_t count,
 			return refusal_invalid(refusal, "the selection is empty; say which jobs");
 	}
 	if (!check_id_count(count, refusal) ||
-	    (tally->selects &&
-	     !selection_read(&tally->selection, selection, model, &tally->arena, refusal)))
+	    (tally->selects && !selection_read_with_records(&tally->selection, selection, model,
+							    &tally->arena, refusal)))
 		return false;
 	tally->selection.filter.below_id = model->ids->next;
 	return tally_name(tally, ids, count) || refusal_no_memory(refusal);
@@ -126,6 +126,7 @@ void tally_add_refusal(struct tally *tally, const struct refusal *refusal)
 void tally_answer(struct tally *tally, const struct store_failure *failure)
 {
 	Vix__Detail detail = VIX__DETAIL__INIT;
+	struct refusal refusal;
 
 	detail.tally = &tally->message;
 	if (failure && tally->message.count > 0)
@@ -139,6 +140,9 @@ void tally_answer(struct tally *tally, const struct store_failure *failure)
 			      "vixd %s part way; see what became of the jobs",
 			      tally->ticket->service->model->closed ? "exited"
 								    : "ran out of memory");
+	else if (tally->message.count + tally->message.n_refusals == 0 &&
+		 !selection_check_queue(&tally->selection, tally->ticket->service->model, &refusal))
+		ticket_refuse_with(tally->ticket, &refusal.error);
 	else
 		ticket_answer(tally->ticket, &detail);
 	arena_release(&tally->arena);

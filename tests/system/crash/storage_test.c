@@ -342,3 +342,50 @@ TEST(logs_fails_for_any_attempt_whose_output_was_removed_afterwards)
 	run("rm -r state/logs");
 	expect_refusal(125, "is missing 4B of its output", "vixctl logs %d", id);
 }
+
+TEST(a_change_that_cannot_be_written_is_refused_and_not_made)
+{
+	static const char *const changes[] = {
+		"edit 1 -q side -l new --after 2 -- false",
+		"release 1",
+		"hold 2",
+		"edit 3 --retry -l new",
+		"queue side --remove",
+	};
+	struct faults *faults = faulty_daemon_start("");
+
+	run("vixctl queue side --slots 1; vixctl handle --hold -- true; vixctl post -- hold a");
+	run("vixctl wait $(vixctl handle --call echo)");
+	await_arrival("a", 1);
+	AWAIT(job_status(2)->attempts[0]->process_id);
+
+	const char *before = run("vixctl list --json; vixctl queue");
+
+	fault_always(&faults->write, ENOSPC);
+	for (size_t i = 0; i < ARRAY_LENGTH(changes); i++)
+		expect_refusal(125, "space", "vixctl %s", changes[i]);
+	expect_output(before, "vixctl list --json; vixctl queue");
+	fault_clear(&faults->write);
+	gate_open("a");
+	run("vixctl wait 2; vixctl release 1; vixctl wait 1");
+}
+
+TEST(a_job_whose_turn_comes_while_its_edit_is_written_runs_as_edited)
+{
+	struct faults *faults = faulty_daemon_start("--slots 1");
+
+	run("vixctl post -- hold a; vixctl handle -- echo old");
+	const pid_t first = await_arrival("a", 1);
+
+	faults_stall(faults);
+	struct process *edit = process_start("vixctl edit 2 -- echo new");
+
+	faults_await_stall(faults);
+	gate_open("a");
+	AWAIT(!pid_is_alive(first));
+	AWAIT(strstr(run("vixctl show 2"), "a change to it"));
+	expect_contains(run("vixctl show 2"), "echo old");
+	faults_release(faults);
+	ck_assert_int_eq(process_finish(edit).status, 0);
+	expect_output("new", "vixctl logs --follow 2");
+}
