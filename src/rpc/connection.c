@@ -216,7 +216,7 @@ static bool take_request(struct connection *connection, const Vix__Request *mess
 	struct refusal refusal;
 
 	if (message->kind_case != VIX__REQUEST__KIND_CONTROL &&
-	    (!jobs_can_issue_id(connections->service) ||
+	    (!jobs_can_decide(connections->service, message->post /* of any verb */) ||
 	     (message->resend && !numbered_is_ready(connection, message)))) {
 		vix_timer_start(connections->context, &connection->pause, MILLISECOND, end_pause,
 				NULL);

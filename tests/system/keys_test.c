@@ -1,4 +1,5 @@
 /* Keys, and what is known of a post once it has completed. */
+#include "proto/bytes.h"
 #include "tests/system/harness.h"
 
 #define IGNORE_TERM "--shell 'trap \"\" TERM; hold a'"
@@ -104,6 +105,49 @@ TEST(once_gives_the_result_of_a_posted_call_that_has_completed)
 	daemon_start("");
 	run("vixctl wait $(vixctl post --key k --call echo hi)");
 	expect_output("hi", "vixctl result $(vixctl handle --key k --once --call echo hi)");
+}
+
+static void send_keyed_post(int connection, uint64_t tag, Vix__Options options)
+{
+	Vix__Request request = VIX__REQUEST__INIT;
+	Vix__Job job = VIX__JOB__INIT;
+
+	options.key = bytes_of_text("k");
+	job.handler = bytes_of_text("echo");
+	job.options = &options;
+	request.tag = tag;
+	request.kind_case = VIX__REQUEST__KIND_POST;
+	request.post = &job;
+	wire_send(connection, &request.base);
+}
+
+/* The first post makes no job: it finds a completed one, or needs one that is not on record. */
+TEST(a_post_does_not_share_the_fate_of_a_rival_that_makes_no_job, .rounds = 2)
+{
+	Vix__Options rival = VIX__OPTIONS__INIT;
+
+	daemon_start("");
+	uint64_t old = (uint64_t)run_number("vixctl post --key k --call echo");
+	const int connection = wire_open();
+
+	run("vixctl wait %d", (int)old);
+	if (_i)
+		run("vixctl forget %d", (int)old);
+	rival.once = !_i;
+	rival.n_after = (size_t)_i;
+	rival.after = &old;
+	daemon_signal(SIGSTOP); /* so that it reads both at once */
+	send_keyed_post(connection, 1, rival);
+	send_keyed_post(connection, 2, (Vix__Options)VIX__OPTIONS__INIT);
+	daemon_signal(SIGCONT);
+
+	const Vix__Reply *replies[] = {wire_receive(connection), wire_receive(connection)};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(replies); i++)
+		if (replies[i]->tag == 1)
+			ck_assert_uint_eq(replies[i]->id, _i ? 0 : old);
+		else
+			ck_assert_uint_gt(replies[i]->id, old);
 }
 
 TEST(replace_and_once_need_a_key_and_exclude_each_other)

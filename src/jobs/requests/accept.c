@@ -133,11 +133,7 @@ static bool discount_launcher(const struct ticket *ticket, Vix__Command *command
 
 static bool join_existing(struct ticket *ticket, const struct application *application)
 {
-	const Vix__Options *options = application->options;
-	struct job *job =
-		options->key.len > 0 && !options->replace
-			? keys_find_joinable(ticket->service->model->table->keys, options->key)
-			: NULL;
+	struct job *job = join_find(ticket->service->model, application->options);
 
 	if (job)
 		join_unfinished(ticket, job, application->request,
@@ -179,8 +175,10 @@ void jobs_accept(struct ticket *ticket, Vix__Verb verb, const Vix__Job *request,
 	arrival_begin(ticket->service, job);
 }
 
-bool jobs_can_issue_id(const struct service *service)
+bool jobs_can_decide(const struct service *service, const Vix__Job *request)
 {
+	if (request && join_is_premature(service->model, request->options))
+		return false;
 	/* While writes fail the wait has no bound, so jobs are refused instead. */
 	return !ids_are_awaited(service->model->ids) || store_trouble(service->model->store);
 }

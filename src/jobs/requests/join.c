@@ -1,6 +1,8 @@
 #include "jobs/requests/join.h"
 
 #include "base/cleanup.h"
+#include "jobs/model/keys.h"
+#include "jobs/model/table.h"
 #include "jobs/model/work.h"
 #include "jobs/requests/submitter.h"
 
@@ -86,4 +88,19 @@ void join_unfinished(struct ticket *ticket, struct job *job, const Vix__Job *req
 		job->verb = VERB(HANDLE);
 	watcher_attach(&joining->watcher, job, hear_of_job);
 	store_submit(model->store, &joining->task);
+}
+
+struct job *join_find(const struct model *model, const Vix__Options *options)
+{
+	return options && options->key.len > 0 && !options->replace
+		       ? keys_find_joinable(model->table->keys, options->key)
+		       : NULL;
+}
+
+bool join_is_premature(const struct model *model, const Vix__Options *options)
+{
+	const struct job *job = join_find(model, options);
+
+	return job && job_is_new(job) &&
+	       (job->extra->awaits_lookup || (job->extra->once && !options->once));
 }

@@ -9,8 +9,11 @@
 void jobs_accept(struct ticket *ticket, Vix__Verb verb, const Vix__Job *request,
 		 const struct descriptor_set *descriptors);
 
-/* False for the moment in which more ids are being reserved: hold new jobs back until then. */
-bool jobs_can_issue_id(const struct service *service);
+/*
+ * False for the moment in which more ids are being reserved, or in which the store is being asked
+ * whether the holder of its key becomes a job: hold the request back until then. Accepts NULL.
+ */
+bool jobs_can_decide(const struct service *service, const Vix__Job *request);
 
 void jobs_wait(struct ticket *ticket, const Vix__Wait *request);
 void jobs_result(struct ticket *ticket, const Vix__Result *request);
