@@ -23,6 +23,11 @@ enum {
 	MAX_WORKER_PROCESSES = 1000,
 	MAX_PAGE_LENGTH = 1000,
 
+	MAX_KEPT_EVENTS = 1 << 16, /* for readers that are behind */
+	MAX_KEPT_EVENTS_SIZE = 16 << 20,
+	MAX_EVENT_READERS = 256,      /* that wait at once */
+	EVENT_BATCH_SIZE = 256 << 10, /* a batch ends with the event that reaches it */
+
 	MAX_CONNECTIONS = 10000,
 	MAX_REQUESTS_IN_FLIGHT = 1000000, /* on one connection */
 	MAX_UNSENT_SIZE = 512 << 20,	  /* of replies on one connection */

@@ -8,6 +8,7 @@ SAME_VALUE(VIXC_ERROR_NO_MEMORY, VIX__ERROR_CODE__ERROR_CODE_NO_MEMORY);
 SAME_VALUE(VIXC_STATE_INTERRUPTED, VIX__STATE__STATE_INTERRUPTED);
 SAME_VALUE(VIXC_VERB_HANDLE, VIX__VERB__VERB_HANDLE);
 SAME_VALUE(VIXC_POLICY_INTERRUPT, VIX__POLICY__POLICY_INTERRUPT);
+SAME_VALUE(VIXC_EVENT_MISSED, VIX__EVENT_KIND__EVENT_KIND_MISSED);
 SAME_VALUE(VIXC_PHASE_STOPPED, VIX__PHASE__PHASE_STOPPED);
 
 /* A copy in the arena of the structure that the remaining arguments initialise. */
@@ -159,6 +160,31 @@ const struct vixc_page *decode_page(struct arena *arena, const Vix__Page *page)
 		    page->cursor);
 }
 
+static struct vixc_event event_of(struct arena *arena, const Vix__Event *event)
+{
+	return (struct vixc_event){
+		.kind = (enum vixc_event_kind)event->kind,
+		.time = event->time,
+		.id = event->id,
+		.state = decode_state(event->state),
+		.queue = text(arena, event->queue),
+		.label = text(arena, event->label),
+		.key = text(arena, event->key),
+		.attempt = event->attempt,
+		.ended = event->ended ? CONVERT_EACH(arena, &event->ended, 1, attempt_of) : NULL,
+		.error = text(arena, event->error),
+		.progress = text(arena, event->progress),
+		.due_at = event->due_at,
+		.missed = event->missed,
+	};
+}
+
+const struct vixc_event_batch *decode_events(struct arena *arena, const Vix__EventBatch *batch)
+{
+	return KEEP(arena, struct vixc_event_batch,
+		    CONVERT_EACH(arena, batch->events, batch->n_events, event_of), batch->n_events);
+}
+
 static struct vixc_queue queue_of(struct arena *arena, const Vix__Queue *queue)
 {
 	return (struct vixc_queue){
@@ -169,6 +195,12 @@ static struct vixc_queue queue_of(struct arena *arena, const Vix__Queue *queue)
 		.waiting = queue->waiting,
 		.queued = queue->queued,
 		.running = queue->running,
+		.completed = queue->completed,
+		.failed = queue->failed,
+		.timed_out = queue->timed_out,
+		.cancelled = queue->cancelled,
+		.skipped = queue->skipped,
+		.interrupted = queue->interrupted,
 	};
 }
 

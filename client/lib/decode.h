@@ -22,6 +22,7 @@ enum vixc_code decode_code(const Vix__Error *error);
 const struct vixc_status *decode_status(struct arena *arena, const Vix__Status *status);
 const char *const *decode_reloaded(struct arena *arena, const Vix__Reloaded *reloaded);
 const struct vixc_metrics *decode_metrics(struct arena *arena, const Vix__Metrics *metrics);
+const struct vixc_event_batch *decode_events(struct arena *arena, const Vix__EventBatch *batch);
 const struct vixc_queues *decode_queues(struct arena *arena, const Vix__Detail *detail);
 const struct vixc_handlers *decode_handlers(struct arena *arena, const Vix__Detail *detail);
 const struct vixc_daemon *decode_daemon(struct arena *arena, const struct vixc_daemon *daemon);

@@ -48,6 +48,7 @@ enum trait {
 	WANTS_HANDLERS = 1 << 14,
 	WANTS_METRICS = 1 << 15,
 	WANTS_DAEMON = 1 << 16,
+	WANTS_EVENTS = 1 << 24,
 };
 
 struct callback {

@@ -43,6 +43,11 @@ struct vixc_name vixc_phase_name(enum vixc_phase phase)
 	return name_of(&vix__phase__descriptor, phase);
 }
 
+struct vixc_name vixc_event_kind_name(enum vixc_event_kind kind)
+{
+	return name_of(&vix__event_kind__descriptor, kind);
+}
+
 enum vixc_state vixc_state_parse(const char *name)
 {
 	return value_of(&vix__state__descriptor, name);

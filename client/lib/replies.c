@@ -5,6 +5,7 @@
 #include "client/lib/client.h"
 #include "client/lib/decode.h"
 #include "client/lib/deferring.h"
+#include "client/lib/events.h"
 #include "client/lib/sending.h"
 #include "client/lib/transcript.h"
 #include "proto/bytes.h"
@@ -193,6 +194,8 @@ void reply_conclude(struct vixc_future *future, const Vix__Reply *reply)
 		refuse(future, detail->error);
 	else if (future->traits & WANTS_OUTPUT)
 		take_output(future, reply, detail);
+	else if (future->traits & WANTS_EVENTS)
+		events_take_batch(future, detail->events);
 	else if (lacks_report(future, reply))
 		ask_for_outcome(future, reply);
 	else if (take_answer(future, reply, detail) && !(future->traits & TRAIT_AWAITS_EXIT))

@@ -194,3 +194,17 @@ struct vixc_future *vixc_list(struct vixc_client *client, const struct vixc_filt
 	list.brief = filter->brief;
 	return send_control(client, WANTS_PAGE, VIX__CONTROL__KIND_LIST, &list);
 }
+
+struct vixc_future *vixc_events(struct vixc_client *client, const struct vixc_filter *filter)
+{
+	Vix__Events events = VIX__EVENTS__INIT;
+	struct selection selection;
+	struct problem problem;
+
+	filter = filter ?: &everything;
+	if (!check_filter(filter, &problem))
+		return refuse(client, &problem);
+	events.selection = encode_selection(&selection, filter);
+	return send_control(client, TRAIT_RESUMES | WANTS_EVENTS, VIX__CONTROL__KIND_EVENTS,
+			    &events);
+}

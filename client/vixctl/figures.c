@@ -2,6 +2,8 @@
 
 #define GAUGE(member, text) .name = #member, offsetof(struct vixc_metrics, member), .help = (text)
 #define COUNTER(member, text) GAUGE(member, text), .is_counter = true
+#define OUTCOME(state, text) \
+	COUNTER(state##_tasks, text), .offset_in_queue = offsetof(struct vixc_queue, state)
 #define LOAD(member, text) .name = #member, offsetof(struct vixc_queue, member), .help = (text)
 #define CREW(member, text) .name = #member, offsetof(struct vixc_worker, member), .help = (text)
 
@@ -14,12 +16,12 @@ const struct figure daemon_figures[] = {
 	{GAUGE(active_tasks, "Jobs that are running")},
 	{COUNTER(submitted_tasks, "Jobs that were offered, recovered or retried")},
 	{COUNTER(rejected_tasks, "Jobs that were refused")},
-	{COUNTER(completed_tasks, "Jobs that completed")},
-	{COUNTER(failed_tasks, "Jobs that failed")},
-	{COUNTER(timed_out_tasks, "Jobs that timed out or missed their deadline")},
-	{COUNTER(cancelled_tasks, "Jobs that were cancelled")},
-	{COUNTER(skipped_tasks, "Jobs whose dependency did not complete")},
-	{COUNTER(interrupted_tasks, "Jobs that a shutdown or a crash cut short")},
+	{OUTCOME(completed, "Jobs that completed")},
+	{OUTCOME(failed, "Jobs that failed")},
+	{OUTCOME(timed_out, "Jobs that timed out or missed their deadline")},
+	{OUTCOME(cancelled, "Jobs that were cancelled")},
+	{OUTCOME(skipped, "Jobs whose dependency did not complete")},
+	{OUTCOME(interrupted, "Jobs that a shutdown or a crash cut short")},
 	{0},
 };
 

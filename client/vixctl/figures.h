@@ -10,6 +10,7 @@ struct figure {
 	bool is_counter; /* it never falls */
 	const char *help;
 	const char *prometheus_name; /* where Prometheus reserves part of the name */
+	size_t offset_in_queue;	     /* of a count that each queue has too; otherwise zero */
 };
 
 /* In struct vixc_metrics, vixc_queue and vixc_worker. Each list ends with a zeroed figure. */

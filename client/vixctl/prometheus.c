@@ -18,17 +18,6 @@ static void print_single(const char *name, const char *type, const char *help, u
 	printf("vixd_%s %" PRIu64 "\n", name, value);
 }
 
-static void print_figure(const struct figure *figure, const struct vixc_metrics *metrics)
-{
-	CLEANUP(free_scoped)
-	char *name = string_format("%s%s",
-				   figure->prometheus_name ? figure->prometheus_name : figure->name,
-				   figure->is_counter ? "_total" : "");
-
-	print_single(name, figure->is_counter ? "counter" : "gauge", figure->help,
-		     figure_value(figure, metrics));
-}
-
 static void print_histogram(const char *name, const char *help,
 			    const struct vixc_histogram *histogram)
 {
@@ -81,6 +70,38 @@ static void print_workers(const struct vixc_worker *workers, size_t count)
 	for (size_t index = 0; index < count; index++)
 		print_labelled("worker_failing", "worker", workers[index].name,
 			       *workers[index].error != '\0');
+}
+
+/* What no queue accounts for, as after one was removed, has no name. So the sum is the total. */
+static void print_by_queue(const char *name, const struct figure *figure,
+			   const struct vixc_metrics *metrics)
+{
+	const struct figure share = {.offset = figure->offset_in_queue};
+	uint64_t rest = figure_value(figure, metrics);
+
+	print_heading(name, "counter", figure->help);
+	for (size_t index = 0; index < metrics->queue_count; index++) {
+		const struct vixc_queue *queue = &metrics->queues[index];
+
+		print_of_queue(name, queue, figure_value(&share, queue));
+		rest -= figure_value(&share, queue);
+	}
+	if (rest > 0)
+		print_of_queue(name, &(struct vixc_queue){.name = ""}, rest);
+}
+
+static void print_figure(const struct figure *figure, const struct vixc_metrics *metrics)
+{
+	CLEANUP(free_scoped)
+	char *name = string_format("%s%s",
+				   figure->prometheus_name ? figure->prometheus_name : figure->name,
+				   figure->is_counter ? "_total" : "");
+
+	if (figure->offset_in_queue)
+		print_by_queue(name, figure, metrics);
+	else
+		print_single(name, figure->is_counter ? "counter" : "gauge", figure->help,
+			     figure_value(figure, metrics));
 }
 
 static void print_queues(const struct vixc_queue *queues, size_t count)

@@ -46,7 +46,7 @@ struct verb {
 /* clang-format off */
 #define FOR_EACH_VERB(DO) \
 	DO(post) DO(submit) DO(handle) DO(map) DO(list) DO(show) DO(logs) DO(wait) \
-	DO(result) DO(edit) DO(hold) DO(release) DO(cancel) DO(retry) DO(forget) DO(clear) \
+	DO(result) DO(events) DO(edit) DO(hold) DO(release) DO(cancel) DO(retry) DO(forget) DO(clear) \
 	DO(queue) DO(pause) DO(resume) DO(handlers) DO(metrics) DO(reload) \
 	DO(shutdown) DO(stop) DO(start) DO(help) DO(complete)
 /* clang-format on */

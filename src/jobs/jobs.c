@@ -22,6 +22,7 @@
 #include "jobs/recover.h"
 #include "jobs/requests/ancestry.h"
 #include "jobs/requests/arrival.h"
+#include "jobs/requests/events.h"
 #include "jobs/requests/logs.h"
 #include "jobs/requests/reload.h"
 #include "jobs/requests/retry.h"
@@ -57,6 +58,7 @@ struct jobs {
 
 	struct service service;
 	struct log_reads log_reads;
+	struct event_readers event_readers;
 	struct idle_waits idle_waits;
 	struct retries retries;
 	struct ancestries ancestries;
@@ -78,6 +80,7 @@ static void end_turn(struct vix_deferred *turn)
 	vix_work_flush(jobs->model.context);
 	retention_prune_if_due(&jobs->pruning);
 	memory_tidy(&jobs->memory);
+	events_deliver(&jobs->service);
 	waits_check_idle(&jobs->service);
 	reloads_check(&jobs->service);
 	drain_advance(&jobs->drain);
@@ -152,6 +155,7 @@ static void connect_upper_layers(struct jobs *jobs)
 		.lifecycle = &jobs->lifecycle,
 		.dispatch = &jobs->dispatch,
 		.log_reads = &jobs->log_reads,
+		.event_readers = &jobs->event_readers,
 		.idle_waits = &jobs->idle_waits,
 		.retries = &jobs->retries,
 		.ancestries = &jobs->ancestries,
@@ -263,6 +267,7 @@ void jobs_free(struct jobs *jobs)
 	if (!jobs)
 		return;
 	jobs->model.closed = true;
+	event_source_close(&jobs->event_readers.source);
 	close_store(jobs);
 
 	size_t position = index_position(&jobs->table.index, 0);

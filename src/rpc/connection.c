@@ -226,6 +226,10 @@ static bool take_request(struct connection *connection, const Vix__Request *mess
 	struct request *request = request_new(connection, message, frame->size, &refusal);
 
 	connection->awaits_exit |= route_is_shutdown(message);
+	if (route_is_for_events(message) && !connection->reads_events) {
+		connection->reads_events = true;
+		jobs_add_event_reader(connections->service);
+	}
 	if (!request)
 		refuse_untaken(connection, message, &refusal);
 	else if (!(message->number || message->resend) || !numbered_answer(request, message))
@@ -297,6 +301,8 @@ static void note_closed(struct wire *wire)
 		numbered_note_orphan(connection->connections, request);
 		ticket_abandon(&request->ticket);
 	}
+	if (connection->reads_events)
+		jobs_remove_event_reader(connection->connections->service);
 }
 
 static void note_released(struct wire *wire)

@@ -21,6 +21,8 @@ size_t route_reply_size(const Vix__Request *request)
 		return 0;
 	case CONTROL(RESULT):
 		return MAX_PAYLOAD_SIZE;
+	case CONTROL(EVENTS):
+		return (size_t)2 * EVENT_BATCH_SIZE;
 	case CONTROL(LIST):
 	case CONTROL(LOGS):
 		return 4 << 20;
@@ -31,7 +33,7 @@ size_t route_reply_size(const Vix__Request *request)
 
 size_t route_parked_size(const Vix__Request *request, size_t frame_size)
 {
-	if (request->kind_case == VIX__REQUEST__KIND_SUBMIT)
+	if (request->kind_case == VIX__REQUEST__KIND_SUBMIT || route_is_for_events(request))
 		return frame_size;
 	/* What a wait for one job holds is bounded by the limit on requests in flight. */
 	if (control_kind(request) == CONTROL(WAIT) && request->control->wait->n_ids > 1)
@@ -42,6 +44,11 @@ size_t route_parked_size(const Vix__Request *request, size_t frame_size)
 bool route_is_shutdown(const Vix__Request *request)
 {
 	return control_kind(request) == CONTROL(SHUTDOWN);
+}
+
+bool route_is_for_events(const Vix__Request *request)
+{
+	return control_kind(request) == CONTROL(EVENTS);
 }
 
 static void refuse_empty(struct ticket *ticket)
@@ -77,6 +84,8 @@ static void route_control(struct ticket *ticket, const Vix__Control *control)
 		return jobs_show(ticket, control->show);
 	case CONTROL(LOGS):
 		return jobs_logs(ticket, control->logs);
+	case CONTROL(EVENTS):
+		return jobs_read_events(ticket, control->events);
 	case CONTROL(CHANGE_QUEUE):
 		return jobs_change_queue(ticket, control->change_queue);
 	case CONTROL(QUEUES):

@@ -15,5 +15,6 @@ size_t route_reply_size(const Vix__Request *request);
 size_t route_parked_size(const Vix__Request *request, size_t frame_size);
 
 bool route_is_shutdown(const Vix__Request *request);
+bool route_is_for_events(const Vix__Request *request);
 
 #endif

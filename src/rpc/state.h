@@ -14,6 +14,7 @@ struct connection {
 	uint32_t version;
 	bool owes_farewell; /* the daemon is exiting */
 	bool finished;	    /* it will bring no more requests */
+	bool reads_events;
 	bool awaits_exit;
 	struct vix_timer pause; /* before a request that has to wait is tried again */
 

@@ -175,7 +175,8 @@ TEST(every_format_of_the_metrics_has_the_same_counts)
 
 	const char *exposition = run("vixctl metrics --prometheus");
 
-	expect_contains(exposition, "\nvixd_completed_tasks_total 2\n");
+	expect_contains(exposition, "\nvixd_completed_tasks_total{queue=\"default\"} 1\n");
+	expect_contains(exposition, "\nvixd_completed_tasks_total{queue=\"calls\"} 1\n");
 	expect_contains(exposition, "\nvixd_run_time_seconds_bucket{le=\"+Inf\"} 3\n");
 	expect_contains(exposition, "\nvixd_queue_slots{queue=\"default\"} 3\n");
 }

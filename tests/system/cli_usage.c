@@ -130,7 +130,7 @@ TEST(every_verb_has_help_that_fits_80_columns)
 {
 	char *verbs = run("vixctl complete -- '' | cut -f1");
 
-	ck_assert_int_eq(count_lines(text("%s\n", verbs)), 26);
+	ck_assert_int_eq(count_lines(text("%s\n", verbs)), 27);
 	for (const char *verb; (verb = strsep(&verbs, "\n"));) {
 		expect_contains(run("vixctl %s --help | tee -a help", verb),
 				text("Usage: vixctl %s", verb));

@@ -205,6 +205,35 @@ struct vixc_output {
 	int64_t time; /* in progress: by when the piece had been read from the command */
 };
 
+enum vixc_event_kind {
+	VIXC_EVENT_NONE,
+	VIXC_EVENT_STATE,   /* the job has entered that state */
+	VIXC_EVENT_ATTEMPT, /* an attempt has ended, and the job goes on */
+	VIXC_EVENT_PROGRESS,
+	VIXC_EVENT_MISSED, /* of no job: events may have been lost here */
+};
+
+struct vixc_event {
+	enum vixc_event_kind kind;
+	int64_t time;
+	uint64_t id;
+	enum vixc_state state; /* the job's */
+	const char *queue;
+	const char *label;
+	const char *key;
+	uint32_t attempt;		  /* the number of the one that is running or ran last */
+	const struct vixc_attempt *ended; /* that attempt, if it ends with this event; or NULL */
+	const char *error;
+	const char *progress;
+	int64_t due_at;
+	uint64_t missed; /* how many, selected or not; zero if that is unknown */
+};
+
+struct vixc_event_batch {
+	const struct vixc_event *items;
+	size_t count;
+};
+
 /* The daemon */
 
 struct vixc_daemon {
@@ -223,6 +252,14 @@ struct vixc_queue {
 	uint64_t waiting;
 	uint64_t queued;
 	uint64_t running;
+
+	/* Jobs that have ended in it, since the daemon started. */
+	uint64_t completed;
+	uint64_t failed;
+	uint64_t timed_out;
+	uint64_t cancelled;
+	uint64_t skipped;
+	uint64_t interrupted;
 };
 
 struct vixc_worker {
@@ -343,7 +380,8 @@ struct vixc_reply {
 	const struct vixc_metrics *metrics;
 	const struct vixc_daemon *daemon;
 	bool differs; /* with `existing`: that job has other work or options */
-	const char *const *needing_restart; /* keys of the configuration; ended by NULL */
+	const char *const *needing_restart;    /* keys of the configuration; ended by NULL */
+	const struct vixc_event_batch *events; /* only in progress */
 };
 
 void vixc_reply_free(struct vixc_reply *reply);
@@ -509,6 +547,12 @@ struct vixc_future *vixc_clear(struct vixc_client *client, const char *queue, bo
 /* -> page */
 struct vixc_future *vixc_list(struct vixc_client *client, const struct vixc_filter *filter);
 
+/*
+ * -> events, as progress, for the selected jobs or with NULL for all. The first batch is empty, and
+ * says that they have begun. It rides out restarts, and ends only with an error or when discarded.
+ */
+struct vixc_future *vixc_events(struct vixc_client *client, const struct vixc_filter *filter);
+
 /* -> id, state, status; of the newest job for an id of 0 */
 struct vixc_future *vixc_show(struct vixc_client *client, uint64_t id);
 
@@ -556,6 +600,7 @@ struct vixc_name vixc_state_name(enum vixc_state state); /* "timed_out" */
 struct vixc_name vixc_verb_name(enum vixc_verb verb);
 struct vixc_name vixc_policy_name(enum vixc_policy policy);
 struct vixc_name vixc_phase_name(enum vixc_phase phase);
+struct vixc_name vixc_event_kind_name(enum vixc_event_kind kind);
 
 /* Any letter case, and '-' for '_'. Zero for a name that is none of them. */
 enum vixc_state vixc_state_parse(const char *name);

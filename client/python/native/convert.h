@@ -109,6 +109,7 @@ DECLARE_KIND(state, enum vixc_state);
 DECLARE_KIND(states, unsigned); /* from a list */
 DECLARE_KIND(verb, enum vixc_verb);
 DECLARE_KIND(phase, enum vixc_phase);
+DECLARE_KIND(event_kind, enum vixc_event_kind);
 DECLARE_KIND(policy, enum vixc_policy);
 
 /* layouts.c */

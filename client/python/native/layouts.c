@@ -145,6 +145,23 @@ static const struct field output_fields[] = {
 };
 RECORD(output, vixc_output, NULL);
 
+static const struct field event_fields[] = {
+	{VALUE(vixc_event, kind, event_kind)}, {VALUE(vixc_event, time, time)},
+	{VALUE(vixc_event, id, uint64)},       {VALUE(vixc_event, state, state)},
+	{VALUE(vixc_event, queue, text)},      {VALUE(vixc_event, label, text)},
+	{VALUE(vixc_event, key, text)},	       {VALUE(vixc_event, attempt, uint32)},
+	{POINTER(vixc_event, ended, attempt)}, {VALUE(vixc_event, error, text)},
+	{VALUE(vixc_event, progress, text)},   {VALUE(vixc_event, due_at, time)},
+	{VALUE(vixc_event, missed, uint64)},   {0},
+};
+RECORD(event, vixc_event, "Event");
+
+static const struct field event_batch_fields[] = {
+	{ARRAY(vixc_event_batch, items, event, count)},
+	{0},
+};
+RECORD(event_batch, vixc_event_batch, NULL);
+
 static const struct field daemon_fields[] = {
 	{VALUE(vixc_daemon, software, text)},	{VALUE(vixc_daemon, socket, text)},
 	{VALUE(vixc_daemon, user_id, uint32)},	{VALUE(vixc_daemon, process_id, uint32)},
@@ -153,10 +170,13 @@ static const struct field daemon_fields[] = {
 RECORD(daemon, vixc_daemon, "Daemon");
 
 static const struct field queue_fields[] = {
-	{VALUE(vixc_queue, name, text)},      {VALUE(vixc_queue, slots, uint32)},
-	{VALUE(vixc_queue, paused, flag)},    {VALUE(vixc_queue, launcher, texts)},
-	{VALUE(vixc_queue, waiting, uint64)}, {VALUE(vixc_queue, queued, uint64)},
-	{VALUE(vixc_queue, running, uint64)}, {0},
+	{VALUE(vixc_queue, name, text)},	  {VALUE(vixc_queue, slots, uint32)},
+	{VALUE(vixc_queue, paused, flag)},	  {VALUE(vixc_queue, launcher, texts)},
+	{VALUE(vixc_queue, waiting, uint64)},	  {VALUE(vixc_queue, queued, uint64)},
+	{VALUE(vixc_queue, running, uint64)},	  {VALUE(vixc_queue, completed, uint64)},
+	{VALUE(vixc_queue, failed, uint64)},	  {VALUE(vixc_queue, timed_out, uint64)},
+	{VALUE(vixc_queue, cancelled, uint64)},	  {VALUE(vixc_queue, skipped, uint64)},
+	{VALUE(vixc_queue, interrupted, uint64)}, {0},
 };
 RECORD(queue, vixc_queue, "Queue");
 
@@ -232,20 +252,13 @@ static const struct field handlers_fields[] = {
 RECORD(handlers, vixc_handlers, NULL);
 
 static const struct field reply_fields[] = {
-	{VALUE(vixc_reply, error, error)},
-	{VALUE(vixc_reply, id, uint64)},
-	{VALUE(vixc_reply, state, state)},
-	{VALUE(vixc_reply, existing, flag)},
-	{VALUE(vixc_reply, differs, flag)},
-	{VALUE(vixc_reply, payload, bytes)},
-	{POINTER(vixc_reply, status, status)},
-	{POINTER(vixc_reply, output, output)},
-	{POINTER(vixc_reply, tally, tally)},
-	{POINTER(vixc_reply, page, page)},
-	{POINTER(vixc_reply, queues, queues)},
-	{POINTER(vixc_reply, handlers, handlers)},
-	{POINTER(vixc_reply, metrics, metrics)},
-	{POINTER(vixc_reply, daemon, daemon)},
-	{0},
+	{VALUE(vixc_reply, error, error)},	    {VALUE(vixc_reply, id, uint64)},
+	{VALUE(vixc_reply, state, state)},	    {VALUE(vixc_reply, existing, flag)},
+	{VALUE(vixc_reply, differs, flag)},	    {VALUE(vixc_reply, payload, bytes)},
+	{POINTER(vixc_reply, status, status)},	    {POINTER(vixc_reply, output, output)},
+	{POINTER(vixc_reply, events, event_batch)}, {POINTER(vixc_reply, tally, tally)},
+	{POINTER(vixc_reply, page, page)},	    {POINTER(vixc_reply, queues, queues)},
+	{POINTER(vixc_reply, handlers, handlers)},  {POINTER(vixc_reply, metrics, metrics)},
+	{POINTER(vixc_reply, daemon, daemon)},	    {0},
 };
 RECORD(reply, vixc_reply, NULL);

@@ -36,6 +36,7 @@ struct vixc_future *request_make(struct vixc_client *client, const char *name,
 	REQUEST(edit, client, &given->filter, &given->changes);
 	REQUEST(clear, client, given->name, given->waiting);
 	REQUEST(list, client, &given->filter);
+	REQUEST(events, client, &given->filter);
 	REQUEST(show, client, given->id);
 	REQUEST(get_queues, client);
 	REQUEST(get_handlers, client);

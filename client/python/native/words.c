@@ -80,6 +80,11 @@ DECODER(verb)
 	return PyUnicode_FromString(vixc_verb_name(*(const verb_value *)place).text);
 }
 
+DECODER(event_kind)
+{
+	return PyUnicode_FromString(vixc_event_kind_name(*(const event_kind_value *)place).text);
+}
+
 DECODER(phase)
 {
 	return PyUnicode_FromString(vixc_phase_name(*(const phase_value *)place).text);
@@ -96,4 +101,5 @@ KIND(states, encode_states, NULL);
 KIND(policy, encode_policy, NULL);
 KIND(verb, NULL, decode_verb);
 KIND(phase, NULL, decode_phase);
+KIND(event_kind, NULL, decode_event_kind);
 KIND(code, NULL, decode_code);

@@ -9,8 +9,8 @@ from . import _messages as messages
 from ._futures import Futures
 from ._pool import Pool
 from ._records import (
-    Daemon, Data, Duration, Filter, Handler, Ids, JobId, Metrics, Options,
-    Outcome, Output, Policy, Queue, Status, Tally, Text, Work,
+    Daemon, Data, Duration, Event, Filter, Handler, Ids, JobId, Metrics,
+    Options, Outcome, Output, Policy, Queue, Status, Tally, Text, Work,
 )
 
 if TYPE_CHECKING:
@@ -123,6 +123,15 @@ class Client:
         query = messages.log_query(id, attempt, tail, follow=True)
         for reply in self._pool.stream("logs", query):
             yield messages.output(reply)
+
+    def events(self, **filter: Unpack[Filter]) -> Iterator[Event]:
+        """What happens to the selected jobs from this call on, for ever."""
+        replies = self._pool.stream("events", {"filter": filter})
+        next(replies)  # the empty batch with which they begin
+        return (
+            event for reply in replies
+            for event in reply.get("events", {}).get("items", ())
+        )
 
     def _items(self, name: str) -> Sequence[Any]:
         return [*self._ask("get_" + name, {}).get(name, {}).get("items", ())]

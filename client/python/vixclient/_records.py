@@ -131,6 +131,23 @@ class Output:
 
 
 @dataclass(frozen=True)
+class Event:
+    kind: Literal["state", "attempt", "progress", "missed"]
+    time: datetime
+    id: int
+    state: State | None  # None with "missed"
+    queue: str
+    label: str
+    key: str
+    attempt: int
+    ended: Attempt | None
+    error: str
+    progress: str
+    due_at: datetime | None
+    missed: int
+
+
+@dataclass(frozen=True)
 class Outcome:
     id: int
     state: State
@@ -165,6 +182,12 @@ class Queue:
     waiting: int
     queued: int
     running: int
+    completed: int
+    failed: int
+    timed_out: int
+    cancelled: int
+    skipped: int
+    interrupted: int
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@
 #include "jobs/lifecycle/placement.h"
 #include "jobs/lifecycle/write.h"
 #include "jobs/model/keys.h"
+#include "jobs/model/observer.h"
 #include "jobs/model/table.h"
 #include "jobs/run/run.h"
 
@@ -28,6 +29,8 @@ static bool save_progress(struct lifecycle *lifecycle, struct job *job)
 	     !(write = write_new(lifecycle, job, WRITE_PROGRESS, progress, 0))) ||
 	    (job->run && !progress_keep(job, progress)))
 		return false;
+	if (job->run)
+		OBSERVE(lifecycle->model, attempted, job);
 	if (!write) {
 		run_free(TAKE(job->run));
 		return true;

@@ -20,6 +20,7 @@ struct model {
 	struct ids *ids;
 	struct metrics *metrics;
 	const struct phase *phase;
+	struct observer *observer; /* NULL unless events are being read */
 
 	struct vix_deferred turn;
 	vix_deferred_function *end_turn;

@@ -4,6 +4,7 @@
 
 #include "jobs/model/keys.h"
 #include "jobs/model/metrics.h"
+#include "jobs/model/observer.h"
 #include "jobs/model/queues.h"
 
 enum {
@@ -101,6 +102,7 @@ void job_move(struct model *model, struct job *job, Vix__State state)
 	struct lane *lane = job_lane(model, job);
 
 	assert(legal_moves[job->state] & (1U << state));
+	OBSERVE(model, moving, job, state);
 	unlink_job(model, job);
 	if (job_is_new(job)) {
 		model->metrics->submitted++;

@@ -29,6 +29,12 @@ static Vix__Queue *describe(const struct queue *queue, struct arena *arena)
 	message->waiting = queue->in_state[STATE(WAITING)];
 	message->queued = queue->in_state[STATE(QUEUED)];
 	message->running = queue->in_state[STATE(RUNNING)];
+	message->completed = queue->in_state[STATE(COMPLETED)];
+	message->failed = queue->in_state[STATE(FAILED)];
+	message->timed_out = queue->in_state[STATE(TIMED_OUT)];
+	message->cancelled = queue->in_state[STATE(CANCELLED)];
+	message->skipped = queue->in_state[STATE(SKIPPED)];
+	message->interrupted = queue->in_state[STATE(INTERRUPTED)];
 	return message;
 }
 

@@ -31,4 +31,9 @@ void jobs_list_queues(struct ticket *ticket);
 void jobs_list_handlers(struct ticket *ticket);
 void jobs_metrics(struct ticket *ticket);
 
+/* A connection is added before its first such request, and removed when all have been answered. */
+void jobs_read_events(struct ticket *ticket, const Vix__Events *request);
+void jobs_add_event_reader(struct service *service);
+void jobs_remove_event_reader(struct service *service);
+
 #endif

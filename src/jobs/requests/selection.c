@@ -150,3 +150,28 @@ bool selection_takes_call(const struct selection *selection, const struct past_c
 	       (!asks_for_label(selection) ||
 		selection_takes_label(selection, label_of(call->description)));
 }
+
+struct job_facts job_facts(const struct model *model, const struct job *job, Vix__State state)
+{
+	struct job_facts facts = {
+		.id = job->id,
+		.time = job->submitted_at,
+		.state = state,
+		.queue = job_queue(model, job)->number,
+	};
+
+	if (job->labelled)
+		facts.label = label_of(work_pieces(model, job).description);
+	if (job_key(job))
+		facts.key = key_text(job_key(job));
+	return facts;
+}
+
+bool selection_takes(const struct selection *selection, const struct job_facts *facts)
+{
+	const ProtobufCBinaryData key = selection->filter.key;
+
+	return takes_facts(selection, facts->id, facts->state, facts->queue, facts->time) &&
+	       (key.len == 0 || bytes_equal(facts->key, key)) &&
+	       selection_takes_label(selection, facts->label);
+}

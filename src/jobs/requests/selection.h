@@ -16,6 +16,16 @@ struct selection {
 	const struct queue *queue;   /* the one that the filter names, if vixd knows it */
 };
 
+/* All that a selection can ask about a job. */
+struct job_facts {
+	uint64_t id;
+	int64_t time;
+	Vix__State state;
+	uint16_t queue;
+	ProtobufCBinaryData label;
+	ProtobufCBinaryData key;
+};
+
 /* Whether the message asks for anything besides ids. */
 bool selection_has_criteria(const Vix__Selection *message);
 
@@ -43,5 +53,9 @@ bool selection_takes_label(const struct selection *selection, ProtobufCBinaryDat
 bool selection_takes_job(const struct selection *selection, const struct model *model,
 			 const struct job *job, Vix__State state);
 bool selection_takes_call(const struct selection *selection, const struct past_call *call);
+
+/* The same in two steps, for a job that may be gone by the second. The texts are borrowed. */
+struct job_facts job_facts(const struct model *model, const struct job *job, Vix__State state);
+bool selection_takes(const struct selection *selection, const struct job_facts *facts);
 
 #endif

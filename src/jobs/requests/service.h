@@ -13,6 +13,7 @@ struct service {
 
 	/* Each belongs to the file of that request. */
 	struct log_reads *log_reads;
+	struct event_readers *event_readers;
 	struct idle_waits *idle_waits;
 	struct retries *retries;
 	struct ancestries *ancestries;

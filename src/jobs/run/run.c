@@ -7,6 +7,7 @@
 #include "base/spin.h"
 #include "jobs/model/handlers.h"
 #include "jobs/model/metrics.h"
+#include "jobs/model/observer.h"
 #include "jobs/model/progress.h"
 #include "jobs/model/queues.h"
 #include "jobs/model/table.h"
@@ -79,7 +80,7 @@ static struct run *run_new(struct runs *runs, struct job *job, uint8_t kind, int
 	run->executor = executor;
 	run->kind = kind;
 	run->stage = RUN_READY;
-	run->adopted = run->met_stop = run->outcome_unstored = false;
+	run->adopted = run->announced = run->met_stop = run->outcome_unstored = false;
 	run->result = bytes_of(NULL, 0);
 	LIST_INSERT_HEAD(&runs->all, run, link);
 	job->run = run;
@@ -100,9 +101,13 @@ void run_free(struct run *run)
 
 void run_set_progress(struct run *run, ProtobufCBinaryData text)
 {
+	text.len = MIN(text.len, (size_t)MAX_PROGRESS_SIZE);
+	if (bytes_equal(text, bytes_of_text(run->progress_text)))
+		return;
 	free(run->progress_text);
-	run->progress_text =
-		bytes_duplicate(bytes_of(text.data, MIN(text.len, (size_t)MAX_PROGRESS_SIZE)));
+	run->progress_text = bytes_duplicate(text);
+	if (run->job)
+		OBSERVE(run->runs->model, progressed, run->job);
 }
 
 void run_tell_change(const struct run *run)
@@ -161,6 +166,7 @@ static void detach(struct run *run)
 {
 	struct job *job = run->job;
 
+	OBSERVE(run->runs->model, withdrawn, job);
 	leave(run);
 	run->job = NULL;
 	job->run = NULL;
@@ -281,6 +287,7 @@ static void start_if_ready(struct run *run)
 		return;
 	choose_spin(run->runs, run->executor);
 	run->stage = RUN_STARTED;
+	OBSERVE(run->runs->model, starting, run->job);
 	run->executor->start(run);
 }
 

@@ -37,6 +37,7 @@ struct run {
 	enum run_stage stage;
 	uint8_t kind;
 	bool adopted;
+	bool announced;	       /* readers of events know that it has begun */
 	bool met_stop;	       /* a stop has asked it to end */
 	bool outcome_unstored; /* at its release; the executor leaves it for the next daemon */
 	struct receipt receipt;

@@ -6,6 +6,7 @@
  *	hosts.c		the processes of a worker, likewise
  *	verbs.c		what clients ask, and what the model learns from the replies
  *	rules.c		what must hold when a job begins, and whenever all is at rest
+ *	story.c		a reader of events, which must tell each job's true story, in order
  *	race.c		the test: seeded sequences of all that, with crashes and restarts
  *
  * The model holds facts, and the rules say what those allow. A request counts from when it is sent
@@ -184,5 +185,14 @@ size_t count_unanswered(void);
 void check_beginning(struct fact *fact);
 void check_outcome(struct fact *fact, Vix__State told);
 void check_at_rest(void);
+
+/* ---- story.c. It begins and ends with each daemon. ---- */
+
+void story_begin(void);
+void story_read(void);
+void story_end(void);
+
+/* With the states at the last rest. */
+void check_stories_at_rest(const Vix__State *before);
 
 #endif

@@ -76,6 +76,7 @@ static void start_daemon(void)
 		},
 		&problem);
 	ck_assert_msg(world.jobs, "%s", problem.text);
+	story_begin();
 }
 
 static int open_in(const char *folder, const char *name, int flags)
@@ -103,6 +104,7 @@ static void end_daemon(bool crashed, bool power_lost)
 		executors_note_exit(power_lost);
 	world.dead = true;
 	abandon_requests();
+	story_end();
 	jobs_free(world.jobs);
 	hosts_forget();
 	if (!crashed)
@@ -172,6 +174,8 @@ static void take_step(void)
 {
 	const uint64_t choice = pick(300);
 
+	if (choice % 2)
+		story_read();
 	if (choice < 60)
 		verb_at_random();
 	else if (choice < 90)

@@ -243,6 +243,7 @@ void check_at_rest(void)
 		if (!fact->absent)
 			check_job_at_rest(fact, before);
 	}
+	check_stories_at_rest(before);
 	FOR_EACH_FACT(fact) {
 		fact->begun_since_rest = false;
 		if (state_is_final(fact->at_rest) && fact->at_rest != STATE(SKIPPED))
