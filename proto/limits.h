@@ -20,6 +20,10 @@ enum {
 	MAX_RETRIES = 1000,
 	MAX_QUEUES = 1000,
 	MAX_SLOTS = 100000,
+	MAX_RESOURCES = 100,
+	MAX_ITEMS = 256,	/* of a resource; a shared one counts once */
+	MAX_COMBINATIONS = 200, /* of needs, in one queue */
+	MAX_NEEDS = 8,		/* of a job, besides memory */
 	MAX_WORKER_PROCESSES = 1000,
 	MAX_PAGE_LENGTH = 1000,
 

@@ -19,6 +19,8 @@ struct name enum_name(const ProtobufCEnumDescriptor *descriptor, int value);
 bool enum_parse(const ProtobufCEnumDescriptor *descriptor, const char *text, int *value,
 		struct problem *problem);
 
+#define MEMORY_RESOURCE "memory"
+
 #define COMMAND_QUEUE "default"
 #define CALL_QUEUE "calls"
 

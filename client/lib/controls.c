@@ -187,6 +187,15 @@ struct vixc_future *vixc_set_slots(struct vixc_client *client, const char *queue
 	return change_queue(client, queue, &change);
 }
 
+struct vixc_future *vixc_set_rate(struct vixc_client *client, const char *queue, int64_t interval)
+{
+	Vix__ChangeQueue change = VIX__CHANGE_QUEUE__INIT;
+
+	change.change_case = VIX__CHANGE_QUEUE__CHANGE_START_INTERVAL;
+	change.start_interval = interval;
+	return change_queue(client, queue, &change);
+}
+
 struct vixc_future *vixc_set_paused(struct vixc_client *client, const char *queue, bool paused)
 {
 	Vix__ChangeQueue change = VIX__CHANGE_QUEUE__INIT;

@@ -1,5 +1,6 @@
 #include "client/lib/decode.h"
 
+#include "base/macros.h"
 #include "proto/bytes.h"
 
 #define SAME_VALUE(public, generated) _Static_assert((int)(public) == (int)(generated), #public)
@@ -50,6 +51,11 @@ static struct vixc_error error_of(struct arena *arena, const Vix__Error *error)
 	return (struct vixc_error){decode_code(error), text(arena, error->message), error->id};
 }
 
+static struct vixc_need need_of(struct arena *arena, const Vix__Need *need)
+{
+	return (struct vixc_need){text(arena, need->resource), MAX(need->count, 1)};
+}
+
 static struct vixc_options options_of(struct arena *arena, const Vix__Options *options)
 {
 	return (struct vixc_options){
@@ -71,7 +77,17 @@ static struct vixc_options options_of(struct arena *arena, const Vix__Options *o
 		.after_count = options->n_after,
 		.allow_after_stop = options->allow_after_stop,
 		.report = options->report,
+		.slots = options->slots,
+		.memory = options->memory,
+		.needs = CONVERT_EACH(arena, options->needs, options->n_needs, need_of),
+		.need_count = options->n_needs,
 	};
+}
+
+static struct vixc_holding holding_of(struct arena *arena, const Vix__Holding *holding)
+{
+	return (struct vixc_holding){text(arena, holding->resource), text(arena, holding->item),
+				     holding->amount};
 }
 
 static struct vixc_attempt attempt_of(struct arena *arena, const Vix__Attempt *attempt)
@@ -95,6 +111,9 @@ static struct vixc_attempt attempt_of(struct arena *arena, const Vix__Attempt *a
 		.peak_memory = attempt->peak_memory,
 		.stored_bytes = attempt->stored_bytes,
 		.missing_bytes = attempt->missing_bytes,
+		.holdings = CONVERT_EACH(arena, attempt->holdings, attempt->n_holdings, holding_of),
+		.holding_count = attempt->n_holdings,
+		.memory = attempt->memory,
 		.progress = text(arena, attempt->progress),
 		.fatal = attempt->fatal,
 	};
@@ -201,6 +220,20 @@ static struct vixc_queue queue_of(struct arena *arena, const Vix__Queue *queue)
 		.cancelled = queue->cancelled,
 		.skipped = queue->skipped,
 		.interrupted = queue->interrupted,
+		.slots_taken = queue->slots_taken,
+		.start_interval = queue->start_interval,
+	};
+}
+
+static struct vixc_resource resource_of(struct arena *arena, const Vix__Resource *resource)
+{
+	return (struct vixc_resource){
+		.name = text(arena, resource->name),
+		.total = resource->total,
+		.free = resource->free,
+		.items = texts(arena, resource->items, resource->n_items),
+		.free_items = texts(arena, resource->free_items, resource->n_free_items),
+		.variable = text(arena, resource->variable),
 	};
 }
 
@@ -208,7 +241,9 @@ const struct vixc_queues *decode_queues(struct arena *arena, const Vix__Detail *
 {
 	return KEEP(arena, struct vixc_queues,
 		    CONVERT_EACH(arena, detail->queues, detail->n_queues, queue_of),
-		    detail->n_queues);
+		    detail->n_queues,
+		    CONVERT_EACH(arena, detail->resources, detail->n_resources, resource_of),
+		    detail->n_resources);
 }
 
 static struct vixc_worker worker_of(struct arena *arena, const Vix__Worker *worker)
@@ -289,6 +324,9 @@ const struct vixc_metrics *decode_metrics(struct arena *arena, const Vix__Metric
 		.run_time = histogram_of(arena, metrics->run_time),
 		.queues = CONVERT_EACH(arena, metrics->queues, metrics->n_queues, queue_of),
 		.queue_count = metrics->n_queues,
+		.resources =
+			CONVERT_EACH(arena, metrics->resources, metrics->n_resources, resource_of),
+		.resource_count = metrics->n_resources,
 		.phase = (enum vixc_phase)metrics->phase,
 		.started_at = metrics->started_at,
 		.storage_error = text(arena, metrics->storage_error),

@@ -8,7 +8,8 @@
 #include "proto/arena.h"
 #include "proto/vix.pb-c.h"
 
-void encode_options(Vix__Options *message, const struct vixc_options *options);
+bool encode_options(struct arena *arena, Vix__Options *message, const struct vixc_options *options,
+		    struct problem *problem);
 
 /* The list may be NULL. NULL if the arena ran out. */
 ProtobufCBinaryData *encode_list(struct arena *arena, const char *const *list, size_t *count);

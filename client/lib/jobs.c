@@ -10,7 +10,22 @@
 #include "proto/attributes.h"
 #include "proto/bytes.h"
 
-void encode_options(Vix__Options *message, const struct vixc_options *options)
+static bool encode_needs(struct arena *arena, Vix__Options *message,
+			 const struct vixc_options *options)
+{
+	message->n_needs = options->need_count;
+	message->needs = arena_zeroed(arena, options->need_count, sizeof(Vix__Need *));
+	for (size_t i = 0; message->needs && i < options->need_count; i++) {
+		if (!(message->needs[i] = arena_message(arena, &vix__need__descriptor)))
+			return false;
+		message->needs[i]->resource = bytes_of_text(options->needs[i].resource);
+		message->needs[i]->count = MAX(options->needs[i].count, 1);
+	}
+	return message->needs != NULL;
+}
+
+bool encode_options(struct arena *arena, Vix__Options *message, const struct vixc_options *options,
+		    struct problem *problem)
 {
 	vix__options__init(message);
 	message->queue = bytes_of_text(options->queue);
@@ -31,6 +46,10 @@ void encode_options(Vix__Options *message, const struct vixc_options *options)
 	message->hold = options->hold;
 	message->allow_after_stop = options->allow_after_stop;
 	message->report = options->report;
+	message->slots = options->slots;
+	message->memory = options->memory;
+	return options->need_count == 0 || encode_needs(arena, message, options) ||
+	       problem_no_memory(problem);
 }
 
 ProtobufCBinaryData *encode_list(struct arena *arena, const char *const *list, size_t *count)
@@ -119,7 +138,6 @@ static bool encode_command(struct vixc_future *future, Vix__Command *command,
 
 	if (!attributes_read(&attributes))
 		return problem_system(problem, "cannot read this process's limits and scheduling");
-	arena_reset(arena);
 	vix__command__init(command);
 	command->arguments = encode_list(arena, job->arguments, &command->n_arguments);
 	command->variables = encode_list(arena, job->variables, &command->n_variables);
@@ -179,7 +197,11 @@ static struct vixc_future *send_job(struct vixc_client *client, Vix__Request__Ki
 
 	if (future->stage != STAGE_NEW)
 		return future;
+	if (job->arguments || job->options)
+		arena_reset(&client->outgoing);
 	if (!check_kind(verb, job, &problem) ||
+	    (job->options &&
+	     !encode_options(&client->outgoing, &options, job->options, &problem)) ||
 	    (job->arguments && !encode_command(future, &command, job, &problem))) {
 		future_fail(future,
 			    problem.number == ENOMEM ? VIXC_ERROR_NO_MEMORY
@@ -187,8 +209,6 @@ static struct vixc_future *send_job(struct vixc_client *client, Vix__Request__Ki
 			    "%s", problem.text);
 		return future;
 	}
-	if (job->options)
-		encode_options(&options, job->options);
 	message.handler = bytes_of_text(job->handler);
 	message.payload = bytes_of(job->payload.data, job->payload.size);
 	message.command = job->arguments ? &command : NULL;

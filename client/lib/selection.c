@@ -131,8 +131,8 @@ static bool encode_changes(Vix__Job *message, const struct vixc_job *job, struct
 	message->options = arena_message(arena, &vix__options__descriptor);
 	if (!command || !message->options)
 		return problem_no_memory(problem);
-	if (job->options)
-		encode_options(message->options, job->options);
+	if (job->options && !encode_options(arena, message->options, job->options, problem))
+		return false;
 	message->handler = bytes_of_text(job->handler);
 	message->payload = bytes_of(job->payload.data, job->payload.size);
 	if (job->arguments || job->variables || job->directory)

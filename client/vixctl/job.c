@@ -11,6 +11,7 @@
 #include "client/vixctl/descriptors.h"
 #include "client/vixctl/output.h"
 #include "client/vixctl/reply.h"
+#include "client/vixctl/resources.h"
 #include "client/vixctl/times.h"
 #include "proto/limits.h"
 
@@ -31,6 +32,9 @@ const struct verb_option job_options[] = {
 	{"env", 'e', &value_variable, TARGET(variables), "set a variable for the command"},
 	{"cwd", 'C', &value_directory, TARGET(directory), "run the command there"},
 	{"stdin", 0, NULL, TARGET(reads_input), "read standard input now, as the job's input"},
+	{"slots", 0, &value_slots, TARGET(options.slots), "take so many of the queue's slots"},
+	{"memory", 0, &value_memory, TARGET(options.memory), "reserve so much, and fail past it"},
+	{"need", 0, &value_need, TARGET(options), "hold a resource, such as gpu or gpu=2"},
 	{"timeout", 't', &value_period, TARGET(options.timeout),
 	 "end an attempt after 90, 1.5s, 2m, 1h30m..."},
 	{"deadline", 0, &value_time, TARGET(options.deadline), "give up unless started by then"},

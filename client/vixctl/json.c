@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "client/vixctl/describe.h"
 #include "client/vixctl/output.h"
+#include "client/vixctl/resources.h"
 #include "client/vixctl/times.h"
 #include "client/vixctl/values.h"
 
@@ -52,6 +53,7 @@ void json_append(json_t *array, json_t *value)
 static void set_attempt(json_t *job, const struct vixc_attempt *attempt)
 {
 	static const struct vixc_attempt none = {.exit_code = -1, .note = "", .progress = ""};
+	CLEANUP(free_scoped) char *items = describe_items(attempt);
 
 	if (!attempt)
 		attempt = &none;
@@ -60,8 +62,10 @@ static void set_attempt(json_t *job, const struct vixc_attempt *attempt)
 		 attempt->exit_code < 0 ? json_null() : json_integer(attempt->exit_code));
 	json_set(job, "signal", json_count((uint64_t)attempt->signal));
 	json_set(job, "cpu_seconds", json_seconds(attempt->user_time + attempt->system_time));
+	json_set(job, "memory_bytes", json_count(attempt->memory));
 	json_set(job, "peak_memory_bytes", json_count(attempt->peak_memory));
 	json_set(job, "missing_output_bytes", json_count(attempt->missing_bytes));
+	json_set(job, "items", json_text(items));
 	json_set(job, "note", json_text(attempt->note));
 	json_set(job, "progress", json_text(attempt->progress));
 }
@@ -69,7 +73,11 @@ static void set_attempt(json_t *job, const struct vixc_attempt *attempt)
 static void set_options(json_t *job, const struct vixc_options *options)
 {
 	CLEANUP(free_scoped) char *after = describe_dependencies(options);
+	CLEANUP(free_scoped) char *needs = describe_needs(options);
 
+	json_set(job, "slots", json_count(MAX(options->slots, 1)));
+	json_set(job, "memory_limit_bytes", json_count(options->memory));
+	json_set(job, "needs", json_text(needs));
 	json_set(job, "after", json_text(after));
 	json_set(job, "hold", json_boolean(options->hold));
 	json_set(job, "timeout_seconds", json_seconds(options->timeout));
@@ -127,6 +135,8 @@ json_t *json_queue(const struct vixc_queue *queue)
 				   json_count(queue->slots), "paused", queue->paused);
 
 	json_set_figures(object, queue_figures, queue);
+	json_set(object, "slots_taken", json_integer((json_int_t)queue->slots_taken));
+	json_set(object, "start_interval_seconds", json_seconds(queue->start_interval));
 	json_set(object, "launcher", json_text(launcher));
 	return object;
 }

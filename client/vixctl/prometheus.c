@@ -117,9 +117,22 @@ static void print_queues(const struct vixc_queue *queues, size_t count)
 		      "Jobs of the queue that may run at once; 0 is no limit");
 	for (size_t index = 0; index < count; index++)
 		print_of_queue("queue_slots", &queues[index], queues[index].slots);
+	print_heading("queue_slots_taken", "gauge", "Slots that the queue's running jobs hold");
+	for (size_t index = 0; index < count; index++)
+		print_of_queue("queue_slots_taken", &queues[index], queues[index].slots_taken);
 	print_heading("queue_paused", "gauge", "Whether the queue is paused");
 	for (size_t index = 0; index < count; index++)
 		print_of_queue("queue_paused", &queues[index], queues[index].paused);
+}
+
+static void print_resources(const struct vixc_resource *resources, size_t count)
+{
+	print_heading("resource_capacity", "gauge", "How much of it there is; of memory, in bytes");
+	for (const struct vixc_resource *each = resources; each < resources + count; each++)
+		print_labelled("resource_capacity", "resource", each->name, each->total);
+	print_heading("resource_free", "gauge", "How much of that nothing holds");
+	for (const struct vixc_resource *each = resources; each < resources + count; each++)
+		print_labelled("resource_free", "resource", each->name, each->free);
 }
 
 void prometheus_print(const struct vixc_metrics *metrics)
@@ -136,5 +149,6 @@ void prometheus_print(const struct vixc_metrics *metrics)
 	print_histogram("run_time_seconds", "From an attempt's start to its end",
 			&metrics->run_time);
 	print_queues(metrics->queues, metrics->queue_count);
+	print_resources(metrics->resources, metrics->resource_count);
 	print_workers(metrics->workers, metrics->worker_total);
 }

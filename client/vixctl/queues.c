@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "client/vixctl/describe.h"
 #include "client/vixctl/output.h"
 #include "client/vixctl/table.h"
@@ -10,6 +11,8 @@
 enum {
 	NAME,
 	SLOTS,
+	TAKEN,
+	RATE,
 	RUNNING,
 	QUEUED,
 	WAITING,
@@ -20,6 +23,8 @@ enum {
 static const struct column columns[] = {
 	[NAME] = {.heading = "QUEUE"},
 	[SLOTS] = {"SLOTS", .flags = SCOLS_FL_RIGHT},
+	[TAKEN] = {"TAKEN", .flags = SCOLS_FL_RIGHT},
+	[RATE] = {"RATE", .flags = SCOLS_FL_RIGHT},
 	[RUNNING] = {"RUNNING", .flags = SCOLS_FL_RIGHT},
 	[QUEUED] = {"QUEUED", .flags = SCOLS_FL_RIGHT},
 	[WAITING] = {"WAITING", .flags = SCOLS_FL_RIGHT},
@@ -27,7 +32,7 @@ static const struct column columns[] = {
 	[LAUNCHER] = {"LAUNCHER", .flags = SCOLS_FL_TRUNC},
 };
 
-static void fill_row(struct libscols_line *row, const struct vixc_queue *queue)
+static void fill_row(struct libscols_line *row, const struct vixc_queue *queue, bool with_taken)
 {
 	CLEANUP(free_scoped) char *launcher = describe_words(queue->launcher);
 
@@ -36,6 +41,10 @@ static void fill_row(struct libscols_line *row, const struct vixc_queue *queue)
 		row_set(row, SLOTS, "%" PRIu32, queue->slots);
 	else
 		row_set(row, SLOTS, "any");
+	if (with_taken)
+		row_set(row, TAKEN, "%" PRIu64, queue->slots_taken);
+	if (queue->start_interval > 0)
+		row_set(row, RATE, "%s", rate_format(queue->start_interval).text);
 	row_set(row, RUNNING, "%" PRIu64, queue->running);
 	row_set(row, QUEUED, "%" PRIu64, queue->queued);
 	row_set(row, WAITING, "%" PRIu64, queue->waiting);
@@ -46,9 +55,12 @@ static void fill_row(struct libscols_line *row, const struct vixc_queue *queue)
 void queues_print(const struct vixc_queue *queues, size_t count)
 {
 	SCOPED_TABLE *table = table_new(columns, ARRAY_LENGTH(columns));
+	bool with_taken = false; /* which says something only beside wide jobs */
 
 	for (size_t index = 0; index < count; index++)
-		fill_row(table_add_row(table), &queues[index]);
+		with_taken |= queues[index].slots_taken > queues[index].running;
+	for (size_t index = 0; index < count; index++)
+		fill_row(table_add_row(table), &queues[index], with_taken);
 	table_print(table, stdout);
 }
 

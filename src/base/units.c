@@ -125,6 +125,39 @@ bool size_parse(const char *text, uint64_t *size, struct problem *problem)
 	return true;
 }
 
+/* A period may be a bare unit. */
+static bool read_period(const char *text, long double *period)
+{
+	const char *rest = skip_space(text);
+
+	*period = (long double)read_unit(&rest, duration_units);
+	return (*period > 0 && !*rest) || read_quantity(text, duration_units, SECOND, period);
+}
+
+bool rate_parse(const char *text, int64_t *interval, struct problem *problem)
+{
+	const char *rest = skip_space(text);
+	long double count, period;
+
+	*interval = 0;
+	if (strcasecmp(text, "none") == 0)
+		return true;
+	if (!read_number(&rest, &count) || count <= 0 || *rest != '/' ||
+	    !read_period(rest + 1, &period))
+		return problem_set(
+			problem,
+			"'%.80s' is not a rate; write it like 5/s, 100/m or 1/2h, or 'none'", text);
+
+	const long double exact = period / count;
+
+	if (!(exact >= SHORTEST_RATE_INTERVAL && exact <= LONGEST_DURATION))
+		return problem_set(problem,
+				   "'%.80s' is out of range; give at most %s, or else 'none'", text,
+				   rate_format(SHORTEST_RATE_INTERVAL).text);
+	*interval = (int64_t)(exact + 0.5L);
+	return true;
+}
+
 bool count_parse(const char *text, uint64_t lowest, uint64_t highest, uint64_t *count,
 		 struct problem *problem)
 {
@@ -183,6 +216,26 @@ struct unit_text duration_format(int64_t duration)
 	if (unit->scale > SECOND)
 		return format_pair(duration, unit);
 	return format_scaled((uint64_t)duration, (uint64_t)unit->scale, unit->names[0]);
+}
+
+struct unit_text rate_format(int64_t interval)
+{
+	struct unit_text result;
+
+	interval = MAX(interval, 1);
+	for (const struct unit *unit = duration_units; unit->scale <= DAY; unit++) {
+		const int64_t count = (unit->scale + interval / 2) / interval;
+
+		/* The interval was rounded to a nanosecond. */
+		if (unit->scale >= SECOND && imaxabs(count * interval - unit->scale) <= count &&
+		    (count == 1 || interval <= MINUTE || unit->scale % interval != 0)) {
+			snprintf(result.text, sizeof(result.text), "%" PRId64 "/%s", count,
+				 unit->names[0]);
+			return result;
+		}
+	}
+	snprintf(result.text, sizeof(result.text), "1/%.24s", duration_format(interval).text);
+	return result;
 }
 
 struct unit_text size_format(uint64_t size)

@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/cores.h"
 #include "daemon/config_file.h"
+#include "daemon/machine_memory.h"
 #include "daemon/path.h"
 #include "daemon/section.h"
 #include "proto/address.h"
@@ -14,6 +15,7 @@
 bool config_set_defaults(struct config *config, struct problem *problem)
 {
 	config->threads = config->jobs.slots = usable_cores();
+	config->jobs.memory = machine_memory("");
 	config->allowed_group = NO_GROUP;
 	return keys_set_presets(daemon_keys, config, problem);
 }

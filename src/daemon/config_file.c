@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "daemon/path.h"
+#include "daemon/resource_keys.h"
 #include "daemon/section.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -177,7 +178,8 @@ static bool read_lines(struct reader *reader, const char *path, char *text, stru
 	for (int number = 1; text; number++)
 		if (!read_line(reader, strsep(&text, "\n"), problem))
 			return problem_prefix(problem, "%s:%d", path, number);
-	return true;
+	return resource_keys_check(&reader->config->jobs, problem) ||
+	       problem_prefix(problem, "%s", path);
 }
 
 bool config_file_parse(struct config *config, const char *path, const void *contents, size_t size,

@@ -9,6 +9,7 @@
 #include "base/spelling.h"
 #include "base/units.h"
 #include "daemon/path.h"
+#include "daemon/resource_keys.h"
 #include "proto/limits.h"
 #include "proto/names.h"
 #include "rpc/server.h"
@@ -69,6 +70,11 @@ static bool parse_queue_slots(const struct assignment *assignment, struct proble
 		return problem_advise(problem, "for no limit, write 'none'");
 	*(int64_t *)assignment->field = (int64_t)slots;
 	return true;
+}
+
+static bool parse_rate(const struct assignment *assignment, struct problem *problem)
+{
+	return rate_parse(assignment->text, assignment->field, problem);
 }
 
 static bool parse_max_queued(const struct assignment *assignment, struct problem *problem)
@@ -232,7 +238,7 @@ static bool same_words(const void *one, const void *other)
 	return words_equal(one, other);
 }
 
-static void clear_text(void *field)
+void key_clear_text(void *field)
 {
 	free(*(char **)field);
 }
@@ -242,7 +248,7 @@ static void clear_words(void *field)
 	words_clear(field);
 }
 
-static void clear_list(void *field)
+void key_clear_list(void *field)
 {
 	words_free_list(*(char ***)field);
 }
@@ -252,9 +258,9 @@ static void clear_list(void *field)
 /* clang-format off */
 const struct key daemon_keys[] = {
 	{"socket", "PATH", "where to listen ($VIX_SOCKET, or ~/.local/state/vixd/socket)", NULL,
-	 parse_path, .offset = FIELD(socket), .same = same_text, .clear = clear_text},
+	 parse_path, .offset = FIELD(socket), .same = same_text, .clear = key_clear_text},
 	{"state-dir", "DIR", "where jobs and logs are kept (~/.local/state/vixd)", NULL,
-	 parse_path, .offset = FIELD(state_directory), .same = same_text, .clear = clear_text},
+	 parse_path, .offset = FIELD(state_directory), .same = same_text, .clear = key_clear_text},
 	{"allow-group", "GROUP", "let this group's members connect too", NULL,
 	 parse_group, .offset = FIELD(allowed_group), .same = same_number},
 	{"plugin", "FILE", "load handlers from a shared object; may be repeated", NULL,
@@ -264,6 +270,8 @@ const struct key daemon_keys[] = {
 	 parse_threads, .offset = FIELD(threads), .same = same_number},
 	{"slots", "N", "commands run at once in the default queue (one for each core)", NULL,
 	 parse_slots, .offset = FIELD(jobs.slots)},
+	{"memory", "SIZE", "what jobs may reserve with --memory (the machine's, or the cgroup's)", NULL,
+	 parse_size, .offset = FIELD(jobs.memory)},
 	{"drain", "POLICY", "how to stop: drain, finish, detach or interrupt", "drain",
 	 parse_policy, .offset = FIELD(jobs.drain)},
 	{"drain-timeout", "DURATION", "the longest wait for jobs when stopping, or none", "30s",
@@ -289,20 +297,22 @@ const struct key daemon_keys[] = {
 
 const struct key queue_keys[] = {
 	{"slots", .parse = parse_queue_slots, .offset = offsetof(struct queue_settings, slots)},
+	{"rate", .parse = parse_rate, .offset = offsetof(struct queue_settings, interval)},
 	{"launcher", .parse = parse_program, .offset = offsetof(struct queue_settings, launcher),
-	 .clear = clear_list, .is_words = true},
+	 .clear = key_clear_list, .is_words = true},
 	{0},
 };
 
 #define WORKER(member) offsetof(struct worker_settings, member)
 
 const struct key worker_keys[] = {
-	{"command", .parse = parse_program, .offset = WORKER(command), .clear = clear_list,
+	{"command", .parse = parse_program, .offset = WORKER(command), .clear = key_clear_list,
 	 .is_words = true},
-	{"directory", .parse = parse_path, .offset = WORKER(directory), .clear = clear_text},
+	{"directory", .parse = parse_path, .offset = WORKER(directory), .clear = key_clear_text},
 	{"environment", .parse = parse_variables, .offset = WORKER(environment),
-	 .clear = clear_list, .repeats = true, .is_words = true},
+	 .clear = key_clear_list, .repeats = true, .is_words = true},
 	{"processes", .preset = "1", .parse = parse_processes, .offset = WORKER(limits.processes)},
+	{"need", .parse = resource_keys_parse_need, .offset = WORKER(limits.needs), .repeats = true},
 	{"idempotent", .parse = parse_switch, .offset = WORKER(limits.idempotent)},
 	{"max-jobs", .parse = parse_max_jobs, .offset = WORKER(limits.max_jobs)},
 	{"max-memory", .parse = parse_max_memory, .offset = WORKER(limits.max_memory)},

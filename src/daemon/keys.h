@@ -30,6 +30,10 @@ extern const struct key daemon_keys[]; /* fields of struct config */
 extern const struct key queue_keys[];  /* fields of struct queue_settings */
 extern const struct key worker_keys[]; /* fields of struct worker_settings */
 
+/* For `clear`: of a string, and of strings that end with NULL. */
+void key_clear_text(void *field);
+void key_clear_list(void *field);
+
 /* In any letter case, and with '_' for '-'. */
 bool key_names_match(const char *one, const char *other);
 

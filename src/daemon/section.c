@@ -4,13 +4,18 @@
 #include <string.h>
 
 #include "daemon/plugin_settings.h"
+#include "daemon/resource_keys.h"
 
 /* clang-format off */
 const struct section sections[] = {
 	{"daemon", .keys = daemon_keys},
 	{"queue", queue_keys, queue_name_check,
 	 offsetof(struct config, jobs.queues), offsetof(struct config, jobs.queue_count),
-	 sizeof(struct queue_settings), .initial = &(const struct queue_settings){.slots = -1}},
+	 sizeof(struct queue_settings),
+	 .initial = &(const struct queue_settings){.slots = -1, .interval = -1}},
+	{"resource", resource_keys, resource_name_check,
+	 offsetof(struct config, jobs.resources), offsetof(struct config, jobs.resource_count),
+	 sizeof(struct resource_settings), .initial = NULL},
 	{"worker", worker_keys, worker_name_check,
 	 offsetof(struct config, jobs.workers), offsetof(struct config, jobs.worker_count),
 	 sizeof(struct worker_settings), .initial = NULL},

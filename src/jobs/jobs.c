@@ -18,6 +18,7 @@
 #include "jobs/model/ids.h"
 #include "jobs/model/metrics.h"
 #include "jobs/model/queue_setup.h"
+#include "jobs/model/resource.h"
 #include "jobs/model/table.h"
 #include "jobs/recover.h"
 #include "jobs/requests/ancestry.h"
@@ -42,6 +43,7 @@ struct jobs {
 	struct model model;
 	struct job_table table;
 	struct queues queues;
+	struct resources resources;
 	struct handler_table handlers;
 	struct history history;
 	struct ids ids;
@@ -113,6 +115,7 @@ static void connect_model(struct jobs *jobs, const struct jobs_setup *setup)
 		.settings = &jobs->settings,
 		.table = &jobs->table,
 		.queues = &jobs->queues,
+		.resources = &jobs->resources,
 		.handlers = &jobs->handlers,
 		.history = &jobs->history,
 		.ids = &jobs->ids,
@@ -172,19 +175,24 @@ bool jobs_reload(struct jobs *jobs, const struct job_settings *settings, struct 
 {
 	const size_t capacity = (size_t)settings->retention.history;
 	struct history_slot *slots = calloc(capacity, sizeof(*slots));
+	CLEANUP(supplies_release) struct supplies supplies = {0};
 
 	if (capacity > 0 && !slots)
 		return problem_no_memory(problem);
-	if (!crews_propose(&jobs->runs, settings, problem) ||
+	if (!supplies_prepare(&supplies, &jobs->resources, settings, problem) ||
+	    !crews_propose(&jobs->runs, settings, problem) ||
 	    !queues_configure(&jobs->model, settings, problem)) {
 		crews_settle(&jobs->runs, false);
 		free(slots);
 		return false;
 	}
+	supplies_apply(&supplies, &jobs->resources);
 	history_resize(&jobs->history, slots, capacity);
 	jobs->settings = *settings;
 	jobs->settings.queues = NULL;
 	jobs->settings.workers = NULL;
+	jobs->settings.resources = NULL;
+	jobs->settings.resource_count = 0;
 	jobs->settings.queue_count = jobs->settings.worker_count = 0;
 	if (crews_settle(&jobs->runs, true))
 		jobs_rebind(&jobs->lifecycle);
@@ -287,6 +295,7 @@ void jobs_free(struct jobs *jobs)
 	history_resize(&jobs->history, NULL, 0);
 	table_release(&jobs->table);
 	queues_release(&jobs->queues);
+	resources_release(&jobs->resources);
 	handlers_release(&jobs->handlers);
 	free(jobs);
 }

@@ -11,7 +11,8 @@
 #include "base/clock.h"
 
 enum {
-	FLAG_EXITING = 0x4 /* the kernel's PF_EXITING */
+	FLAG_EXITING = 0x4, /* the kernel's PF_EXITING */
+	FLAG_FORKED = 0x40, /* PF_FORKNOEXEC */
 };
 
 DEFINE_CLEANUP(DIR *, closedir)
@@ -46,19 +47,26 @@ static bool parse_status(const char *text, struct process *process)
 {
 	const char *open = strchr(text, '(');
 	const char *close = strrchr(text, ')');
+	const int64_t tick = SECOND / sysconf(_SC_CLK_TCK);
+	int64_t user, system, reaped_user, reaped_system;
 	unsigned flags;
 	long threads;
 	char state;
 
 	if (!open || !close ||
 	    sscanf(close + 1,
-		   " %c %d %d %d %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %ld %*s "
-		   "%" SCNu64,
-		   &state, &process->parent, &process->group, &process->session, &flags, &threads,
-		   &process->name.start_tick) != 7)
+		   " %c %d %d %d %*s %*s %u %*s %*s %*s %*s %" SCNd64 " %" SCNd64 " %" SCNd64
+		   " %" SCNd64 " %*s %*s %ld %*s %" SCNu64 " %*s %" SCNu64,
+		   &state, &process->parent, &process->group, &process->session, &flags, &user,
+		   &system, &reaped_user, &reaped_system, &threads, &process->name.start_tick,
+		   &process->resident) != 12)
 		return false;
 	snprintf(process->command, sizeof(process->command), "%.*s", (int)(close - open - 1),
 		 open + 1);
+	process->forked = flags & FLAG_FORKED;
+	process->user_time = (user + reaped_user) * tick;
+	process->system_time = (system + reaped_system) * tick;
+	process->resident *= (uint64_t)sysconf(_SC_PAGESIZE);
 
 	/* State and flags are the first thread's, which others may outlive. */
 	process->dead = threads <= 1 && (state == 'Z' || state == 'X');

@@ -17,9 +17,12 @@ struct process_name {
 struct process {
 	struct process_name name;
 	pid_t parent, group, session;
-	bool dead;    /* it only waits to be reaped */
-	bool exiting; /* it is dead, or about to be */
-	void *owner;  /* for the reader of a table to set */
+	bool dead;			/* it only waits to be reaped */
+	bool exiting;			/* it is dead, or about to be */
+	bool forked;			/* and has not called exec since */
+	int64_t user_time, system_time; /* with those of the children that it has reaped */
+	uint64_t resident;		/* in bytes */
+	void *owner;			/* for the reader of a table to set */
 	char command[16];
 };
 

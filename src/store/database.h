@@ -254,11 +254,21 @@ bool database_prune(struct database *database, const struct retention *retention
 
 /* ---- Queues ---- */
 
+/* What both the configuration and a client may say of a queue. */
+enum queue_limit {
+	LIMIT_SLOTS,
+	LIMIT_INTERVAL, /* from one start to the next */
+	QUEUE_LIMIT_COUNT,
+};
+
 struct stored_queue {
 	const char *name;
-	int64_t slots;		  /* as set while running; negative if they never were */
-	int64_t configured_slots; /* as configured at that time; negative if they were not */
+	struct stored_choice {
+		int64_t value;	    /* as set while running; negative if it never was */
+		int64_t configured; /* at that time; negative if it was not */
+	} choices[QUEUE_LIMIT_COUNT];
 	bool paused;
+	int64_t last_start; /* or zero; only database_note_start writes it */
 };
 
 typedef bool queue_visitor(void *data, const struct stored_queue *queue);
@@ -269,8 +279,11 @@ bool database_remove_queue(struct database *database, const char *name, struct p
 bool database_visit_queues(struct database *database, queue_visitor *visit, void *data,
 			   struct problem *problem);
 
-/* Drops a client's choice of slots if it was made over another number than is configured now. */
-bool database_configure_queue(struct database *database, const char *name, int64_t configured_slots,
-			      struct problem *problem);
+bool database_note_start(struct database *database, const char *queue, int64_t time,
+			 struct problem *problem);
+
+/* Drops each choice of a client's that was made over another value than is configured now. */
+bool database_configure_queue(struct database *database, const char *name,
+			      const int64_t configured[QUEUE_LIMIT_COUNT], struct problem *problem);
 
 #endif

@@ -112,6 +112,10 @@ const struct migration migrations[] = {
 	 .sql = "CREATE TABLE origins (position INTEGER PRIMARY KEY, client INTEGER NOT NULL,"
 		" written_at INTEGER NOT NULL, number INTEGER NOT NULL, first_id INTEGER NOT NULL,"
 		" count INTEGER NOT NULL, effect INTEGER NOT NULL);"},
+
+	{2, .sql = "ALTER TABLE queues ADD interval INTEGER NOT NULL DEFAULT -1;"
+		   "ALTER TABLE queues ADD configured_interval INTEGER NOT NULL DEFAULT -1;"
+		   "ALTER TABLE queues ADD last_start INTEGER NOT NULL DEFAULT 0;"},
 };
 
 const size_t migration_count = ARRAY_LENGTH(migrations);

@@ -28,10 +28,27 @@ bool database_set_number(struct database *database, enum database_number which, 
 bool database_set_queue(struct database *database, const struct stored_queue *queue,
 			struct problem *problem)
 {
+	static const char sql[] =
+		"INSERT INTO queues VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0) ON CONFLICT (name) DO UPDATE"
+		" SET slots = ?2, configured_slots = ?3, paused = ?4, interval = ?5,"
+		" configured_interval = ?6";
+	const struct stored_choice *slots = &queue->choices[LIMIT_SLOTS];
+	const struct stored_choice *interval = &queue->choices[LIMIT_INTERVAL];
+
 	return ATOMICALLY(database, problem,
-			  EXECUTE(database, problem, "REPLACE INTO queues VALUES (?, ?, ?, ?)",
-				  TEXT(queue->name), NUMBER(queue->slots),
-				  NUMBER(queue->configured_slots), NUMBER(queue->paused)));
+			  EXECUTE(database, problem, sql, TEXT(queue->name), NUMBER(slots->value),
+				  NUMBER(slots->configured), NUMBER(queue->paused),
+				  NUMBER(interval->value), NUMBER(interval->configured)));
+}
+
+bool database_note_start(struct database *database, const char *queue, int64_t time,
+			 struct problem *problem)
+{
+	static const char sql[] = "INSERT INTO queues VALUES (?1, -1, -1, 0, -1, -1, ?2)"
+				  " ON CONFLICT (name) DO UPDATE SET last_start = ?2";
+
+	return ATOMICALLY(database, problem,
+			  EXECUTE(database, problem, sql, TEXT(queue), NUMBER(time)));
 }
 
 bool database_remove_queue(struct database *database, const char *name, struct problem *problem)
@@ -45,14 +62,16 @@ bool database_visit_queues(struct database *database, queue_visitor *visit, void
 			   struct problem *problem)
 {
 	static const char sql[] =
-		"SELECT name, slots, configured_slots, paused FROM queues ORDER BY name";
+		"SELECT name, slots, configured_slots, paused, interval, configured_interval,"
+		" last_start FROM queues ORDER BY name";
 	CLEANUP(rows_close) struct rows rows = QUERY(database, problem, sql);
 
 	while (rows_next(&rows)) {
 		const struct stored_queue queue = {
 			.name = rows_text(&rows, 0),
-			.slots = rows_number(&rows, 1),
-			.configured_slots = rows_number(&rows, 2),
+			.choices[LIMIT_SLOTS] = {rows_number(&rows, 1), rows_number(&rows, 2)},
+			.choices[LIMIT_INTERVAL] = {rows_number(&rows, 4), rows_number(&rows, 5)},
+			.last_start = rows_number(&rows, 6),
 			.paused = rows_number(&rows, 3),
 		};
 
@@ -62,13 +81,20 @@ bool database_visit_queues(struct database *database, queue_visitor *visit, void
 	return !rows.failed;
 }
 
-bool database_configure_queue(struct database *database, const char *name, int64_t configured_slots,
-			      struct problem *problem)
+bool database_configure_queue(struct database *database, const char *name,
+			      const int64_t configured[QUEUE_LIMIT_COUNT], struct problem *problem)
 {
-	static const char sql[] = "UPDATE queues SET slots = -1"
-				  " WHERE name = ? AND slots >= 0 AND configured_slots <> ?";
+	static const char *const sql[QUEUE_LIMIT_COUNT] = {
+		[LIMIT_SLOTS] = "UPDATE queues SET slots = -1"
+				" WHERE name = ? AND slots >= 0 AND configured_slots <> ?",
+		[LIMIT_INTERVAL] = "UPDATE queues SET interval = -1"
+				   " WHERE name = ? AND interval >= 0 AND configured_interval <> ?",
+	};
 
-	return configured_slots < 0 ||
-	       ATOMICALLY(database, problem,
-			  EXECUTE(database, problem, sql, TEXT(name), NUMBER(configured_slots)));
+	for (size_t i = 0; i < QUEUE_LIMIT_COUNT; i++)
+		if (configured[i] >= 0 && !ATOMICALLY(database, problem,
+						      EXECUTE(database, problem, sql[i], TEXT(name),
+							      NUMBER(configured[i]))))
+			return false;
+	return true;
 }

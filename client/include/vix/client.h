@@ -82,6 +82,11 @@ enum vixc_priority {
 	VIXC_PRIORITY_HIGHEST,
 };
 
+struct vixc_need {
+	const char *resource;
+	uint32_t count; /* by default one */
+};
+
 struct vixc_options {
 	const char *queue;
 	const char *label;
@@ -102,6 +107,10 @@ struct vixc_options {
 	bool replace; /* with a key: cancel the jobs that have it, and start when they have ended */
 	bool once; /* with a key: join a completed job too, and keep the job as vixc_handle does */
 	bool hold; /* do not start until vixc_release; in a status, it is held now */
+	uint32_t slots;	 /* of its queue; by default one */
+	uint64_t memory; /* in bytes: reserved for a command, and the most that it may use */
+	const struct vixc_need *needs;
+	size_t need_count;
 };
 
 /* A call has a handler, and a command has arguments. Lists of strings end with NULL. */
@@ -149,6 +158,13 @@ enum vixc_verb {
 	VIXC_VERB_HANDLE,
 };
 
+/* One item of a resource, or an amount of one that has no items. */
+struct vixc_holding {
+	const char *resource;
+	const char *item;
+	uint64_t amount;
+};
+
 struct vixc_attempt {
 	uint32_t number; /* from 1 */
 	enum vixc_state state;
@@ -167,6 +183,9 @@ struct vixc_attempt {
 	const char *progress; /* the last that it reported, unless it completed */
 	bool fatal;	      /* it failed in a way that is never retried */
 	uint32_t process_id;  /* of a command, while it runs */
+	const struct vixc_holding *holdings;
+	size_t holding_count;
+	uint64_t memory; /* of a running command, when it was last measured */
 };
 
 struct vixc_status {
@@ -252,6 +271,8 @@ struct vixc_queue {
 	uint64_t waiting;
 	uint64_t queued;
 	uint64_t running;
+	uint64_t slots_taken;
+	int64_t start_interval; /* its rate: the least time from one start to the next */
 
 	/* Jobs that have ended in it, since the daemon started. */
 	uint64_t completed;
@@ -275,6 +296,16 @@ struct vixc_worker {
 	/* These two are empty in the metrics. */
 	const char *const *command;
 	struct vixc_bytes printed; /* the last 8 KiB, outside its jobs */
+};
+
+/* What all queues share. The first is "memory", in bytes. */
+struct vixc_resource {
+	const char *name;
+	uint64_t total;
+	uint64_t free;
+	const char *const *items; /* both end with NULL; a shared item comes once for each share */
+	const char *const *free_items;
+	const char *variable;
 };
 
 struct vixc_handler {
@@ -333,6 +364,8 @@ struct vixc_metrics {
 	const char *storage_error;
 	const struct vixc_worker *workers;
 	size_t worker_total; /* of those; `worker_count` is that of the pool's threads */
+	const struct vixc_resource *resources;
+	size_t resource_count;
 };
 
 /* Replies */
@@ -353,6 +386,8 @@ struct vixc_page {
 struct vixc_queues {
 	const struct vixc_queue *items;
 	size_t count;
+	const struct vixc_resource *resources;
+	size_t resource_count;
 };
 
 struct vixc_handlers {
@@ -566,6 +601,9 @@ struct vixc_future *vixc_get_daemon(struct vixc_client *client);
 
 /* Makes the queue if there is none. Zero slots are no limit. */
 struct vixc_future *vixc_set_slots(struct vixc_client *client, const char *queue, uint32_t slots);
+
+/* Likewise. Starts are at least `interval` apart: VIXC_SECOND / 5 is five a second, 0 no limit. */
+struct vixc_future *vixc_set_rate(struct vixc_client *client, const char *queue, int64_t interval);
 
 /* One queue, or with NULL all. */
 struct vixc_future *vixc_set_paused(struct vixc_client *client, const char *queue, bool paused);

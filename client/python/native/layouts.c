@@ -12,6 +12,13 @@ static const struct field config_fields[] = {
 };
 RECORD(config, vixc_config, NULL);
 
+static const struct field need_fields[] = {
+	{VALUE(vixc_need, resource, text)},
+	{VALUE(vixc_need, count, uint32)},
+	{0},
+};
+RECORD(need, vixc_need, NULL);
+
 static const struct field options_fields[] = {
 	{VALUE(vixc_options, queue, text)},
 	{VALUE(vixc_options, label, text)},
@@ -28,6 +35,9 @@ static const struct field options_fields[] = {
 	{VALUE(vixc_options, allow_after_stop, flag)},
 	{VALUE(vixc_options, replace, flag)},
 	{VALUE(vixc_options, once, flag)},
+	{VALUE(vixc_options, slots, uint32)},
+	{VALUE(vixc_options, memory, uint64)},
+	{ARRAY(vixc_options, needs, need, need_count)},
 	{VALUE(vixc_options, hold, flag)},
 	{0},
 };
@@ -95,15 +105,33 @@ static const struct field error_fields[] = {
 };
 RECORD(error, vixc_error, NULL);
 
+static const struct field holding_fields[] = {
+	{VALUE(vixc_holding, resource, text)},
+	{VALUE(vixc_holding, item, text)},
+	{VALUE(vixc_holding, amount, uint64)},
+	{0},
+};
+RECORD(holding, vixc_holding, "Holding");
+
 static const struct field attempt_fields[] = {
-	{VALUE(vixc_attempt, number, uint32)},	      {VALUE(vixc_attempt, state, state)},
-	{VALUE(vixc_attempt, started_at, time)},      {VALUE(vixc_attempt, finished_at, time)},
-	{VALUE(vixc_attempt, exit_code, exit_code)},  {VALUE(vixc_attempt, signal, integer)},
-	{VALUE(vixc_attempt, error, text)},	      {VALUE(vixc_attempt, note, text)},
-	{VALUE(vixc_attempt, unconfirmed, flag)},     {VALUE(vixc_attempt, user_time, duration)},
-	{VALUE(vixc_attempt, system_time, duration)}, {VALUE(vixc_attempt, peak_memory, uint64)},
-	{VALUE(vixc_attempt, stored_bytes, uint64)},  {VALUE(vixc_attempt, missing_bytes, uint64)},
-	{VALUE(vixc_attempt, process_id, uint32)},    {0},
+	{VALUE(vixc_attempt, number, uint32)},
+	{VALUE(vixc_attempt, state, state)},
+	{VALUE(vixc_attempt, started_at, time)},
+	{VALUE(vixc_attempt, finished_at, time)},
+	{VALUE(vixc_attempt, exit_code, exit_code)},
+	{VALUE(vixc_attempt, signal, integer)},
+	{VALUE(vixc_attempt, error, text)},
+	{VALUE(vixc_attempt, note, text)},
+	{VALUE(vixc_attempt, unconfirmed, flag)},
+	{VALUE(vixc_attempt, user_time, duration)},
+	{VALUE(vixc_attempt, system_time, duration)},
+	{VALUE(vixc_attempt, peak_memory, uint64)},
+	{VALUE(vixc_attempt, stored_bytes, uint64)},
+	{VALUE(vixc_attempt, missing_bytes, uint64)},
+	{VALUE(vixc_attempt, process_id, uint32)},
+	{ARRAY(vixc_attempt, holdings, holding, holding_count)},
+	{VALUE(vixc_attempt, memory, uint64)},
+	{0},
 };
 RECORD(attempt, vixc_attempt, "Attempt");
 
@@ -170,15 +198,35 @@ static const struct field daemon_fields[] = {
 RECORD(daemon, vixc_daemon, "Daemon");
 
 static const struct field queue_fields[] = {
-	{VALUE(vixc_queue, name, text)},	  {VALUE(vixc_queue, slots, uint32)},
-	{VALUE(vixc_queue, paused, flag)},	  {VALUE(vixc_queue, launcher, texts)},
-	{VALUE(vixc_queue, waiting, uint64)},	  {VALUE(vixc_queue, queued, uint64)},
-	{VALUE(vixc_queue, running, uint64)},	  {VALUE(vixc_queue, completed, uint64)},
-	{VALUE(vixc_queue, failed, uint64)},	  {VALUE(vixc_queue, timed_out, uint64)},
-	{VALUE(vixc_queue, cancelled, uint64)},	  {VALUE(vixc_queue, skipped, uint64)},
-	{VALUE(vixc_queue, interrupted, uint64)}, {0},
+	{VALUE(vixc_queue, name, text)},
+	{VALUE(vixc_queue, slots, uint32)},
+	{VALUE(vixc_queue, paused, flag)},
+	{VALUE(vixc_queue, launcher, texts)},
+	{VALUE(vixc_queue, waiting, uint64)},
+	{VALUE(vixc_queue, queued, uint64)},
+	{VALUE(vixc_queue, running, uint64)},
+	{VALUE(vixc_queue, completed, uint64)},
+	{VALUE(vixc_queue, failed, uint64)},
+	{VALUE(vixc_queue, timed_out, uint64)},
+	{VALUE(vixc_queue, cancelled, uint64)},
+	{VALUE(vixc_queue, skipped, uint64)},
+	{VALUE(vixc_queue, interrupted, uint64)},
+	{VALUE(vixc_queue, slots_taken, uint64)},
+	{VALUE(vixc_queue, start_interval, duration)},
+	{0},
 };
 RECORD(queue, vixc_queue, "Queue");
+
+static const struct field resource_fields[] = {
+	{VALUE(vixc_resource, name, text)},
+	{VALUE(vixc_resource, total, uint64)},
+	{VALUE(vixc_resource, free, uint64)},
+	{VALUE(vixc_resource, items, texts)},
+	{VALUE(vixc_resource, free_items, texts)},
+	{VALUE(vixc_resource, variable, text)},
+	{0},
+};
+RECORD(resource, vixc_resource, "Resource");
 
 static const struct field handler_fields[] = {
 	{VALUE(vixc_handler, name, text)},
@@ -220,6 +268,7 @@ static const struct field metrics_fields[] = {
 	{VALUE(vixc_metrics, phase, phase)},
 	{VALUE(vixc_metrics, started_at, time)},
 	{VALUE(vixc_metrics, storage_error, text)},
+	{ARRAY(vixc_metrics, resources, resource, resource_count)},
 	{0},
 };
 RECORD(metrics, vixc_metrics, "Metrics");

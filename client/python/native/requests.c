@@ -1,13 +1,21 @@
 #include "requests.h"
 
 static const struct field arguments_fields[] = {
-	{VALUE(arguments, job, job)},		{VALUE(arguments, query, log_query)},
-	{VALUE(arguments, filter, filter)},	{VALUE(arguments, changes, changes)},
-	{VALUE(arguments, drain, drain)},	{VALUE(arguments, id, uint64)},
-	{ARRAY(arguments, ids, uint64, count)}, {VALUE(arguments, timeout, duration)},
-	{VALUE(arguments, name, text)},		{VALUE(arguments, slots, uint32)},
-	{VALUE(arguments, force, flag)},	{VALUE(arguments, waiting, flag)},
-	{VALUE(arguments, paused, flag)},	{0},
+	{VALUE(arguments, job, job)},
+	{VALUE(arguments, query, log_query)},
+	{VALUE(arguments, filter, filter)},
+	{VALUE(arguments, changes, changes)},
+	{VALUE(arguments, drain, drain)},
+	{VALUE(arguments, id, uint64)},
+	{ARRAY(arguments, ids, uint64, count)},
+	{VALUE(arguments, timeout, duration)},
+	{VALUE(arguments, name, text)},
+	{VALUE(arguments, slots, uint32)},
+	{VALUE(arguments, interval, duration)},
+	{VALUE(arguments, force, flag)},
+	{VALUE(arguments, waiting, flag)},
+	{VALUE(arguments, paused, flag)},
+	{0},
 };
 RECORD(arguments, arguments, NULL);
 
@@ -43,6 +51,7 @@ struct vixc_future *request_make(struct vixc_client *client, const char *name,
 	REQUEST(get_metrics, client);
 	REQUEST(get_daemon, client);
 	REQUEST(set_slots, client, given->name, given->slots);
+	REQUEST(set_rate, client, given->name, given->interval);
 	REQUEST(set_paused, client, given->name, given->paused);
 	REQUEST(remove_queue, client, given->name);
 	REQUEST(shutdown, client, &given->drain);

@@ -19,6 +19,7 @@ struct arguments {
 	int64_t timeout;
 	const char *name;
 	uint32_t slots;
+	int64_t interval;
 	bool force;
 	bool waiting;
 	bool paused;

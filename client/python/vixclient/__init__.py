@@ -4,14 +4,15 @@ from ._client import Client
 from ._errors import Code, Error, JobFailed
 from ._futures import Futures
 from ._records import (
-    Attempt, Daemon, Event, Handler, Histogram, JobId, Metrics, Options,
-    Outcome, Output, Policy, Priority, Queue, State, Status, Tally,
+    Attempt, Daemon, Event, Handler, Histogram, Holding, JobId, Metrics,
+    Options, Outcome, Output, Policy, Priority, Queue, Resource, State, Status,
+    Tally,
 )
 from ._worker import Fatal, Job, current_job, progress, serve
 
 __all__ = [
     "Attempt", "Client", "Code", "Daemon", "Error", "Event", "Fatal",
-    "Futures", "Handler", "Histogram", "Job", "JobFailed", "JobId", "Metrics",
-    "Options", "Outcome", "Output", "Policy", "Priority", "Queue", "State",
-    "Status", "Tally", "current_job", "progress", "serve",
+    "Futures", "Handler", "Histogram", "Holding", "Job", "JobFailed", "JobId",
+    "Metrics", "Options", "Outcome", "Output", "Policy", "Priority", "Queue",
+    "Resource", "State", "Status", "Tally", "current_job", "progress", "serve",
 ]

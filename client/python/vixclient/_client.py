@@ -217,6 +217,10 @@ class Client:
     def set_slots(self, queue: Text, slots: int) -> None:
         self._ask("set_slots", {"name": queue, "slots": slots})
 
+    def set_rate(self, queue: Text, interval: Duration | None) -> None:
+        """Starts are at least so far apart: 0.2 is five a second."""
+        self._ask("set_rate", {"name": queue, "interval": interval})
+
     def remove_queue(self, queue: Text) -> None:
         self._ask("remove_queue", {"name": queue})
 

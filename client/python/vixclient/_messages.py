@@ -39,8 +39,18 @@ def _entries(variables: Mapping[str, Text] | None) -> list[bytes] | None:
     ]
 
 
+def _list_needs(options: Any) -> None:
+    if isinstance(options.get("needs"), Mapping):
+        options["needs"] = [
+            {"resource": name, "count": count}
+            for name, count in options["needs"].items() if count != 0
+        ]
+
+
 def job(work: Work, payload: Data, options: Any) -> Arguments:
     """`options` are the caller's keywords, and are used up."""
+    if options:
+        _list_needs(options)
     if isinstance(work, str):
         return {"job": {
             "handler": work, "payload": payload, "options": options or None,
@@ -62,6 +72,7 @@ def changes(
 ) -> dict[str, object]:
     """Each option is unset first, since it may be given its default."""
     options = repeatable(options)
+    _list_needs(options)
     given = {
         "handler" if isinstance(work, str) else "arguments": work,
         "payload": payload,

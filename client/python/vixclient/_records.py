@@ -35,6 +35,11 @@ class File(Protocol):
     def fileno(self) -> int: ...
 
 
+class Need(TypedDict, total=False):
+    resource: Text
+    count: int
+
+
 class Options(TypedDict, total=False):
     """The keywords of post, handle and submit. None asks for the default."""
 
@@ -53,6 +58,9 @@ class Options(TypedDict, total=False):
     allow_after_stop: bool | None
     replace: bool | None
     once: bool | None
+    slots: int | None
+    memory: int | None  # in bytes
+    needs: Mapping[str, int] | Sequence[Need] | None  # {"gpu": 2}
     hold: bool | None
 
     # Of a command alone.
@@ -82,6 +90,13 @@ class JobId(int):
 
 
 @dataclass(frozen=True)
+class Holding:
+    resource: str
+    item: str
+    amount: int
+
+
+@dataclass(frozen=True)
 class Attempt:
     number: int
     state: State
@@ -98,6 +113,8 @@ class Attempt:
     stored_bytes: int
     missing_bytes: int
     process_id: int
+    holdings: list[Holding]
+    memory: int
 
 
 @dataclass(frozen=True)
@@ -188,6 +205,18 @@ class Queue:
     cancelled: int
     skipped: int
     interrupted: int
+    slots_taken: int
+    start_interval: timedelta
+
+
+@dataclass(frozen=True)
+class Resource:
+    name: str
+    total: int
+    free: int
+    items: list[str]
+    free_items: list[str]
+    variable: str
 
 
 @dataclass(frozen=True)
@@ -229,3 +258,4 @@ class Metrics:
     phase: Literal["running", "stopping", "stopped"]
     started_at: datetime
     storage_error: str
+    resources: list[Resource]

@@ -68,6 +68,15 @@ static void offer_reply(struct vixc_future *future)
 		offer_job(&reply->page->jobs[index]);
 }
 
+/* The first is memory, which has an option of its own. */
+static void offer_resources(struct vixc_client *client)
+{
+	SCOPED_REPLY *reply = vixc_await(vixc_get_queues(client), PATIENCE);
+
+	for (size_t index = 1; reply->queues && index < reply->queues->resource_count; index++)
+		offer(reply->queues->resources[index].name, "");
+}
+
 static void offer_jobs(struct vixc_client *client, unsigned states, bool latest)
 {
 	const struct vixc_filter filter = {
@@ -99,6 +108,9 @@ static void offer_values(const struct value_type *type)
 		break;
 	case COMPLETE_QUEUES:
 		offer_reply(vixc_get_queues(client));
+		break;
+	case COMPLETE_RESOURCES:
+		offer_resources(client);
 		break;
 	case COMPLETE_HANDLERS:
 		offer_reply(vixc_get_handlers(client));

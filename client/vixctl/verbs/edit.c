@@ -17,6 +17,8 @@ static void unset_defaults(const struct vixc_job *job)
 	for (size_t index = 0; index < unset.count; index++)
 		if (strcmp(unset.items[index], "stdin") == 0)
 			unset.items[index] = "payload";
+		else if (strcmp(unset.items[index], "need") == 0)
+			unset.items[index] = "needs";
 	if (options_were_given("priority") && options->priority == VIXC_PRIORITY_NORMAL)
 		text_list_add(&unset, "priority");
 	if (options_were_given("retries") && options->retries == 0)

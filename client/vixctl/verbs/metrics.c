@@ -8,6 +8,7 @@
 #include "client/vixctl/prometheus.h"
 #include "client/vixctl/queues.h"
 #include "client/vixctl/reply.h"
+#include "client/vixctl/resources.h"
 #include "client/vixctl/verb.h"
 #include "client/vixctl/workers.h"
 
@@ -57,6 +58,7 @@ static void print_text(const struct vixc_metrics *metrics)
 	print_histogram("run_time", &metrics->run_time);
 	putchar('\n');
 	queues_print(metrics->queues, metrics->queue_count);
+	resources_print(metrics->resources, metrics->resource_count);
 	workers_print(metrics->workers, metrics->worker_total);
 }
 
@@ -104,6 +106,7 @@ static json_t *json_metrics(const struct vixc_metrics *metrics)
 	json_set(object, "wait_time", json_histogram(&metrics->wait_time));
 	json_set(object, "run_time", json_histogram(&metrics->run_time));
 	json_set(object, "queues", json_queues(metrics->queues, metrics->queue_count));
+	json_set(object, "resources", json_resources(metrics->resources, metrics->resource_count));
 	json_set(object, "workers", json_workers(metrics->workers, metrics->worker_total));
 	return object;
 }

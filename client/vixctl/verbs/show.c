@@ -6,6 +6,7 @@
 #include "client/vixctl/json.h"
 #include "client/vixctl/output.h"
 #include "client/vixctl/reply.h"
+#include "client/vixctl/resources.h"
 #include "client/vixctl/table.h"
 #include "client/vixctl/times.h"
 #include "client/vixctl/verb.h"
@@ -86,6 +87,8 @@ static void print_work(const struct vixc_status *job)
 	CLEANUP(free_scoped) char *command = describe_words(job->arguments);
 	CLEANUP(free_scoped) char *variables = describe_words(job->variables);
 	CLEANUP(free_scoped) char *after = describe_dependencies(options);
+	CLEANUP(free_scoped) char *needs = describe_needs(options);
+	CLEANUP(free_scoped) char *items = describe_items(job->last_attempt);
 
 	print_field("Command", "%s", command);
 	print_field("Directory", "%s", job->directory);
@@ -97,6 +100,14 @@ static void print_work(const struct vixc_status *job)
 	print_field("Queue", "%s", job->queue);
 	if (options->priority != VIXC_PRIORITY_NORMAL)
 		print_field("Priority", "%s", priority_name(options->priority));
+	if (options->slots > 1)
+		print_field("Slots", "%" PRIu32, options->slots);
+	if (options->memory > 0)
+		print_field("Memory", "at most %s", size_format(options->memory).text);
+	print_field("Needs", "%s", needs);
+	print_field("Items", "%s", items);
+	if (job->last_attempt && job->last_attempt->memory > 0)
+		print_field("Using", "%s of memory", size_format(job->last_attempt->memory).text);
 	print_field("After", "%s", after);
 	print_duration("Timeout", options->timeout);
 	print_duration("Every", options->every);

@@ -6,14 +6,15 @@
 #include "jobs/model/obstacle.h"
 #include "proto/arena.h"
 
+struct credit;
 struct runs;
 
 /*
- * For a job that has not begun; it changes nothing. With a lender, the job would run in that one's
- * slot. What depends on more than a job's lane key must be rare or brief, as it holds up the lane.
+ * For a job that has not begun; it changes nothing. With credit, the job may use what those lenders
+ * hold. What depends on more than a job's lane key must be rare or brief, as it holds up the lane.
  */
 enum obstacle admission_check(const struct runs *runs, const struct job *job,
-			      const struct run *lender);
+			      const struct credit *credit);
 
 /* The same as a sentence. NULL if the arena ran out. */
 const char *admission_explain(const struct runs *runs, const struct job *job, struct arena *arena);

@@ -1,6 +1,8 @@
 #include "jobs/dispatch/ahead.h"
 
+#include "jobs/model/demand.h"
 #include "jobs/model/queues.h"
+#include "jobs/run/crew.h"
 #include "jobs/run/run.h"
 
 #define TIME_TO_BEGIN (2 * AHEAD_TIME)
@@ -40,15 +42,41 @@ static void check_later(struct ahead *ahead)
 			NULL);
 }
 
-/* A suspect's record says that it runs alone, which is not known ahead. */
+static bool gets_items(const struct runs *runs, const struct job *job)
+{
+	const struct crew *crew = job_crew(runs->model, job);
+
+	return job_needs_resources(job) ||
+	       (crew && crew->recipe && crew->recipe->limits.needs.count > 0);
+}
+
+/* It is not known ahead that a suspect runs alone, nor which items a job gets. */
 static bool may_be_recorded(const struct runs *runs, const struct job *job)
 {
-	return !job->paged_out && !job->changing && !job->suspect && run_needs_record(runs, job);
+	return !job->paged_out && !job->changing && !job->suspect && !gets_items(runs, job) &&
+	       run_needs_record(runs, job);
+}
+
+/* As many as should start within AHEAD_TIME. */
+static size_t most_ahead(const struct lane *lane)
+{
+	const struct rate *rate = &lane->queue->rate;
+	const uint64_t by_pace = lane->pace ? (uint64_t)(AHEAD_TIME / lane->pace) : 0;
+
+	if (!rate->interval)
+		return (size_t)MIN(by_pace, MOST_AHEAD);
+	if (!rate_allows(rate, AHEAD_TIME))
+		return 0;
+
+	const uint64_t by_rate = (uint64_t)MAX(AHEAD_TIME / rate->interval, 1);
+	const uint64_t by_slots = by_pace + queue_free_slots(lane->queue);
+
+	return (size_t)MIN(MIN(by_rate, by_slots), MOST_AHEAD);
 }
 
 void ahead_refill(struct ahead *ahead, struct lane *lane, int64_t now)
 {
-	const size_t most = lane->pace ? (size_t)MIN(AHEAD_TIME / lane->pace, MOST_AHEAD) : 0;
+	const size_t most = most_ahead(lane);
 
 	/* Only once half are used, so that many starts share a sync. */
 	if (most == 0 || lane->ahead_count > most / 2 || store_trouble(ahead->runs->model->store))

@@ -2,6 +2,7 @@
  * Starts that are recorded ahead. A slot or a thread would stand idle for the sync before each
  * start, which is much for a job that takes a millisecond. So while a lane's jobs are that quick,
  * the starts of its next few are recorded together. Those jobs stay queued, and keep their places.
+ * So are those that a queue's rate is about to let start.
  *
  * After a crash, the executor can prove which of them never began. After a power loss it cannot,
  * and they "may have started". So they are few, and a record that is not used soon is withdrawn.
@@ -17,7 +18,7 @@ struct ahead {
 	bool timing;
 };
 
-/* For a lane whose first job only waits for another to end. `now` is on the wall clock. */
+/* For a lane whose first job only waits for another to end, or for the rate. `now` is wall time. */
 void ahead_refill(struct ahead *ahead, struct lane *lane, int64_t now);
 
 #endif

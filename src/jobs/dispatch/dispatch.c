@@ -1,6 +1,7 @@
 #include "jobs/dispatch/dispatch.h"
 
 #include "jobs/dispatch/admission.h"
+#include "jobs/dispatch/claims.h"
 #include "jobs/lifecycle/placement.h"
 #include "jobs/model/queues.h"
 #include "jobs/model/table.h"
@@ -19,37 +20,56 @@ void dispatch_init(struct dispatch *dispatch, struct lifecycle *lifecycle)
 
 void dispatch_release(struct dispatch *dispatch)
 {
+	vix_timer_cancel(&dispatch->rate_timer);
 	vix_timer_cancel(&dispatch->ahead.timer);
 	vix_timer_cancel(&dispatch->paging.backoff);
 	lending_release(&dispatch->lending);
 }
 
-/* With no obstacle, the job has left its lane or else has one at the next try. */
-static enum obstacle try_to_start(struct dispatch *dispatch, struct job *job, struct run *lender)
+static bool admit(struct dispatch *dispatch, struct job *job, const struct credit *credit)
 {
 	struct runs *runs = dispatch->lifecycle->runs;
-	const enum obstacle obstacle = admission_check(runs, job, lender);
+	const struct crew *crew = job_crew(runs->model, job);
+	const struct grant *of_worker = crew && !job->run ? crew_next_grant(crew) : NULL;
+	struct grant *grant = NULL;
+
+	if (job_needs_resources(job)) {
+		if (!(grant = claims_choose(runs->model, job, credit)))
+			return false;
+		job_demand(job)->passed_over = false;
+	}
+	if (of_worker && !(grant = grant_mention(grant, of_worker)))
+		return false;
+	return run_admit(runs, job, grant, credit, dispatch->now);
+}
+
+/* With no obstacle, the job has left its lane or else has one at the next try. */
+static enum obstacle try_to_start(struct dispatch *dispatch, struct job *job,
+				  const struct credit *credit)
+{
+	struct runs *runs = dispatch->lifecycle->runs;
+	const enum obstacle obstacle = admission_check(runs, job, credit);
 
 	if (obstacle == OBSTACLE_INPUT)
 		paging_read(&dispatch->paging, job);
 	if (obstacle == OBSTACLE_WORKER_START || obstacle == OBSTACLE_WORKER_DOWN)
 		crew_ask(job_crew(runs->model, job),
-			 lender ? 1 : job_lane(runs->model, job)->length, job_is_durable(job),
-			 lender);
+			 credit ? 1 : job_lane(runs->model, job)->length, job_is_durable(job),
+			 credit);
 	if (obstacle)
 		return obstacle;
 	if (job_is_overdue(job))
 		job_place(dispatch->lifecycle, job);
-	else if (!run_admit(runs, job, lender, dispatch->now))
+	else if (!admit(dispatch, job, credit))
 		shortage_note(&runs->shortage, SHORTAGE_FOR_ALL, "out of memory");
 	return OBSTACLE_NONE;
 }
 
-/* The job whose turn it is in the lanes that are not blocked, or NULL. */
-static struct job *next_in_turn(const struct dispatch *dispatch, const struct queue *queue)
+/* Of `next`, which may be NULL, and the jobs in lanes that are not blocked: whose turn it is. */
+static struct job *next_in_turn(const struct dispatch *dispatch, const struct queue *queue,
+				struct job *next)
 {
 	const struct lane *lane;
-	struct job *next = NULL;
 
 	LIST_FOREACH(lane, &queue->occupied, among_occupied) {
 		struct job *first =
@@ -72,29 +92,104 @@ static void block_lanes_behind_input(const struct dispatch *dispatch, const stru
 			lane->blocked_in = dispatch->pass;
 }
 
+static void block_all_lanes(const struct dispatch *dispatch, const struct queue *queue)
+{
+	struct lane *lane;
+
+	LIST_FOREACH(lane, &queue->occupied, among_occupied)
+		lane->blocked_in = dispatch->pass;
+}
+
+/* Starts the first job of a lane, or else blocks what has to wait behind it. */
+static void take_turn(struct dispatch *dispatch, struct job *job)
+{
+	struct lane *lane = job_lane(dispatch->lifecycle->model, job);
+	const enum obstacle obstacle = try_to_start(dispatch, job, NULL);
+
+	if (!obstacle)
+		return;
+	lane->blocked_in = dispatch->pass;
+	if (obstacle == OBSTACLE_SLOT || obstacle == OBSTACLE_RATE ||
+	    obstacle == OBSTACLE_THREADS || obstacle == OBSTACLE_WORKER_BUSY)
+		ahead_refill(&dispatch->ahead, lane, dispatch->now);
+	if (obstacle == OBSTACLE_SLOT || obstacle == OBSTACLE_RATE || obstacle == OBSTACLE_PAUSE)
+		block_all_lanes(dispatch, lane->queue);
+	if (obstacle == OBSTACLE_INPUT || obstacle == OBSTACLE_CHANGE)
+		block_lanes_behind_input(dispatch, lane->queue);
+	if (obstacle == OBSTACLE_RESOURCE && queue_offers_turn(lane->queue))
+		job_demand(job)->passed_over = true;
+}
+
+/* Queues whose jobs have demands share resources, so their jobs take turns as if in one queue. */
+static void dispatch_rivals(struct dispatch *dispatch)
+{
+	const struct queues *queues = dispatch->lifecycle->model->queues;
+
+	while (!LIST_EMPTY(&queues->rivals)) {
+		struct job *next = NULL;
+
+		for (size_t i = 0; i < queues->count; i++)
+			if (queues->all[i]->rival_count > 0)
+				next = next_in_turn(dispatch, queues->all[i], next);
+		if (!next)
+			return;
+		take_turn(dispatch, next);
+	}
+}
+
 static void dispatch_queue(struct dispatch *dispatch, const struct queue *queue)
 {
 	struct job *job;
 
-	while ((job = next_in_turn(dispatch, queue))) {
-		struct lane *lane = job_lane(dispatch->lifecycle->model, job);
-		const enum obstacle obstacle = try_to_start(dispatch, job, NULL);
-
-		if (obstacle == OBSTACLE_SLOT || obstacle == OBSTACLE_THREADS ||
-		    obstacle == OBSTACLE_WORKER_BUSY)
-			ahead_refill(&dispatch->ahead, lane, dispatch->now);
-		if (obstacle == OBSTACLE_SLOT || obstacle == OBSTACLE_PAUSE)
-			return;
-		if (obstacle == OBSTACLE_INPUT || obstacle == OBSTACLE_CHANGE)
-			block_lanes_behind_input(dispatch, queue);
-		if (obstacle)
-			lane->blocked_in = dispatch->pass;
-	}
+	while ((job = next_in_turn(dispatch, queue, NULL)))
+		take_turn(dispatch, job);
 }
 
-static void start_borrower(void *data, struct job *job, struct run *lender)
+static bool start_borrower(void *data, struct job *job, const struct credit *credit)
 {
-	try_to_start(data, job, lender);
+	return try_to_start(data, job, credit) == OBSTACLE_NONE;
+}
+
+/* A job whose demand cannot be met is waiting, and so holds up no other. */
+static void review_demands(struct lifecycle *lifecycle)
+{
+	struct resources *resources = lifecycle->model->resources;
+	struct job_index *index = &lifecycle->model->table->index;
+	size_t position = index_position(index, 0);
+	struct job *job;
+
+	resources->changed = false;
+	while (resources->demanded && (job = index_next(index, &position)))
+		if (job_demand(job) && !job_is_new(job) && job->state != STATE(RUNNING))
+			job_place(lifecycle, job);
+}
+
+static void look_again(struct vix_timer *timer)
+{
+	model_wake(CONTAINER_OF(timer, struct dispatch, rate_timer)->lifecycle->model);
+}
+
+/* For the first turn that had not come as the pass began, and a little before to record its start.
+ */
+static void await_turns(struct dispatch *dispatch, int64_t began)
+{
+	const struct model *model = dispatch->lifecycle->model;
+	int64_t first = FOREVER;
+
+	for (size_t i = 0; i < model->queues->count; i++) {
+		const struct queue *queue = model->queues->all[i];
+
+		if (!queue->rate.interval || LIST_EMPTY(&queue->occupied))
+			continue;
+
+		const int64_t turn = rate_next_turn(&queue->rate);
+
+		if (turn > began && turn != FOREVER)
+			first = MIN(first, turn - AHEAD_TIME > began ? turn - AHEAD_TIME : turn);
+	}
+	if (first != FOREVER)
+		vix_timer_start_at_boottime(model->context, &dispatch->rate_timer, first,
+					    look_again, NULL);
 }
 
 void dispatch_all(struct dispatch *dispatch)
@@ -102,14 +197,21 @@ void dispatch_all(struct dispatch *dispatch)
 	const struct model *model = dispatch->lifecycle->model;
 	const struct queues *queues = model->queues;
 
+	if (model->resources->changed)
+		review_demands(dispatch->lifecycle);
 	if (model->table->in_state[STATE(QUEUED)] == 0)
 		return;
+
+	const int64_t began = clock_boottime();
+
 	dispatch->pass++;
 	dispatch->now = clock_wall();
+	dispatch_rivals(dispatch);
 	/* The queues take turns at being first, since they share the pool. */
-	for (size_t i = 0, first = (size_t)dispatch->pass % queues->count; i < queues->count; i++)
+	for (size_t i = 0, first = dispatch->pass % queues->count; i < queues->count; i++)
 		dispatch_queue(dispatch, queues->all[(first + i) % queues->count]);
-	lending_fill_slots(&dispatch->lending, start_borrower, dispatch);
+	lending_find_borrowers(&dispatch->lending, start_borrower, dispatch);
+	await_turns(dispatch, began);
 }
 
 bool dispatch_has_backlog(const struct dispatch *dispatch, unsigned ignored)

@@ -14,6 +14,8 @@ struct dispatch {
 	struct lending lending;
 	struct paging paging;
 
+	struct vix_timer rate_timer;
+
 	uint64_t pass; /* counts the calls of dispatch_all */
 	int64_t now;   /* on the wall clock, as the pass began */
 };

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "jobs/dispatch/admission.h"
+#include "jobs/dispatch/claims.h"
 #include "jobs/lifecycle/dependencies.h"
 #include "jobs/model/keys.h"
 #include "jobs/model/queues.h"
@@ -20,40 +21,70 @@ struct search {
 	struct lending *lending;
 	struct run *lender;
 	const struct queue *queue;
-	struct job *queued;   /* the first in turn of those that could start in the slot */
-	struct run *running;  /* one that could move there from a slot of its own */
+	struct credit credit;	  /* of that lender alone */
+	const struct job *sought; /* if it only asks whether the lender waits for this one */
+
+	struct job *queued;   /* the first in turn of those that could start with the credit */
+	struct job *costly;   /* likewise, but only with that of other lenders too */
+	struct run *running;  /* one that could borrow what it now holds by itself */
 	struct job *unserved; /* one that could start but for a worker's process */
-	bool for_slot;	      /* otherwise only for places in crews */
+	bool found;
 	bool failed;
 };
 
-static bool could_start(struct search *search, struct job *job)
+static bool lacks_process(enum obstacle obstacle)
 {
-	const enum obstacle obstacle = admission_check(search->lending->runs, job, search->lender);
+	return obstacle == OBSTACLE_WORKER_START || obstacle == OBSTACLE_WORKER_DOWN;
+}
 
-	if (obstacle == OBSTACLE_WORKER_START || obstacle == OBSTACLE_WORKER_DOWN)
-		search->unserved = job;
+static bool lets_start(enum obstacle obstacle)
+{
 	return obstacle == OBSTACLE_NONE || obstacle == OBSTACLE_INPUT;
+}
+
+static bool may_gain(const struct search *search, const struct job *job)
+{
+	const struct model *model = search->lending->runs->model;
+	const struct crew *crew = job_crew(model, job);
+
+	return job_queue(model, job) == search->queue || job_demand(job) ||
+	       search->credit.overtakes || (crew && (crew->places_lent > 0 || crew->reserved));
+}
+
+static bool could_start_with_all(const struct search *search, const struct job *job)
+{
+	const struct credit of_all = {.of_all = true, .overtakes = search->credit.overtakes};
+	const enum obstacle obstacle = admission_check(search->lending->runs, job, &of_all);
+
+	return lets_start(obstacle) || lacks_process(obstacle);
+}
+
+static void consider_queued(struct search *search, struct job *job)
+{
+	if (!may_gain(search, job) || (search->queued && job_comes_before(search->queued, job)))
+		return;
+
+	const enum obstacle obstacle = admission_check(search->lending->runs, job, &search->credit);
+
+	if (lets_start(obstacle))
+		search->queued = job;
+	else if (lacks_process(obstacle))
+		search->unserved = job;
+	else if (job_demand(job) && (!search->costly || job_comes_before(job, search->costly)) &&
+		 could_start_with_all(search, job))
+		search->costly = job;
 }
 
 /* Only a newer job moves, or jobs that each wait for the one before would all come to be alive. */
 static void consider(struct search *search, struct job *job)
 {
-	if (job_is_in_lane(job)) {
-		if ((!search->queued || job_comes_before(job, search->queued)) &&
-		    could_start(search, job))
-			search->queued = job;
-	} else if (job->run && job->run->receipt.granted && !job->run->receipt.lender &&
-		   job->id > search->lender->id) {
+	if (search->sought)
+		search->found = job == search->sought;
+	else if (job_is_in_lane(job))
+		consider_queued(search, job);
+	else if (job->run && job->run->receipt.granted && job->id > search->lender->id &&
+		 receipt_can_borrow(job->run, search->lender))
 		search->running = job->run;
-	}
-}
-
-static bool may_use_lent_place(const struct model *model, const struct job *job)
-{
-	const struct crew *crew = job_crew(model, job);
-
-	return crew && crew->places_lent > 0 && job_is_in_lane(job);
 }
 
 static bool make_room(struct lending *lending)
@@ -79,21 +110,30 @@ static bool reach(struct search *search, struct job *job)
 	if (job && !job->reached && !job->verdict && !(search->failed = !make_room(lending))) {
 		job->reached = true;
 		lending->reached[lending->count++] = job;
-		if ((search->for_slot && job_queue(lending->runs->model, job) == search->queue) ||
-		    may_use_lent_place(lending->runs->model, job))
-			consider(search, job);
+		consider(search, job);
 	}
-	return !search->failed && !(search->queued && lending->count >= SHORT_SEARCH);
+	return !search->failed && !search->found &&
+	       !(search->queued && lending->count >= SHORT_SEARCH);
+}
+
+/* Of all jobs, those that may have a use for what the lender holds. */
+static bool follow_all(struct search *search)
+{
+	const struct lane *lane;
+
+	LIST_FOREACH(lane, &search->queue->occupied, among_occupied)
+		if (!reach(search, lane_next(lane, NULL)))
+			return false;
+	LIST_FOREACH(lane, &search->lending->runs->model->queues->rivals, among_rivals)
+		if (!reach(search, lane_next(lane, NULL)))
+			return false;
+	return true;
 }
 
 static bool follow_loan(struct search *search, const struct loan *loan)
 {
-	const struct lane *lane;
-
 	if (loan->id_count == 0)
-		LIST_FOREACH(lane, &search->queue->occupied, among_occupied)
-			if (!reach(search, lane_next(lane, NULL)))
-				return false;
+		return follow_all(search);
 	for (size_t i = 0; i < loan->id_count; i++)
 		if (!reach(search, job_find(search->lending->runs->model, loan->ids[i])))
 			return false;
@@ -118,17 +158,47 @@ static bool follow_dependencies(struct search *search, const struct job_extra *e
 	return true;
 }
 
-static bool follow_slots(struct search *search, const struct queue *queue)
+static bool follow_holders(struct search *search, const struct stock *stock)
 {
-	const struct runs *runs = search->lending->runs;
-	const struct run *holder;
+	struct run *holder;
 
-	if (queue == search->queue || queue->slots_busy > 0 ||
-	    queue_has_room(queue, queue->slots_taken))
-		return true;
-	LIST_FOREACH(holder, &runs->holdings.lenders, receipt.among_lenders)
-		if (job_queue(runs->model, holder->job) == queue && !reach(search, holder->job))
+	LIST_FOREACH(holder, &search->lending->runs->holdings.lenders, receipt.among_lenders)
+		if (receipt_find_hold(&holder->receipt, stock) && !reach(search, holder->job))
 			return false;
+	return true;
+}
+
+static bool follow_slots(struct search *search, const struct job *job)
+{
+	const struct queue *queue = job_queue(search->lending->runs->model, job);
+
+	return queue->stock.busy > 0 ||
+	       queue_free_slots(queue) + credit_in(&search->credit, &queue->stock) >=
+		       job_slots(job) ||
+	       follow_holders(search, &queue->stock);
+}
+
+static bool follow_need(struct search *search, const struct need *need)
+{
+	const struct supply *supply = need->resource->supply;
+
+	for (size_t i = 0; i < supply->count; i++)
+		if (supply->offers[i].item->stock.busy > 0)
+			return true;
+	if (need_fits(need, &search->credit))
+		return true;
+	for (size_t i = 0; i < supply->count; i++)
+		if (!follow_holders(search, &supply->offers[i].item->stock))
+			return false;
+	return true;
+}
+
+static bool follow_needs(struct search *search, const struct job *job)
+{
+	if (job_demand(job))
+		FOR_EACH_NEED_OF(need, job_demand(job))
+	if (!follow_need(search, need))
+		return false;
 	return true;
 }
 
@@ -137,40 +207,67 @@ static bool follow(struct search *search, const struct job *job)
 	if (job->state == STATE(RUNNING))
 		return follow_loans(search, job->run);
 	if (job->state == STATE(QUEUED))
-		return follow_slots(search, job_queue(search->lending->runs->model, job));
+		return follow_slots(search, job) && follow_needs(search, job);
 	if (job_key(job) && !reach(search, key_owner(job_key(job))))
 		return false;
 	return !job->extra || follow_dependencies(search, job->extra);
 }
 
-static bool wants_borrower(const struct run *lender);
-
-static struct search search_from(struct lending *lending, struct run *lender)
+/* The credit of the result points to `*lender`. */
+static struct search search_from(struct lending *lending, struct run *const *lender,
+				 const struct job *sought)
 {
+	const struct model *model = lending->runs->model;
 	struct search search = {
 		.lending = lending,
-		.lender = lender,
-		.queue = job_queue(lending->runs->model, lender->job),
-		.for_slot = wants_borrower(lender),
+		.lender = *lender,
+		.queue = job_queue(model, (*lender)->job),
+		.credit = {lender, 1, .overtakes = claims_wait_for(model, *lender)},
+		.sought = sought,
 	};
 	bool goes_on;
 
 	lending->count = 0;
-	goes_on = reach(&search, lender->job);
+	goes_on = reach(&search, search.lender->job);
 	for (size_t next = 0; goes_on && next < lending->count; next++)
 		goes_on = follow(&search, lending->reached[next]);
 	for (size_t i = 0; i < lending->count; i++)
 		lending->reached[i]->reached = false;
+	lending->looked_at += lending->count;
 	return search;
+}
+
+static bool slots_are_wanted(const struct queue *queue)
+{
+	return !LIST_EMPTY(&queue->occupied) && !queue->paused &&
+	       (queue_free_slots(queue) == 0 || queue->rival_count > 0) &&
+	       queue->stock.busy < queue_capacity(queue);
+}
+
+static bool resource_is_wanted(const struct model *model, const struct resource *resource)
+{
+	const struct lane *lane;
+
+	LIST_FOREACH(lane, &model->queues->rivals, among_rivals)
+		if (demand_amount(lane->key.demand, resource) > 0)
+			return true;
+	return false;
 }
 
 static bool wants_borrower(const struct run *lender)
 {
-	const struct queue *queue = job_queue(lender->runs->model, lender->job);
+	const struct model *model = lender->runs->model;
+	const struct receipt *receipt = &lender->receipt;
 
-	return !lender->receipt.borrower && !LIST_EMPTY(&queue->occupied) && !queue->paused &&
-	       !queue_has_room(queue, queue->slots_taken) &&
-	       queue_has_room(queue, queue->slots_busy);
+	for (size_t i = 0; receipt->grant && i < receipt->grant->count; i++) {
+		const struct grant_part *part = &receipt->grant->parts[i];
+
+		if (part->hold.lent < part->hold.amount &&
+		    (part->item->withheld > 0 || resource_is_wanted(model, part->item->resource)))
+			return true;
+	}
+	return receipt->crew || (receipt->slots.lent < receipt->slots.amount &&
+				 slots_are_wanted(job_queue(model, lender->job)));
 }
 
 static void search_again(struct vix_timer *timer)
@@ -178,26 +275,59 @@ static void search_again(struct vix_timer *timer)
 	model_wake(CONTAINER_OF(timer, struct lending, timer)->runs->model);
 }
 
-/* Returns how many jobs it looked at in vain. */
-static size_t fill_slot(struct lending *lending, struct run *lender, borrower_function *start,
-			void *data)
+static bool lack_memory(struct lending *lending)
 {
-	const struct search search = search_from(lending, lender);
-
-	if (search.unserved && !search.queued)
-		start(data, search.unserved, lender);
-	if (search.queued) {
-		start(data, search.queued, lender);
-	} else if (search.running) {
-		receipt_borrow(search.running, lender);
-		model_wake(lending->runs->model);
-	} else if (search.failed) {
-		shortage_note(&lending->runs->shortage, SHORTAGE_FOR_ALL, "out of memory");
-	}
-	return search.queued || search.running ? 0 : lending->count;
+	shortage_note(&lending->runs->shortage, SHORTAGE_FOR_ALL, "out of memory");
+	return false;
 }
 
-void lending_fill_slots(struct lending *lending, borrower_function *start, void *data)
+/* Asks every lender whether it waits for the job. */
+static bool lend_together(struct lending *lending, struct job *job, borrower_function *start,
+			  void *data)
+{
+	const struct holdings *holdings = &lending->runs->holdings;
+	CLEANUP(free_scoped)
+	struct run **lenders = calloc(holdings->lender_count, sizeof(struct run *));
+	struct credit credit = {.lenders = lenders};
+	struct run *lender;
+
+	if (!lenders)
+		return lack_memory(lending);
+	LIST_FOREACH(lender, &holdings->lenders, receipt.among_lenders) {
+		if (!wants_borrower(lender))
+			continue;
+
+		const struct search search = search_from(lending, &lender, job);
+
+		if (search.failed)
+			return lack_memory(lending);
+		if (search.found) {
+			lenders[credit.count++] = lender;
+			credit.overtakes |= search.credit.overtakes;
+		}
+	}
+	return start(data, job, &credit);
+}
+
+/* Returns whether it found a borrower. */
+static bool lend(struct lending *lending, struct run *lender, borrower_function *start, void *data)
+{
+	const struct search search = search_from(lending, &lender, NULL);
+
+	if (search.queued)
+		return start(data, search.queued, &search.credit);
+	if (search.unserved)
+		start(data, search.unserved, &search.credit);
+	if (search.running) {
+		model_wake(lending->runs->model);
+		return receipt_borrow(search.running, lender) || lack_memory(lending);
+	}
+	if (search.costly)
+		return lend_together(lending, search.costly, start, data);
+	return search.failed && lack_memory(lending);
+}
+
+void lending_find_borrowers(struct lending *lending, borrower_function *start, void *data)
 {
 	const struct holdings *holdings = &lending->runs->holdings;
 	struct run *lender;
@@ -213,9 +343,12 @@ void lending_fill_slots(struct lending *lending, borrower_function *start, void 
 				NULL);
 		return;
 	}
-	LIST_FOREACH(lender, &holdings->lenders, receipt.among_lenders)
-		if (wants_borrower(lender) || lender->receipt.crew)
-			in_vain += fill_slot(lending, lender, start, data);
+	LIST_FOREACH(lender, &holdings->lenders, receipt.among_lenders) {
+		do
+			lending->looked_at = 0;
+		while (wants_borrower(lender) && lend(lending, lender, start, data));
+		in_vain += lending->looked_at;
+	}
 	if (in_vain > SHORT_SEARCH)
 		lending->next_search = clock_after((int64_t)in_vain * PAUSE_FOR_EACH_JOB);
 }

@@ -1,7 +1,11 @@
 /*
- * A running job that waits for other jobs lends its slot, or it could wait for ever. The slot
+ * A running job that waits for other jobs lends all that it holds, or it could wait for ever. That
  * serves only the jobs that it waits for, and those that they wait for in turn: through a request,
- * through a dependency or a key, or for a slot in a queue where every running job is waiting too.
+ * through a dependency or a key, or for slots or a resource whose holders are all waiting too.
+ *
+ * A job may borrow from several lenders at once. It heeds the claims of earlier jobs (claims.h),
+ * unless one of those is itself waiting for the lender.
+ *
  * A job in a worker lends its place in the crew to the same jobs, and an extra process runs them.
  */
 #ifndef JOBS_DISPATCH_LENDING_H
@@ -18,13 +22,16 @@ struct lending {
 	struct job **reached;
 	size_t count;
 	size_t capacity;
+	size_t looked_at; /* by the searches for one borrower */
 };
 
-/* Tries to start a job in the lender's slot. */
-typedef void borrower_function(void *data, struct job *job, struct run *lender);
+struct credit;
 
-/* Finds a borrower for each idle slot of a full queue. */
-void lending_fill_slots(struct lending *lending, borrower_function *start, void *data);
+/* Tries to start a job with what lenders hold. False if it met an obstacle. */
+typedef bool borrower_function(void *data, struct job *job, const struct credit *credit);
+
+/* Finds borrowers for what lenders hold and others lack. */
+void lending_find_borrowers(struct lending *lending, borrower_function *start, void *data);
 
 void lending_release(struct lending *lending);
 

@@ -1,8 +1,10 @@
 #include "jobs/lifecycle/placement.h"
 
+#include "jobs/model/demand.h"
 #include "jobs/model/handlers.h"
 #include "jobs/model/keys.h"
 #include "jobs/model/phase.h"
+#include "jobs/model/queues.h"
 #include "jobs/model/table.h"
 #include "jobs/model/work.h"
 #include "jobs/run/run.h"
@@ -10,6 +12,13 @@
 bool job_is_overdue(const struct job *job)
 {
 	return job->extra && job->extra->deadline && clock_wall() >= job->extra->deadline;
+}
+
+static bool is_possible(const struct model *model, const struct job *job)
+{
+	struct problem ignored;
+
+	return demand_is_possible(job_demand(job), job_queue(model, job), &ignored);
 }
 
 enum obstacle job_own_obstacle(const struct model *model, const struct job *job)
@@ -31,6 +40,8 @@ enum obstacle job_own_obstacle(const struct model *model, const struct job *job)
 		return OBSTACLE_TIME;
 	if (extra->key && key_owner(extra->key) && key_owner(extra->key) != job)
 		return OBSTACLE_KEY;
+	if (extra->demand && !is_possible(model, job))
+		return OBSTACLE_DEMAND;
 	return OBSTACLE_NONE;
 }
 

@@ -1,6 +1,7 @@
 #include "jobs/lifecycle/setup.h"
 
 #include "jobs/lifecycle/dependencies.h"
+#include "jobs/model/demand.h"
 #include "jobs/model/keys.h"
 #include "jobs/model/labels.h"
 #include "jobs/model/queues.h"
@@ -45,16 +46,43 @@ bool job_join_queue(struct lifecycle *lifecycle, struct job *job, struct queue *
 		.durable = job_is_durable(job),
 		.handler =
 			job_executor(lifecycle->runs, job)->uses_crew ? job->handler : NO_HANDLER,
+		.demand = job_demand(job),
 	};
 
 	return queues_assign(lifecycle->model->queues, queue, job, key, problem);
+}
+
+/* On failure the job keeps its demand, which must fit the lane that it keeps. */
+static bool join_with_demand(struct lifecycle *lifecycle, struct job *job, struct queue *queue,
+			     const Vix__Options *options, struct problem *problem)
+{
+	struct resources *resources = lifecycle->model->resources;
+	const bool makes_demand = options && options_make_demand(options);
+	struct demand *old = job_demand(job);
+
+	if (!makes_demand && !old)
+		return job_join_queue(lifecycle, job, queue, problem);
+
+	struct demand *demand =
+		makes_demand && job_extra(job) ? demand_new(resources, options) : NULL;
+
+	if (makes_demand && !demand)
+		return problem_no_memory(problem);
+	resources->demanded = true;
+	job->extra->demand = demand;
+
+	const bool joined = job_join_queue(lifecycle, job, queue, problem);
+
+	free(joined ? old : demand);
+	job->extra->demand = joined ? demand : old;
+	return joined;
 }
 
 bool job_set_up(struct lifecycle *lifecycle, struct job *job, struct queue *queue,
 		const Vix__Options *options, struct problem *problem)
 {
 	job->rank = (unsigned)(HIGHEST_PRIORITY - (options ? options->priority : 0)) & 7;
-	if (!job_join_queue(lifecycle, job, queue, problem))
+	if (!join_with_demand(lifecycle, job, queue, options, problem))
 		return false;
 	if (options && options->label.len > 0 &&
 	    !labels_add(&lifecycle->model->table->labels, options->label, job))

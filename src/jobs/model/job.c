@@ -45,6 +45,7 @@ void job_extra_free(struct job_extra *extra)
 	if (extra->descriptors)
 		descriptor_set_close(extra->descriptors);
 	free(extra->descriptors);
+	free(extra->demand);
 	free(extra->progress.data);
 	free(extra);
 }

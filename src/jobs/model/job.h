@@ -95,6 +95,7 @@ struct job_extra {
 	bool replaces;
 	bool once;
 
+	struct demand *demand;		    /* owned, or NULL */
 	struct descriptor_set *descriptors; /* owned, or NULL */
 };
 

@@ -10,11 +10,12 @@
 struct model {
 	struct vix_context *context;
 	const char *state_directory;
-	const struct job_settings *settings; /* without the queues */
+	const struct job_settings *settings; /* without its arrays */
 	struct store *store;		     /* NULL during recovery */
 
 	struct job_table *table;
 	struct queues *queues;
+	struct resources *resources;
 	struct handler_table *handlers;
 	struct history *history;
 	struct ids *ids;

@@ -10,15 +10,19 @@ enum obstacle {
 	OBSTACLE_HANDLER, /* is not loaded, or not configured */
 	OBSTACLE_DEPENDENCY,
 	OBSTACLE_TIME,
-	OBSTACLE_KEY, /* another job owns it */
+	OBSTACLE_KEY,	 /* another job owns it */
+	OBSTACLE_DEMAND, /* it asks for more than there is */
 
 	/* Those of its whole lane. It is `queued`, unless it is periodic and meets a stop. */
 	OBSTACLE_PAUSE,
 	OBSTACLE_STOP,
 	OBSTACLE_STORE, /* its start cannot be recorded */
 	OBSTACLE_SHORTAGE,
-	OBSTACLE_TRIAL, /* a suspect call runs alone, or waits to */
+	OBSTACLE_TRIAL,	 /* a suspect call runs alone, or waits to */
+	OBSTACLE_STRAYS, /* what the last daemon left may hold resources */
+	OBSTACLE_RESOURCE,
 	OBSTACLE_SLOT,
+	OBSTACLE_RATE,
 	OBSTACLE_WORKER_BUSY,  /* every place of its crew is taken */
 	OBSTACLE_WORKER_START, /* a place is free, but no process is ready */
 	OBSTACLE_WORKER_DOWN,  /* and the last could not start */
@@ -30,6 +34,6 @@ enum obstacle {
 #define OBSTACLE_BIT(name) (1U << OBSTACLE_##name)
 
 /* What only the end of another attempt removes. */
-#define HELD_UP_BY_OTHERS OBSTACLE_BIT(SLOT)
+#define HELD_UP_BY_OTHERS (OBSTACLE_BIT(SLOT) | OBSTACLE_BIT(RESOURCE))
 
 #endif

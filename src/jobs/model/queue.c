@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "jobs/model/settings.h"
+#include "jobs/model/demand.h"
+#include "proto/bytes.h"
 
 static bool check_name(const char *kind, const void *name, size_t size, struct problem *problem)
 {
@@ -29,6 +30,14 @@ bool worker_name_check(const void *name, size_t size, struct problem *problem)
 	return check_name("worker", name, size, problem);
 }
 
+bool resource_name_check(const void *name, size_t size, struct problem *problem)
+{
+	if (bytes_equal(bytes_of(name, size), bytes_of_text(MEMORY_RESOURCE)))
+		return problem_set(problem, "memory is built in; use --memory for a job, and the "
+					    "key 'memory' under [daemon]");
+	return check_name("resource", name, size, problem);
+}
+
 struct queue *queue_new(ProtobufCBinaryData name, uint16_t number)
 {
 	struct queue *queue = malloc(sizeof(*queue));
@@ -37,9 +46,7 @@ struct queue *queue_new(ProtobufCBinaryData name, uint16_t number)
 		return NULL;
 	*queue = (struct queue){
 		.number = number,
-		.configured_slots = -1,
-		.chosen_slots = -1,
-		.overridden_slots = -1,
+		.limits = {{-1, -1, -1}, {-1, -1, -1}},
 	};
 	TAILQ_INIT(&queue->waiting);
 	memcpy(queue->name, name.data, MIN(name.len, (size_t)MAX_NAME_SIZE));
@@ -52,24 +59,37 @@ void queue_free(struct queue *queue)
 
 	while ((lane = SLIST_FIRST(&queue->lanes))) {
 		SLIST_REMOVE_HEAD(&queue->lanes, in_queue);
+		free(lane->key.demand);
 		free(lane);
 	}
+	free(queue->slot_is_used);
 	free(queue->launcher);
 	free(queue);
 }
 
 uint32_t queue_slots(const struct queue *queue)
 {
-	if (queue->chosen_slots >= 0)
-		return (uint32_t)queue->chosen_slots;
-	return queue->configured_slots >= 0 ? (uint32_t)queue->configured_slots : 1;
+	const int64_t slots = limit_value(&queue->limits[LIMIT_SLOTS]);
+
+	return slots >= 0 ? (uint32_t)slots : 1;
 }
 
-bool queue_has_room(const struct queue *queue, uint64_t count)
+uint64_t queue_capacity(const struct queue *queue)
 {
-	const uint32_t slots = queue_slots(queue);
+	return queue_slots(queue) ?: (uint64_t)INT64_MAX;
+}
 
-	return slots == 0 || count < slots;
+uint64_t queue_free_slots(const struct queue *queue)
+{
+	return amount_left(queue_capacity(queue), queue->stock.taken);
+}
+
+static bool keys_match(struct lane_key one, struct lane_key other)
+{
+	return one.kind == other.kind && one.durable == other.durable &&
+	       one.handler == other.handler &&
+	       (one.demand && other.demand ? demands_are_alike(one.demand, other.demand)
+					   : one.demand == other.demand);
 }
 
 struct lane *queue_find_lane(const struct queue *queue, struct lane_key key)
@@ -77,8 +97,7 @@ struct lane *queue_find_lane(const struct queue *queue, struct lane_key key)
 	struct lane *lane;
 
 	SLIST_FOREACH(lane, &queue->lanes, in_queue)
-		if (lane->key.kind == key.kind && lane->key.durable == key.durable &&
-		    lane->key.handler == key.handler)
+		if (keys_match(lane->key, key))
 			break;
 	return lane;
 }
@@ -87,8 +106,10 @@ struct lane *queue_add_lane(struct queue *queue, struct lane_key key, uint16_t n
 {
 	struct lane *lane = malloc(sizeof(*lane));
 
-	if (!lane)
+	if (!lane || (key.demand && !(key.demand = demand_copy(key.demand)))) {
+		free(lane);
 		return NULL;
+	}
 	*lane = (struct lane){.queue = queue, .key = key, .number = number};
 	for (size_t rank = 0; rank < RANK_COUNT; rank++)
 		TAILQ_INIT(&lane->by_rank[rank]);
@@ -135,6 +156,24 @@ static void insert_among_first(struct job_list *list, struct job *job)
 		TAILQ_INSERT_TAIL(list, job, link);
 }
 
+static void occupy(struct lane *lane)
+{
+	LIST_INSERT_HEAD(&lane->queue->occupied, lane, among_occupied);
+	if (lane->key.demand) {
+		LIST_INSERT_HEAD(lane->rivals, lane, among_rivals);
+		lane->queue->rival_count++;
+	}
+}
+
+static void vacate(struct lane *lane)
+{
+	LIST_REMOVE(lane, among_occupied);
+	if (lane->key.demand) {
+		LIST_REMOVE(lane, among_rivals);
+		lane->queue->rival_count--;
+	}
+}
+
 void lane_insert(struct lane *lane, struct job *job, struct job_index *index)
 {
 	struct job_list *list = &lane->by_rank[job_rank(job)];
@@ -148,14 +187,14 @@ void lane_insert(struct lane *lane, struct job *job, struct job_index *index)
 	else
 		insert_between(list, job, index);
 	if (lane->length++ == 0)
-		LIST_INSERT_HEAD(&lane->queue->occupied, lane, among_occupied);
+		occupy(lane);
 }
 
 void lane_remove(struct lane *lane, struct job *job)
 {
 	TAILQ_REMOVE(&lane->by_rank[job_rank(job)], job, link);
 	if (--lane->length == 0)
-		LIST_REMOVE(lane, among_occupied);
+		vacate(lane);
 }
 
 struct job *lane_next(const struct lane *lane, const struct job *job)

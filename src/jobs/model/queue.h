@@ -7,13 +7,19 @@
 
 #include "jobs/model/index.h"
 #include "jobs/model/job.h"
+#include "jobs/model/rate.h"
+#include "jobs/model/stock.h"
+#include "store/database.h"
 
 /* Whatever admission tells jobs apart by. */
 struct lane_key {
 	uint8_t kind;
 	bool durable;
-	uint16_t handler; /* if it has a crew; otherwise NO_HANDLER */
+	uint16_t handler;      /* if it has a crew; otherwise NO_HANDLER */
+	struct demand *demand; /* or NULL; its amounts do not count. A lane owns a copy. */
 };
+
+LIST_HEAD(lane_list, lane);
 
 /* It lasts as long as its queue. */
 struct lane {
@@ -22,6 +28,8 @@ struct lane {
 	uint16_t number;
 	SLIST_ENTRY(lane) in_queue;
 	LIST_ENTRY(lane) among_occupied; /* while it has a length */
+	struct lane_list *rivals;	 /* with a demand: the occupied ones of all queues */
+	LIST_ENTRY(lane) among_rivals;
 	size_t length;
 	struct job_list by_rank[RANK_COUNT];
 
@@ -29,6 +37,19 @@ struct lane {
 	size_t ahead_count;  /* its runs whose starts were recorded ahead */
 	int64_t pace;	     /* how long its attempts have taken lately; zero if unknown */
 };
+
+/* Each member is negative if it was not given. */
+struct limit {
+	int64_t configured;
+	int64_t chosen;	    /* by a client; it comes first */
+	int64_t overridden; /* what was configured at the time of that choice */
+};
+
+/* Negative if neither gives one. */
+static inline int64_t limit_value(const struct limit *limit)
+{
+	return limit->chosen >= 0 ? limit->chosen : limit->configured;
+}
 
 struct queue {
 	char name[MAX_NAME_SIZE + 1];
@@ -41,17 +62,17 @@ struct queue {
 	uint32_t edit_count; /* of the requests under way that move jobs into it */
 	char **launcher;     /* one allocation, or NULL */
 
-	/* Each of these is negative if it was not given. */
-	int64_t configured_slots;
-	int64_t chosen_slots;	  /* by a client; they come first */
-	int64_t overridden_slots; /* the configured ones at the time of that choice */
+	struct limit limits[QUEUE_LIMIT_COUNT];
+	struct rate rate;
 
 	uint64_t in_state[STATE_COUNT];
-	uint64_t slots_taken;	 /* run/receipt.c keeps these two */
-	uint64_t slots_busy;	 /* the same, but without the jobs that wait for others */
+	struct stock stock; /* of its slots */
+	bool *slot_is_used; /* by number, from 1; run/receipt.c keeps it */
+	size_t slot_numbers;
 	struct job_list waiting; /* without those that have a verdict */
 	SLIST_HEAD(, lane) lanes;
-	LIST_HEAD(, lane) occupied;
+	struct lane_list occupied;
+	size_t rival_count; /* of those, the ones with a demand */
 };
 
 /* NULL if there is no memory. */
@@ -61,8 +82,9 @@ void queue_free(struct queue *queue);
 /* Zero for no limit. */
 uint32_t queue_slots(const struct queue *queue);
 
-/* Whether a count of slots, such as `slots_taken`, leaves room for one more. */
-bool queue_has_room(const struct queue *queue, uint64_t count);
+/* The same, but a vast number for no limit. */
+uint64_t queue_capacity(const struct queue *queue);
+uint64_t queue_free_slots(const struct queue *queue);
 
 /* Both give NULL: the first if there is none, the second if there is no memory. */
 struct lane *queue_find_lane(const struct queue *queue, struct lane_key key);

@@ -7,23 +7,43 @@
 
 /* ---- What clients chose ---- */
 
-static bool overrules(int64_t configured_slots, int64_t overridden_slots)
+static bool overrules(int64_t configured, int64_t overridden)
 {
-	return configured_slots >= 0 && configured_slots != overridden_slots;
+	return configured >= 0 && configured != overridden;
 }
 
-void queue_choose_slots(struct queue *queue, const struct stored_queue *stored)
+static bool has_choice(const struct queue *queue)
 {
-	const bool lapsed = overrules(queue->configured_slots, stored->configured_slots);
+	return queue->limits[LIMIT_SLOTS].chosen >= 0 || queue->limits[LIMIT_INTERVAL].chosen >= 0;
+}
 
-	queue->chosen_slots = lapsed ? -1 : stored->slots;
-	queue->overridden_slots = stored->configured_slots;
-	queue->retired &= queue->chosen_slots < 0;
+static void update_rate(struct queue *queue)
+{
+	queue->rate.interval = MAX(limit_value(&queue->limits[LIMIT_INTERVAL]), 0);
+}
+
+void queue_choose(struct queue *queue, const struct stored_queue *stored, enum queue_limit which)
+{
+	const struct stored_choice *choice = &stored->choices[which];
+	struct limit *limit = &queue->limits[which];
+
+	limit->chosen = overrules(limit->configured, choice->configured) ? -1 : choice->value;
+	limit->overridden = choice->configured;
+	queue->retired &= !has_choice(queue);
+	update_rate(queue);
+}
+
+void queue_drop_limits(struct queue *queue)
+{
+	for (struct limit *limit = queue->limits; limit < queue->limits + QUEUE_LIMIT_COUNT;
+	     limit++)
+		*limit = (struct limit){queue->retired ? -1 : limit->configured, -1, -1};
+	update_rate(queue);
 }
 
 struct merge {
 	struct stored_queue *stored;
-	bool of_slots;
+	enum queue_limit which;
 };
 
 static bool merge_stored(void *data, const struct stored_queue *old)
@@ -32,19 +52,18 @@ static bool merge_stored(void *data, const struct stored_queue *old)
 
 	if (strcmp(old->name, merge->stored->name) != 0)
 		return true;
-	if (merge->of_slots) {
+	if (merge->which != QUEUE_LIMIT_COUNT)
 		merge->stored->paused = old->paused;
-	} else {
-		merge->stored->slots = old->slots;
-		merge->stored->configured_slots = old->configured_slots;
-	}
+	for (enum queue_limit other = 0; other < QUEUE_LIMIT_COUNT; other++)
+		if (other != merge->which)
+			merge->stored->choices[other] = old->choices[other];
 	return false;
 }
 
-bool queue_store_change(struct database *database, struct stored_queue *stored, bool of_slots,
-			struct problem *problem)
+bool queue_store_change(struct database *database, struct stored_queue *stored,
+			enum queue_limit which, struct problem *problem)
 {
-	return database_visit_queues(database, merge_stored, &(struct merge){stored, of_slots},
+	return database_visit_queues(database, merge_stored, &(struct merge){stored, which},
 				     problem) &&
 	       database_set_queue(database, stored, problem);
 }
@@ -64,7 +83,11 @@ static bool recover_queue(void *data, const struct stored_queue *stored)
 	recovery->failed = !queue;
 	if (!queue)
 		return false;
-	queue_choose_slots(queue, stored);
+	for (enum queue_limit which = 0; which < QUEUE_LIMIT_COUNT; which++)
+		queue_choose(queue, stored, which);
+	if (stored->last_start) /* the start itself came after its record, and a sync */
+		rate_note_start(&queue->rate,
+				MAX(clock_wall() - stored->last_start - SHORT_INTERVAL, 0));
 	queue->paused = stored->paused;
 	return true;
 }
@@ -73,17 +96,25 @@ bool queues_recover(struct queues *queues, struct database *database, struct pro
 {
 	struct recovery recovery = {queues, problem, false};
 
-	return database_visit_queues(database, recover_queue, &recovery, problem) &&
-	       !recovery.failed;
+	if (!database_visit_queues(database, recover_queue, &recovery, problem) || recovery.failed)
+		return false;
+	for (size_t i = 0; i < queues->count; i++)
+		if (queues->all[i]->rate.interval && !rate_is_stored(&queues->all[i]->rate))
+			rate_note_start(&queues->all[i]->rate, 0);
+	return true;
 }
 
 bool queues_store_lapses(const struct queues *queues, struct database *database,
 			 struct problem *problem)
 {
-	for (size_t i = 0; i < queues->count; i++)
-		if (!database_configure_queue(database, queues->all[i]->name,
-					      queues->all[i]->configured_slots, problem))
+	for (size_t i = 0; i < queues->count; i++) {
+		const struct limit *limits = queues->all[i]->limits;
+		const int64_t configured[] = {limits[LIMIT_SLOTS].configured,
+					      limits[LIMIT_INTERVAL].configured};
+
+		if (!database_configure_queue(database, queues->all[i]->name, configured, problem))
 			return false;
+	}
 	return true;
 }
 
@@ -139,7 +170,7 @@ struct plan {
 	size_t count;
 	struct planned_queue {
 		struct queue *queue;
-		int64_t slots;
+		int64_t limits[QUEUE_LIMIT_COUNT];
 		char **launcher;
 	} queues[];
 };
@@ -169,10 +200,12 @@ static bool plan_add(struct plan *plan, struct queues *queues,
 		return false;
 	if (!planned) {
 		planned = &plan->queues[plan->count++];
-		*planned = (struct planned_queue){.queue = queue, .slots = -1};
+		*planned = (struct planned_queue){.queue = queue, .limits = {-1, -1}};
 	}
 	if (settings->slots >= 0)
-		planned->slots = settings->slots;
+		planned->limits[LIMIT_SLOTS] = settings->slots;
+	if (settings->interval >= 0)
+		planned->limits[LIMIT_INTERVAL] = settings->interval;
 	if (!settings->launcher)
 		return true;
 	free(planned->launcher);
@@ -191,13 +224,16 @@ static void apply(struct queue *queue, struct planned_queue *planned, bool jobs_
 {
 	queue->in_configuration = planned != NULL;
 	if (!planned) {
-		if (queue->configured && queue->chosen_slots < 0 && !jobs_are_arriving)
+		if (queue->configured && !has_choice(queue) && !jobs_are_arriving)
 			queue->retired = !queue_is_in_use(queue);
 		return;
 	}
-	if (overrules(planned->slots, queue->overridden_slots))
-		queue->chosen_slots = -1;
-	queue->configured_slots = planned->slots;
+	for (size_t i = 0; i < QUEUE_LIMIT_COUNT; i++) {
+		if (overrules(planned->limits[i], queue->limits[i].overridden))
+			queue->limits[i].chosen = -1;
+		queue->limits[i].configured = planned->limits[i];
+	}
+	update_rate(queue);
 	queue->configured = true;
 	queue->retired = false;
 	free(queue->launcher);
@@ -211,7 +247,7 @@ static bool store_lapses(struct store_task *task, struct database *database,
 
 	for (size_t i = 0; i < plan->count; i++)
 		if (!database_configure_queue(database, plan->queues[i].queue->name,
-					      plan->queues[i].slots, problem))
+					      plan->queues[i].limits, problem))
 			return false;
 	return true;
 }
@@ -225,8 +261,8 @@ static bool plan_fill(struct plan *plan, struct queues *queues, const struct job
 		      struct problem *problem)
 {
 	const struct queue_settings built_in[BUILT_IN_QUEUES] = {
-		{.name = COMMAND_QUEUE, .slots = settings->slots},
-		{.name = CALL_QUEUE},
+		{.name = COMMAND_QUEUE, .slots = settings->slots, .interval = -1},
+		{.name = CALL_QUEUE, .interval = -1},
 	};
 
 	for (size_t i = 0; i < BUILT_IN_QUEUES; i++)

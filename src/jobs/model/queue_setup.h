@@ -1,6 +1,6 @@
 /*
  * Where the queues' settings come from. The configuration makes queues. A client may make more,
- * pause one, or choose its slots; that choice holds until the configuration gives a new number.
+ * pause one, or choose its slots or rate; that holds until the configuration gives a new value.
  */
 #ifndef JOBS_MODEL_QUEUE_SETUP_H
 #define JOBS_MODEL_QUEUE_SETUP_H
@@ -18,12 +18,15 @@ bool queues_recover(struct queues *queues, struct database *database, struct pro
 bool queues_store_lapses(const struct queues *queues, struct database *database,
 			 struct problem *problem);
 
-/* Applies a client's choice of slots, as it was stored. It may have lapsed meanwhile. */
-void queue_choose_slots(struct queue *queue, const struct stored_queue *stored);
+/* Applies a client's choice of a limit, as it was stored. It may have lapsed meanwhile. */
+void queue_choose(struct queue *queue, const struct stored_queue *stored, enum queue_limit which);
 
-/* Writes the slots or else the pause, and fills in the other from the store. */
-bool queue_store_change(struct database *database, struct stored_queue *stored, bool of_slots,
-			struct problem *problem);
+/* Drops what clients chose, and of a retired queue what was configured too. */
+void queue_drop_limits(struct queue *queue);
+
+/* Writes one limit, or for QUEUE_LIMIT_COUNT the pause, and fills in the rest from the store. */
+bool queue_store_change(struct database *database, struct stored_queue *stored,
+			enum queue_limit which, struct problem *problem);
 
 /* Whether it has accepted jobs that are unfinished, or an edit is bringing some. */
 bool queue_is_in_use(const struct queue *queue);

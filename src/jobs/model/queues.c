@@ -53,6 +53,7 @@ static bool add_lane(struct queues *queues, struct queue *queue, struct lane_key
 		queues->lanes = lanes;
 	if (!lanes || !(lanes[number] = queue_add_lane(queue, key, (uint16_t)number)))
 		return problem_no_memory(problem);
+	lanes[number]->rivals = &queues->rivals;
 	queues->lane_count++;
 	return true;
 }

@@ -12,6 +12,7 @@ struct queues {
 	size_t count;
 	struct lane **lanes;
 	size_t lane_count;
+	struct lane_list rivals; /* the occupied lanes whose jobs have demands */
 };
 
 /* Also a retired one. NULL if there is none. */

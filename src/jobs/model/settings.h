@@ -4,18 +4,30 @@
 
 #include <stddef.h>
 
+#include "proto/limits.h"
 #include "proto/names.h"
 #include "store/database.h"
 
 struct queue_settings {
 	char *name;
-	int64_t slots;	 /* zero for no limit; negative if not given */
-	char **launcher; /* ended by NULL, or NULL */
+	int64_t slots;	  /* zero for no limit; negative if not given */
+	int64_t interval; /* likewise */
+	char **launcher;  /* ended by NULL, or NULL */
+};
+
+/* What each process of a worker holds. Unused bytes are zero. */
+struct worker_needs {
+	size_t count;
+	struct worker_need {
+		char resource[MAX_NAME_SIZE + 1];
+		uint64_t amount;
+	} list[MAX_NEEDS];
 };
 
 struct worker_limits {
 	uint32_t processes;
 	bool idempotent;
+	struct worker_needs needs;
 	uint64_t max_jobs; /* zero for no limit, as is the next */
 	uint64_t max_memory;
 	int64_t start_timeout;
@@ -33,10 +45,21 @@ struct worker_settings {
 	struct worker_limits limits;
 };
 
+/* It has either items or an amount. */
+struct resource_settings {
+	char *name;
+	char **items; /* ended by NULL, or NULL */
+	uint64_t amount;
+	char *variable; /* or NULL */
+};
+
 struct job_settings {
 	uint32_t slots; /* of the queue for commands */
 	struct queue_settings *queues;
 	size_t queue_count;
+	uint64_t memory;
+	struct resource_settings *resources;
+	size_t resource_count;
 	struct worker_settings *workers;
 	size_t worker_count;
 
@@ -50,7 +73,8 @@ struct job_settings {
 	struct retention retention;
 };
 
-/* Whether a queue, or a worker, may have this name. */
+/* Whether a resource, a queue or a worker may have this name. */
+bool resource_name_check(const void *name, size_t size, struct problem *problem);
 bool queue_name_check(const void *name, size_t size, struct problem *problem);
 bool worker_name_check(const void *name, size_t size, struct problem *problem);
 

@@ -12,6 +12,7 @@
 #include "jobs/requests/checks.h"
 #include "jobs/requests/join.h"
 #include "jobs/requests/requests.h"
+#include "jobs/requests/resources.h"
 #include "jobs/requests/submitter.h"
 #include "jobs/requests/validate.h"
 #include "jobs/run/executor.h"
@@ -49,6 +50,7 @@ static bool check(const struct model *model, struct application *application,
 	return check_phase(model, application->options->allow_after_stop, refusal) &&
 	       validate_job(application->verb, application->request, refusal) &&
 	       check_names(model, application, refusal) &&
+	       check_demand(model, application->queue, application->request, refusal) &&
 	       check_needed(model, application->options, refusal);
 }
 

@@ -4,6 +4,7 @@
 #include "jobs/model/history.h"
 #include "jobs/model/table.h"
 #include "jobs/requests/checks.h"
+#include "jobs/requests/resources.h"
 #include "proto/bytes.h"
 
 enum {
@@ -73,6 +74,8 @@ static bool read_request(struct amendment *amendment, const Vix__Edit *request,
 		return false;
 	if (amendment->queue)
 		amendment->queue->edit_count++;
+	if (!check_demand(model, amendment->queue, job, refusal))
+		return false;
 	amendment->sets_payload =
 		job->payload.len > 0 || job->handler.len > 0 || merge_unsets(edit, "payload");
 	amendment->sets_dependencies = merge_touches(edit, "after");

@@ -70,6 +70,9 @@ static Vix__Attempt *running_attempt(const struct run *run, struct arena *arena)
 							 : NULL);
 		if (run->stage == RUN_STARTED && run->executor->process_id)
 			attempt->process_id = run->executor->process_id(run);
+		if (run->stage == RUN_STARTED && run->executor->describe_usage)
+			run->executor->describe_usage(run, attempt);
+		grant_describe(run->receipt.grant, attempt);
 		attempt->note = bytes_of_text(remark ? status_say(arena, "%s", remark) : NULL);
 	}
 	return attempt;

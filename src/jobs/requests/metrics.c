@@ -6,6 +6,7 @@
 #include "jobs/requests/handlers.h"
 #include "jobs/requests/queues.h"
 #include "jobs/requests/requests.h"
+#include "jobs/requests/resources.h"
 #include "proto/bytes.h"
 
 static Vix__Histogram describe(struct histogram *histogram)
@@ -53,6 +54,7 @@ void jobs_metrics(struct ticket *ticket)
 
 	message.queues = queues_describe(ticket->service, &arena, &message.n_queues);
 	message.workers = workers_describe(ticket->service, &arena, &message.n_workers);
+	message.resources = resources_describe(model, &arena, &message.n_resources);
 	if (arena.exhausted) {
 		ticket_refuse_memory(ticket);
 		return;

@@ -1,12 +1,15 @@
-/* The requests that show queues, pause, resume or remove them, or choose their slots. */
+/* The requests that show queues, pause, resume or remove them, or choose their limits. */
 #include "jobs/requests/queues.h"
 
 #include "base/cleanup.h"
+#include "base/units.h"
 #include "jobs/lifecycle/ending.h"
 #include "jobs/model/queue_setup.h"
+#include "jobs/model/resource.h"
 #include "jobs/model/table.h"
 #include "jobs/requests/checks.h"
 #include "jobs/requests/requests.h"
+#include "jobs/requests/resources.h"
 #include "jobs/run/run.h"
 #include "proto/bytes.h"
 
@@ -25,6 +28,8 @@ static Vix__Queue *describe(const struct queue *queue, struct arena *arena)
 			bytes_of_text(queue->launcher[message->n_launcher]);
 	message->name = bytes_of_text(queue->name);
 	message->slots = queue_slots(queue);
+	message->slots_taken = queue->stock.taken;
+	message->start_interval = queue->rate.interval;
 	message->paused = queue->paused;
 	message->waiting = queue->in_state[STATE(WAITING)];
 	message->queued = queue->in_state[STATE(QUEUED)];
@@ -75,7 +80,8 @@ void jobs_list_queues(struct ticket *ticket)
 	SCRATCH(arena);
 
 	detail.queues = queues_describe(ticket->service, &arena, &detail.n_queues);
-	if (detail.queues)
+	detail.resources = resources_describe(ticket->service->model, &arena, &detail.n_resources);
+	if (detail.queues && detail.resources)
 		ticket_answer(ticket, &detail);
 	else
 		ticket_refuse_memory(ticket);
@@ -85,7 +91,7 @@ void jobs_list_queues(struct ticket *ticket)
 struct change {
 	struct store_task task;
 	struct ticket *ticket;
-	bool of_slots;
+	enum queue_limit which; /* QUEUE_LIMIT_COUNT for the pause */
 	size_t count;
 	struct changed_queue {
 		struct queue *queue;
@@ -99,7 +105,7 @@ static bool write_change(struct store_task *task, struct database *database,
 	struct change *change = CONTAINER_OF(task, struct change, task);
 
 	for (size_t i = 0; i < change->count; i++)
-		if (!queue_store_change(database, &change->queues[i].stored, change->of_slots,
+		if (!queue_store_change(database, &change->queues[i].stored, change->which,
 					problem))
 			return false;
 	return true;
@@ -109,8 +115,9 @@ static void change_written(struct store_task *task, const struct store_failure *
 {
 	CLEANUP(free_scoped) struct change *change = CONTAINER_OF(task, struct change, task);
 	struct service *service = change->ticket->service;
+	const bool of_limit = change->which != QUEUE_LIMIT_COUNT;
 
-	if (change->of_slots)
+	if (of_limit)
 		change->queues[0].queue->arriving = false;
 	if (failure) {
 		ticket_refuse_storage(change->ticket, failure);
@@ -119,13 +126,14 @@ static void change_written(struct store_task *task, const struct store_failure *
 	for (size_t i = 0; i < change->count; i++) {
 		struct queue *queue = change->queues[i].queue;
 
-		if (change->of_slots)
-			queue_choose_slots(queue, &change->queues[i].stored);
+		if (of_limit)
+			queue_choose(queue, &change->queues[i].stored, change->which);
 		queue->paused = change->queues[i].stored.paused;
-		queue->retired &= !change->of_slots;
+		queue->retired &= !of_limit;
 		if (queue->paused)
 			runs_take_back(service->runs, queue);
 	}
+	service->model->resources->changed |= change->which == LIMIT_SLOTS;
 	endings_flush(service->lifecycle);
 	model_wake(service->model);
 	jobs_list_queues(change->ticket);
@@ -141,6 +149,49 @@ static bool has_room_for(const struct queues *queues, ProtobufCBinaryData name)
 	return (queue && (!queue->retired || queue->arriving)) || count < MAX_QUEUES;
 }
 
+static enum queue_limit limit_of(const Vix__ChangeQueue *request)
+{
+	if (request->change_case == VIX__CHANGE_QUEUE__CHANGE_SLOTS)
+		return LIMIT_SLOTS;
+	return request->change_case == VIX__CHANGE_QUEUE__CHANGE_START_INTERVAL ? LIMIT_INTERVAL
+										: QUEUE_LIMIT_COUNT;
+}
+
+static bool check_limit(const Vix__ChangeQueue *request, struct refusal *refusal)
+{
+	switch (limit_of(request)) {
+	case LIMIT_SLOTS:
+		return request->slots <= MAX_SLOTS ||
+		       refusal_set(refusal, ERROR_CODE(LIMIT),
+				   "a queue has at most %d slots; give 0 for no limit", MAX_SLOTS);
+	case LIMIT_INTERVAL:
+		return request->start_interval == 0 ||
+		       (request->start_interval >= SHORTEST_RATE_INTERVAL &&
+			request->start_interval <= LONGEST_DURATION) ||
+		       refusal_set(refusal, ERROR_CODE(LIMIT),
+				   "starts can be from %s to 100 years apart; give 0 for no limit",
+				   duration_format(SHORTEST_RATE_INTERVAL).text);
+	default:
+		return refusal_invalid(refusal, "nothing is to change; give 'slots' or 'paused'");
+	}
+}
+
+static struct stored_queue as_changed(const struct queue *queue, const Vix__ChangeQueue *request)
+{
+	const enum queue_limit which = limit_of(request);
+	struct stored_queue stored = {queue->name, .paused = queue->paused};
+
+	for (size_t i = 0; i < QUEUE_LIMIT_COUNT; i++)
+		stored.choices[i] = (struct stored_choice){queue->limits[i].chosen,
+							   queue->limits[i].configured};
+	if (which == QUEUE_LIMIT_COUNT)
+		stored.paused = request->paused;
+	else
+		stored.choices[which].value =
+			which == LIMIT_SLOTS ? request->slots : request->start_interval;
+	return stored;
+}
+
 static bool check_change(struct model *model, const Vix__ChangeQueue *request, struct queue **named,
 			 struct refusal *refusal)
 {
@@ -149,11 +200,8 @@ static bool check_change(struct model *model, const Vix__ChangeQueue *request, s
 	if (request->change_case == VIX__CHANGE_QUEUE__CHANGE_PAUSED)
 		return request->name.len == 0 ||
 		       (*named = check_queue(model, request->name, refusal));
-	if (request->change_case != VIX__CHANGE_QUEUE__CHANGE_SLOTS)
-		return refusal_invalid(refusal, "nothing is to change; give 'slots' or 'paused'");
-	if (request->slots > MAX_SLOTS)
-		return refusal_set(refusal, ERROR_CODE(LIMIT),
-				   "a queue has at most %d slots; give 0 for no limit", MAX_SLOTS);
+	if (!check_limit(request, refusal))
+		return false;
 	if (!queue_name_check(request->name.data, request->name.len, &problem))
 		return refusal_invalid(refusal, "%s", problem.text);
 	if (!has_room_for(model->queues, request->name))
@@ -168,7 +216,6 @@ static void change_queues(struct ticket *ticket, const Vix__ChangeQueue *request
 {
 	struct model *model = ticket->service->model;
 	const struct queues *queues = model->queues;
-	const bool of_slots = request->change_case == VIX__CHANGE_QUEUE__CHANGE_SLOTS;
 	struct queue *named = NULL;
 	struct refusal refusal;
 
@@ -186,20 +233,16 @@ static void change_queues(struct ticket *ticket, const Vix__ChangeQueue *request
 	*change = (struct change){
 		.task = {.mode = STORE_WRITE, .run = write_change, .done = change_written},
 		.ticket = ticket,
-		.of_slots = of_slots,
+		.which = limit_of(request),
 	};
 	for (size_t i = 0; i < queues->count; i++) {
 		struct queue *queue = queues->all[i];
 
 		if (named ? queue == named : !queue->retired)
-			change->queues[change->count++] = (struct changed_queue){
-				queue,
-				{queue->name, of_slots ? request->slots : queue->chosen_slots,
-				 queue->configured_slots,
-				 of_slots ? queue->paused : request->paused},
-			};
+			change->queues[change->count++] =
+				(struct changed_queue){queue, as_changed(queue, request)};
 	}
-	if (of_slots && named)
+	if (change->which != QUEUE_LIMIT_COUNT && named)
 		named->arriving = true;
 	store_submit(model->store, &change->task);
 }
@@ -229,9 +272,8 @@ static void removal_written(struct store_task *task, const struct store_failure 
 		ticket_refuse_storage(removal->ticket, failure);
 		return;
 	}
-	queue->chosen_slots = queue->overridden_slots = -1;
+	queue_drop_limits(queue);
 	if (queue->retired) { /* unless a reload or a retry has brought it back */
-		queue->configured_slots = -1;
 		queue->configured = queue->paused = false;
 		free(TAKE(queue->launcher));
 	}

@@ -113,6 +113,8 @@ static bool check_options(const Vix__Options *options, struct refusal *refusal)
 	return check_times(options, refusal) &&
 	       check_size("the label's size", options->label.len, MAX_LABEL_SIZE, refusal) &&
 	       check_size("the key's size", options->key.len, MAX_LABEL_SIZE, refusal) &&
+	       check_size("the number of needs", options->n_needs, MAX_NEEDS, refusal) &&
+	       check_size("the number of slots", options->slots, MAX_SLOTS, refusal) &&
 	       check_size("the number of retries", options->retries, MAX_RETRIES, refusal) &&
 	       check_size("the number of dependencies", options->n_after, MAX_DEPENDENCIES,
 			  refusal);
@@ -144,6 +146,10 @@ bool validate_job(Vix__Verb verb, const Vix__Job *job, struct refusal *refusal)
 {
 	if ((job->command != NULL) == (job->handler.len > 0))
 		return refusal_invalid(refusal, "a job is either a command or a call; give one");
+	if (!job->command && job->options && job->options->memory)
+		return refusal_invalid(
+			refusal,
+			"a call has no process of its own for --memory to limit; leave that out");
 	return check_size("the payload's size", job->payload.len, MAX_PAYLOAD_SIZE, refusal) &&
 	       (!job->command || check_command(job->command, refusal)) &&
 	       (!job->options || check_options(job->options, refusal)) &&

@@ -1,14 +1,17 @@
 #include "jobs/run/crew.h"
 
+#include <errno.h>
 #include <sys/random.h>
 
 #include "base/cleanup.h"
 #include "jobs/model/phase.h"
 #include "jobs/run/run.h"
+#include "jobs/run/withholding.h"
 #include "keeper/daemon/hosts.h"
 #include "log/log.h"
 
 #define FIRST_BACKOFF (100 * MILLISECOND)
+#define RESERVATION_INTERVAL (100 * MILLISECOND)
 #define LONGEST_BACKOFF (10 * SECOND)
 #define RECENT SECOND			/* a failure that speaks for the next start too */
 #define SHORT_LIFE (10 * SECOND)	/* for a member that did no job */
@@ -120,6 +123,13 @@ static void become_idle(struct member *member)
 	model_wake(model_of(member->crew));
 }
 
+const struct grant *crew_next_grant(const struct crew *crew)
+{
+	const struct member *member = TAILQ_LAST(&crew->members[MEMBER_IDLE], member_list);
+
+	return member ? member->grant : NULL;
+}
+
 struct member *crew_take(struct crew *crew, struct receipt *receipt)
 {
 	struct member *member = TAILQ_LAST(&crew->members[MEMBER_IDLE], member_list);
@@ -160,8 +170,15 @@ void crew_note_release(struct crew *crew)
 
 /* ---- Renewal ---- */
 
+static void drop_reservation(struct crew *crew)
+{
+	vix_timer_cancel(&crew->reservation_timer);
+	withholding_end(model_of(crew), TAKE(crew->reserved));
+}
+
 static void follow(struct crew *crew, struct recipe *recipe)
 {
+	drop_reservation(crew);
 	free(crew->recipe);
 	crew->recipe = recipe;
 	crew->handler->idempotent = recipe->limits.idempotent;
@@ -232,6 +249,7 @@ void crew_disband(struct crew *crew)
 {
 	FOR_EACH_MEMBER(member, crew, MEMBER_STARTING, MEMBER_FULL)
 	dismiss(member);
+	drop_reservation(crew);
 	crew->handler->retired = true;
 	snprintf(crew->trouble, sizeof(crew->trouble), "it was removed from the configuration");
 	end_renewal(crew);
@@ -320,6 +338,7 @@ static void on_gone(void *owner, const char *cause)
 	CLEANUP(free_scoped) struct member *member = owner;
 
 	delist(member);
+	withholding_end(model_of(member->crew), member->grant);
 	if (member->receipt)
 		member->receipt->member = NULL;
 	if (!member->dismissed)
@@ -336,6 +355,8 @@ static struct keeper *hire(struct member *member, struct problem *problem)
 	SCRATCH(arena);
 
 	if (!(order.command = recipe_command(crew->recipe, &arena)) ||
+	    !grant_set_variables(crew->reserved, model_of(crew)->resources, NULL, order.command,
+				 &arena) ||
 	    getrandom(&member->id, sizeof(member->id), 0) < 0) {
 		problem_system(problem, "cannot make its order");
 		return NULL;
@@ -350,8 +371,60 @@ static struct keeper *hire(struct member *member, struct problem *problem)
 	return keeper_hire(crew->runs->keepers, &order, &events, member, problem);
 }
 
-static bool start_member(struct crew *crew)
+static bool start_member(struct crew *crew, const struct credit *credit);
+
+static void use_reservation(struct vix_timer *timer)
 {
+	struct crew *crew = CONTAINER_OF(timer, struct crew, reservation_timer);
+
+	if (model_of(crew)->phase->exiting && !phase_is_draining(model_of(crew)->phase))
+		drop_reservation(crew);
+	else
+		start_member(crew, NULL);
+}
+
+/* A renewal that finds no room for a new member has to end an old one first. */
+static void make_room(struct crew *crew, const struct problem *lack)
+{
+	FOR_EACH_MEMBER(member, crew, MEMBER_IDLE, MEMBER_LEAVING)
+	if (member->spent && member->grant)
+		return;
+	FOR_EACH_MEMBER(member, crew, MEMBER_IDLE, MEMBER_FULL)
+	{
+		if (member->stale && member->grant && lack->number != ENOMEM) {
+			dismiss(member);
+			return;
+		}
+	}
+	if (crew->renewing || count_processes(crew) == 0)
+		note_failure(crew, lack->text);
+}
+
+/* Whether the next member has its resources. */
+static bool reserve(struct crew *crew, const struct credit *credit)
+{
+	const struct worker_needs *needs = &crew->recipe->limits.needs;
+	struct problem problem;
+
+	if (needs->count == 0)
+		return true;
+	if (!crew->reserved &&
+	    !(crew->reserved = withholding_begin(model_of(crew), needs, &problem))) {
+		make_room(crew, &problem);
+		return false;
+	}
+	if (!crew->runs->strays && withholding_is_clear(crew->reserved, credit))
+		return true;
+	vix_timer_start(model_of(crew)->context, &crew->reservation_timer, RESERVATION_INTERVAL,
+			use_reservation, NULL);
+	return false;
+}
+
+static bool start_member(struct crew *crew, const struct credit *credit)
+{
+	if (!reserve(crew, credit))
+		return false;
+
 	struct member *member = calloc(1, sizeof(*member));
 	struct problem problem;
 
@@ -361,15 +434,19 @@ static bool start_member(struct crew *crew)
 		problem_no_memory(&problem);
 	if (!member || !(member->keeper = hire(member, &problem))) {
 		free(member);
+		drop_reservation(crew);
 		note_failure(crew, problem.text);
 		return false;
 	}
+	vix_timer_cancel(&crew->reservation_timer);
+	member->grant = TAKE(crew->reserved);
 	enlist(member, MEMBER_STARTING);
 	return true;
 }
 
 /* One at a time, unless the last start went well. */
-static void start_members(struct crew *crew, size_t most_starting, size_t most_processes)
+static void start_members(struct crew *crew, size_t most_starting, size_t most_processes,
+			  const struct credit *credit)
 {
 	const struct phase *phase = model_of(crew)->phase;
 
@@ -378,7 +455,7 @@ static void start_members(struct crew *crew, size_t most_starting, size_t most_p
 	if (crew->trouble[0] || crew->renewing)
 		most_starting = 1;
 	while (crew->counts[MEMBER_STARTING] < most_starting &&
-	       count_processes(crew) < most_processes && start_member(crew))
+	       count_processes(crew) < most_processes && start_member(crew, credit))
 		continue;
 }
 
@@ -387,9 +464,9 @@ static void tend(struct vix_deferred *deferred)
 	struct crew *crew = CONTAINER_OF(deferred, struct crew, tending);
 
 	if (crew->renewing)
-		start_members(crew, 1, SIZE_MAX);
+		start_members(crew, 1, SIZE_MAX, NULL);
 	else if (crew->recipe->limits.idle_timeout == FOREVER && !crew->backing_off)
-		start_members(crew, SIZE_MAX, crew->recipe->limits.processes);
+		start_members(crew, SIZE_MAX, crew->recipe->limits.processes, NULL);
 }
 
 /* ---- Admission ---- */
@@ -412,12 +489,13 @@ enum obstacle crew_check(const struct crew *crew, bool durable, bool awaited)
 
 /* A `submit` job has somebody waiting, so it sits out a backoff only while the failure is recent.
  */
-void crew_ask(struct crew *crew, size_t job_count, bool durable, bool awaited)
+void crew_ask(struct crew *crew, size_t job_count, bool durable, const struct credit *credit)
 {
 	if (!crew->backing_off ||
 	    (!durable && crew->trouble[0] && clock_monotonic() - crew->failed_at >= RECENT))
 		start_members(crew, job_count,
-			      crew->recipe->limits.processes + (awaited ? crew->places_lent : 0));
+			      crew->recipe->limits.processes + (credit ? crew->places_lent : 0),
+			      credit);
 }
 
 struct crew *crew_new(struct runs *runs, struct handler *handler)
@@ -436,7 +514,12 @@ struct crew *crew_new(struct runs *runs, struct handler *handler)
 void crew_free(struct crew *crew)
 {
 	FOR_EACH_MEMBER(member, crew, MEMBER_STARTING, MEMBER_LEAVING)
-	free(member);
+	{
+		free(member->grant);
+		free(member);
+	}
+	free(crew->reserved);
+	vix_timer_cancel(&crew->reservation_timer);
 	vix_deferred_cancel(&crew->tending);
 	vix_timer_cancel(&crew->backoff);
 	vix_timer_cancel(&crew->idle_timer);

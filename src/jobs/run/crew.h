@@ -14,6 +14,7 @@
 #include "jobs/run/recipe.h"
 #include "keeper/tail.h"
 
+struct credit;
 struct receipt;
 
 /*
@@ -34,6 +35,7 @@ struct member {
 	struct crew *crew;
 	struct keeper *keeper;
 	struct receipt *receipt; /* while it is taken */
+	struct grant *grant;	 /* withheld for it, or NULL */
 	enum member_state state;
 	uint64_t id; /* by which its clients are known */
 	pid_t pid;
@@ -57,6 +59,9 @@ struct crew {
 	size_t counts[MEMBER_STATE_COUNT];
 	size_t places_taken; /* run/receipt.c keeps these two */
 	size_t places_lent;  /* of those, by jobs that wait for others */
+
+	struct grant *reserved; /* withheld for the next member, while jobs still have it */
+	struct vix_timer reservation_timer;
 
 	struct vix_deferred tending;
 	struct vix_timer backoff;
@@ -105,7 +110,10 @@ void crew_disband(struct crew *crew);
 enum obstacle crew_check(const struct crew *crew, bool durable, bool awaited);
 
 /* Starts members for so many jobs that crew_check has held up. */
-void crew_ask(struct crew *crew, size_t job_count, bool durable, bool awaited);
+void crew_ask(struct crew *crew, size_t job_count, bool durable, const struct credit *credit);
+
+/* What the member holds that crew_take would give, or NULL. */
+const struct grant *crew_next_grant(const struct crew *crew);
 
 /* The member that was idle last, or NULL. It clears `receipt->member` if it goes. */
 struct member *crew_take(struct crew *crew, struct receipt *receipt);

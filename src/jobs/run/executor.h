@@ -58,6 +58,9 @@ struct executor {
 	/* May be NULL. The process that has its output files open, or zero. */
 	pid_t (*writer)(const struct run *run);
 
+	/* May be NULL. Fills in what a started attempt has used so far. */
+	void (*describe_usage)(const struct run *run, Vix__Attempt *attempt);
+
 	/* May be NULL. What there is to say about an attempt while it runs, or NULL. Only lent. */
 	const char *(*remark)(const struct run *run);
 };

@@ -20,6 +20,7 @@ struct mark {
 };
 
 enum {
+	HIGHEST_PID = 4 << 20, /* so no more commands can run at once */
 	CHUNK_SIZE = 64 << 10, /* a multiple of every page size */
 	CHUNK_LENGTH = CHUNK_SIZE / sizeof(struct mark),
 	FIRST_MARK = howmany(sizeof(struct boot_id), sizeof(struct mark)), /* after the boot's id */
@@ -110,16 +111,27 @@ struct marks *marks_open(const char *state_directory)
 	return marks;
 }
 
-enum mark_state marks_recall(const struct marks *marks, uint64_t id, uint32_t attempt)
+static uint32_t old_state(const struct marks *marks, uint64_t id, uint32_t attempt)
 {
 	if (!marks->old)
 		return MARK_IN_DOUBT;
 
-	const struct mark wanted = {.id = id, .attempt = attempt};
-	const struct mark *mark =
-		bsearch(&wanted, marks->old, marks->old_count, sizeof(*mark), compare_marks);
+	const struct mark *mark = bsearch(&(struct mark){.id = id, .attempt = attempt}, marks->old,
+					  marks->old_count, sizeof(*mark), compare_marks);
 
-	return mark ? MIN(mark->state, (uint32_t)MARK_IN_DOUBT) : MARK_NOT_BEGUN;
+	return mark ? mark->state : MARK_NOT_BEGUN;
+}
+
+enum mark_state marks_recall(const struct marks *marks, uint64_t id, uint32_t attempt)
+{
+	return MIN(old_state(marks, id, attempt), (uint32_t)MARK_IN_DOUBT);
+}
+
+uint32_t marks_recall_slot(const struct marks *marks, uint64_t id, uint32_t attempt)
+{
+	const uint32_t state = old_state(marks, id, attempt);
+
+	return state > MARK_IN_DOUBT && state <= HIGHEST_PID ? state - MARK_IN_DOUBT : 0;
 }
 
 void marks_publish(struct marks *marks)
@@ -154,7 +166,7 @@ static uint32_t take_number(struct marks *marks)
 	return marks->first_unused++;
 }
 
-uint32_t mark_take(struct marks *marks, uint64_t id, uint32_t attempt, enum mark_state state)
+uint32_t mark_take(struct marks *marks, uint64_t id, uint32_t attempt, uint32_t state)
 {
 	const uint32_t number = marks->incomplete ? 0 : take_number(marks);
 

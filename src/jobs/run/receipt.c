@@ -1,40 +1,149 @@
 #include "jobs/run/receipt.h"
 
+#include <string.h>
+
 #include "base/cleanup.h"
+#include "jobs/model/demand.h"
 #include "jobs/model/queues.h"
 #include "jobs/run/crew.h"
 #include "jobs/run/run.h"
 
-/* Adds the run's slot and place to the counts, or takes them out while the run changes. */
-static void count_slot(const struct run *run, int sign)
-{
-	struct queue *queue = job_queue(run->runs->model, run->job);
-	const bool lends = !TAILQ_EMPTY(&run->receipt.loans);
+/* So much of a borrower's hold is the lender's. It lasts until either gives its receipt back. */
+struct debt {
+	LIST_ENTRY(debt) of_lender;
+	LIST_ENTRY(debt) of_borrower;
+	const struct receipt *lender;
+	struct hold *from, *to;
+	uint64_t amount;
+};
 
-	if (!lends)
-		queue->slots_busy += (uint64_t)sign;
-	if (!lends || !run->receipt.borrower)
-		queue->slots_taken += (uint64_t)sign;
-	if (run->receipt.crew) {
-		run->receipt.crew->places_taken += (size_t)sign;
-		run->receipt.crew->places_lent += lends ? (size_t)sign : 0;
+struct hold *receipt_hold(struct receipt *receipt, size_t index)
+{
+	if (index == 0)
+		return &receipt->slots;
+	return receipt->grant && index <= receipt->grant->count
+		       ? &receipt->grant->parts[index - 1].hold
+		       : NULL;
+}
+
+struct hold *receipt_find_hold(struct receipt *receipt, const struct stock *stock)
+{
+	struct hold *hold;
+
+	for (size_t i = 0; (hold = receipt_hold(receipt, i)) && hold->stock != stock; i++)
+		continue;
+	return hold;
+}
+
+/* Adds a hold to its stock's counts, or takes it out while it changes. */
+static void count_hold(const struct receipt *receipt, const struct hold *hold, int sign)
+{
+	const bool lends = !TAILQ_EMPTY(&receipt->loans);
+
+	hold->stock->busy += (uint64_t)sign * (lends ? 0 : hold->amount);
+	hold->stock->taken += (uint64_t)sign * (hold->amount - (lends ? hold->lent : 0));
+}
+
+static void count_holds(struct receipt *receipt, int sign)
+{
+	count_hold(receipt, &receipt->slots, sign);
+	for (size_t i = 0; receipt->grant && i < receipt->grant->count; i++)
+		count_hold(receipt, &receipt->grant->parts[i].hold, sign);
+	if (receipt->crew) {
+		receipt->crew->places_taken += (size_t)sign;
+		receipt->crew->places_lent += TAILQ_EMPTY(&receipt->loans) ? 0 : (size_t)sign;
 	}
 }
 
-static void set_borrower(struct run *lender, struct run *borrower)
+/* ---- Lending ---- */
+
+static uint64_t unlent(struct run *lender, const struct stock *stock)
 {
-	count_slot(lender, -1);
-	if (lender->receipt.borrower)
-		lender->receipt.borrower->receipt.lender = NULL;
-	lender->receipt.borrower = borrower;
-	if (borrower)
-		borrower->receipt.lender = lender;
-	count_slot(lender, 1);
+	const struct hold *hold = receipt_find_hold(&lender->receipt, stock);
+
+	return hold ? hold->amount - hold->lent : 0;
 }
 
-void receipt_borrow(struct run *run, struct run *lender)
+uint64_t credit_in(const struct credit *credit, const struct stock *stock)
 {
-	set_borrower(lender, run);
+	uint64_t sum = credit && credit->of_all ? stock->taken - stock->busy : 0;
+
+	for (size_t i = 0; credit && i < credit->count; i++)
+		sum += unlent(credit->lenders[i], stock);
+	return sum;
+}
+
+static void count_debt(const struct debt *debt, int sign)
+{
+	count_hold(debt->lender, debt->from, -1);
+	debt->from->lent += (uint64_t)sign * debt->amount;
+	debt->to->borrowed += (uint64_t)sign * debt->amount;
+	count_hold(debt->lender, debt->from, 1);
+}
+
+static uint64_t borrowable(const struct hold *hold, struct run *lender)
+{
+	return MIN(hold->amount - hold->borrowed, unlent(lender, hold->stock));
+}
+
+bool receipt_can_borrow(struct run *run, struct run *lender)
+{
+	const struct hold *hold;
+
+	for (size_t i = 0; (hold = receipt_hold(&run->receipt, i)); i++)
+		if (borrowable(hold, lender) > 0)
+			return true;
+	return false;
+}
+
+static bool borrow(struct run *run, struct hold *hold, struct run *lender)
+{
+	struct debt *debt = malloc(sizeof(*debt));
+
+	if (!debt)
+		return false;
+	*debt = (struct debt){
+		.lender = &lender->receipt,
+		.from = receipt_find_hold(&lender->receipt, hold->stock),
+		.to = hold,
+		.amount = borrowable(hold, lender),
+	};
+	LIST_INSERT_HEAD(&lender->receipt.owed, debt, of_lender);
+	LIST_INSERT_HEAD(&run->receipt.owing, debt, of_borrower);
+	count_debt(debt, 1);
+	return true;
+}
+
+bool receipt_borrow(struct run *run, struct run *lender)
+{
+	struct hold *hold;
+
+	for (size_t i = 0; (hold = receipt_hold(&run->receipt, i)); i++)
+		if (borrowable(hold, lender) > 0 && !borrow(run, hold, lender))
+			return false;
+	return true;
+}
+
+static void settle(struct debt *debt)
+{
+	count_debt(debt, -1);
+	LIST_REMOVE(debt, of_lender);
+	LIST_REMOVE(debt, of_borrower);
+	free(debt);
+}
+
+static void settle_debts(struct receipt *receipt)
+{
+	struct debt *next;
+
+	for (struct debt *debt = LIST_FIRST(&receipt->owed); debt; debt = next) {
+		next = LIST_NEXT(debt, of_lender);
+		settle(debt);
+	}
+	for (struct debt *debt = LIST_FIRST(&receipt->owing); debt; debt = next) {
+		next = LIST_NEXT(debt, of_borrower);
+		settle(debt);
+	}
 }
 
 void loan_open(struct loan *loan, struct run *lender, const uint64_t *ids, size_t id_count)
@@ -42,13 +151,13 @@ void loan_open(struct loan *loan, struct run *lender, const uint64_t *ids, size_
 	struct holdings *holdings = &lender->runs->holdings;
 
 	*loan = (struct loan){.lender = lender, .ids = ids, .id_count = id_count};
-	count_slot(lender, -1);
+	count_holds(&lender->receipt, -1);
 	if (TAILQ_EMPTY(&lender->receipt.loans)) {
 		LIST_INSERT_HEAD(&holdings->lenders, lender, receipt.among_lenders);
 		holdings->lender_count++;
 	}
 	TAILQ_INSERT_TAIL(&lender->receipt.loans, loan, link);
-	count_slot(lender, 1);
+	count_holds(&lender->receipt, 1);
 	model_wake(lender->runs->model);
 }
 
@@ -96,14 +205,16 @@ void loan_close(struct loan *loan)
 	if (!lender)
 		return;
 	loan->lender = NULL;
-	count_slot(lender, -1);
+	count_holds(&lender->receipt, -1);
 	TAILQ_REMOVE(&lender->receipt.loans, loan, link);
 	if (TAILQ_EMPTY(&lender->receipt.loans)) {
 		LIST_REMOVE(lender, receipt.among_lenders);
 		lender->runs->holdings.lender_count--;
 	}
-	count_slot(lender, 1);
+	count_holds(&lender->receipt, 1);
 }
+
+/* ---- Taking and giving back ---- */
 
 int64_t job_pool_time(const struct model *model, const struct job *job)
 {
@@ -118,11 +229,12 @@ static struct window *window_of(const struct run *run)
 	return &run->runs->holdings.windows[job_is_durable(run->job)];
 }
 
-void receipt_grant(struct run *run, struct run *lender)
+void receipt_grant(struct run *run, const struct credit *credit)
 {
 	const struct model *model = run->runs->model;
 	struct holdings *holdings = &run->runs->holdings;
 	struct receipt *receipt = &run->receipt;
+	struct queue *queue = job_queue(model, run->job);
 
 	receipt->granted = true;
 	TAILQ_INIT(&receipt->loans);
@@ -130,10 +242,12 @@ void receipt_grant(struct run *run, struct run *lender)
 	receipt->crew = run->executor->uses_crew ? job_crew(model, run->job) : NULL;
 	if (receipt->crew && !run->adopted && (receipt->member = crew_take(receipt->crew, receipt)))
 		receipt->worker_id = receipt->member->id;
-	count_slot(run, 1);
-	if (lender && !lender->receipt.borrower &&
-	    job_queue(model, lender->job) == job_queue(model, run->job))
-		set_borrower(lender, run);
+	receipt->slots = (struct hold){&queue->stock, .amount = job_slots(run->job)};
+	count_holds(receipt, 1);
+	if (queue->rate.interval && !run->adopted)
+		receipt->has_turn = queue->rate.turn_taken = true;
+	for (size_t i = 0; credit && i < credit->count; i++)
+		receipt_borrow(run, credit->lenders[i]);
 	if (run->executor->uses_pool) {
 		receipt->pool_time = job_pool_time(model, run->job);
 		window_of(run)->time += receipt->pool_time;
@@ -144,6 +258,47 @@ void receipt_grant(struct run *run, struct run *lender)
 		holdings->plugin_calls++;
 		holdings->trial = run->job->suspect;
 	}
+}
+
+static void give_back_turn(struct run *run)
+{
+	run->receipt.has_turn = job_queue(run->runs->model, run->job)->rate.turn_taken = false;
+	model_wake(run->runs->model);
+}
+
+void receipt_use_turn(struct run *run)
+{
+	rate_note_start(&job_queue(run->runs->model, run->job)->rate, 0);
+	give_back_turn(run);
+}
+
+static uint32_t lowest_free_number(const struct queue *queue)
+{
+	const bool *found = queue->slot_numbers
+				    ? memchr(queue->slot_is_used, false, queue->slot_numbers)
+				    : NULL;
+
+	return (uint32_t)(found ? (size_t)(found - queue->slot_is_used) : queue->slot_numbers) + 1;
+}
+
+bool receipt_take_number(struct run *run, uint32_t number)
+{
+	struct queue *queue = job_queue(run->runs->model, run->job);
+
+	number = number ?: lowest_free_number(queue);
+	if (number > queue->slot_numbers) {
+		const size_t count = 2 * (size_t)number;
+		bool *longer = reallocarray(queue->slot_is_used, count, sizeof(bool));
+
+		if (!longer)
+			return false;
+		memset(longer + queue->slot_numbers, false, count - queue->slot_numbers);
+		queue->slot_is_used = longer;
+		queue->slot_numbers = count;
+	}
+	queue->slot_is_used[number - 1] = true;
+	run->receipt.slot_number = number;
+	return true;
 }
 
 void receipt_leave_plugin(struct run *run)
@@ -166,11 +321,14 @@ void receipt_give_back(struct run *run)
 		return;
 	while (!TAILQ_EMPTY(&receipt->loans))
 		loan_close(TAILQ_FIRST(&receipt->loans));
-	if (receipt->borrower)
-		set_borrower(run, NULL);
-	if (receipt->lender)
-		set_borrower(receipt->lender, NULL);
-	count_slot(run, -1);
+	if (receipt->has_turn)
+		give_back_turn(run);
+	settle_debts(receipt);
+	count_holds(receipt, -1);
+	if (receipt->slot_number)
+		job_queue(run->runs->model, run->job)->slot_is_used[receipt->slot_number - 1] =
+			false;
+	receipt->slot_number = 0;
 	if (receipt->crew)
 		crew_give_back(TAKE(receipt->crew), TAKE(receipt->member));
 	receipt->worker_id = 0;

@@ -1,11 +1,13 @@
 /*
  * What admitted attempts hold. Each has a receipt for it, which is given back in one place.
  *
- * A slot. While a job waits for other jobs it lends its slot: one of them may run in it, and the
- * two then count as one. dispatch/lending.c chooses that borrower.
+ * Slots of its queue, and a grant of resources. While a job waits for other jobs it lends them all
+ * that: they may run with it, and what is lent then counts once. dispatch/lending.c chooses them.
  *
  * A place in a worker's crew, and a member to run it (run/crew.h). The place is lent as the slot
  * is, but to no borrower in particular.
+ *
+ * Its queue's turn, if that has a rate, until it starts.
  *
  * A share of the pool's window. That takes a call for each thread, and beyond this only about two
  * milliseconds of work a thread. So quick calls travel in batches, while slow ones stay in their
@@ -16,6 +18,7 @@
 
 #include "jobs/model/job.h"
 #include "jobs/model/model.h"
+#include "jobs/run/grant.h"
 
 #define WINDOW_TIME (2 * MILLISECOND)
 
@@ -45,10 +48,23 @@ struct receipt {
 	struct member *member; /* NULL if it is adopted, or its process has gone */
 	uint64_t worker_id;    /* of that process, or zero */
 
-	struct run *lender; /* in whose slot it runs, or NULL */
-	struct run *borrower;
+	bool has_turn;
+	struct hold slots;
+	uint32_t slot_number; /* or zero */
+	struct grant *grant;  /* or NULL; the run owns it, and it outlasts the receipt */
+
+	LIST_HEAD(, debt) owed;	 /* to it */
+	LIST_HEAD(, debt) owing; /* by it */
 	TAILQ_HEAD(, loan) loans;
 	LIST_ENTRY(run) among_lenders; /* while it has loans */
+};
+
+/* The lenders that wait for a job which is to start. */
+struct credit {
+	struct run *const *lenders;
+	size_t count;
+	bool of_all;	/* instead: suppose that every lender does */
+	bool overtakes; /* nothing is set aside for earlier jobs */
 };
 
 struct window {
@@ -71,8 +87,14 @@ struct holdings {
 /* How long the pool is expected to take for a call. */
 int64_t job_pool_time(const struct model *model, const struct job *job);
 
-/* The lender may be NULL. */
-void receipt_grant(struct run *run, struct run *lender);
+/* Takes the job's slots and the run's grant. The credit may be NULL. */
+void receipt_grant(struct run *run, const struct credit *credit);
+
+/* For a run that has the turn, as it starts. */
+void receipt_use_turn(struct run *run);
+
+/* Takes that slot number, or with zero the lowest that is free. False if there is no memory. */
+bool receipt_take_number(struct run *run, uint32_t number);
 
 /* Harmless if none was granted. It closes the run's loans. */
 void receipt_give_back(struct run *run);
@@ -80,8 +102,20 @@ void receipt_give_back(struct run *run);
 /* The run no longer counts among the plugin calls, which ends its trial if it had one. */
 void receipt_leave_plugin(struct run *run);
 
-/* Moves a run into the slot of a lender of its queue that has no borrower. */
-void receipt_borrow(struct run *run, struct run *lender);
+/* Whether the lender has anything left that the run holds and has not borrowed. */
+bool receipt_can_borrow(struct run *run, struct run *lender);
+
+/* Borrows all of that. Without memory it stays counted twice, and this gives false. */
+bool receipt_borrow(struct run *run, struct run *lender);
+
+/* The slots, and then the parts of the grant. NULL after the last. */
+struct hold *receipt_hold(struct receipt *receipt, size_t index);
+
+/* NULL if it has none of that. */
+struct hold *receipt_find_hold(struct receipt *receipt, const struct stock *stock);
+
+/* What the lenders hold of a stock, and have not lent yet. Accepts NULL. */
+uint64_t credit_in(const struct credit *credit, const struct stock *stock);
 
 void loan_open(struct loan *loan, struct run *lender, const uint64_t *ids, size_t id_count);
 

@@ -34,12 +34,21 @@ struct recipe *recipe_new(const struct worker_settings *settings)
 	return recipe;
 }
 
+static bool same_needs(const struct worker_needs *one, const struct worker_needs *other)
+{
+	for (size_t i = 0; i < MAX_NEEDS; i++)
+		if (one->list[i].amount != other->list[i].amount ||
+		    strcmp(one->list[i].resource, other->list[i].resource) != 0)
+			return false;
+	return true;
+}
+
 static bool same_limits(const struct worker_limits *one, const struct worker_limits *other)
 {
 	return one->processes == other->processes && one->idempotent == other->idempotent &&
 	       one->max_jobs == other->max_jobs && one->max_memory == other->max_memory &&
 	       one->start_timeout == other->start_timeout &&
-	       one->idle_timeout == other->idle_timeout;
+	       one->idle_timeout == other->idle_timeout && same_needs(&one->needs, &other->needs);
 }
 
 bool recipe_equals(const struct recipe *one, const struct recipe *other)

@@ -61,19 +61,24 @@ static struct run *allocate_run(size_t size)
 }
 
 /* A spare is as run_free left it, which saves clearing all of it. */
-static struct run *run_new(struct runs *runs, struct job *job, uint8_t kind, int64_t now)
+static struct run *run_new(struct runs *runs, struct job *job, uint8_t kind, struct grant *grant,
+			   int64_t now)
 {
 	const struct executor *executor = runs->executors[kind];
 	struct run *run = spares_pop(&runs->spares[kind], executor->run_size)
 				  ?: allocate_run(executor->run_size);
 
-	if (!run)
+	if (!run) {
+		free(grant);
 		return NULL;
+	}
 	run->attempt = (Vix__Attempt)VIX__ATTEMPT__INIT;
 	run->attempt.number = job_attempt_number(job) + 1;
 	run->attempt.state = STATE(RUNNING);
 	run->attempt.started_at = now;
 	run->attempt.in_worker = executor->uses_crew;
+	grant_describe(grant, &run->attempt);
+	run->receipt.grant = grant;
 	run->runs = runs;
 	run->job = job;
 	run->id = job->id;
@@ -92,6 +97,7 @@ void run_free(struct run *run)
 	if (!run)
 		return;
 	run->executor->release(run);
+	free(TAKE(run->receipt.grant));
 	free(TAKE(run->error));
 	free(TAKE(run->note));
 	free(TAKE(run->progress_text));
@@ -150,6 +156,7 @@ void run_end(struct run *run)
 	struct job *job = run->job;
 
 	leave(run);
+	grant_describe(run->receipt.grant, &run->attempt);
 	run->attempt.progress =
 		bytes_of_text(run->attempt.state == STATE(COMPLETED) ? NULL : run->progress_text);
 	if (job->start_recorded)
@@ -286,6 +293,8 @@ static void start_if_ready(struct run *run)
 	if (run->stage != RUN_READY || !run->receipt.granted)
 		return;
 	choose_spin(run->runs, run->executor);
+	if (run->receipt.has_turn)
+		receipt_use_turn(run);
 	run->stage = RUN_STARTED;
 	OBSERVE(run->runs->model, starting, run->job);
 	run->executor->start(run);
@@ -295,7 +304,10 @@ static bool write_start(struct store_task *task, struct database *database, stru
 {
 	const struct run *run = CONTAINER_OF(task, struct run, record);
 
-	return database_set_progress(database, run->id, run->progress, problem);
+	return (!run->progress.data ||
+		database_set_progress(database, run->id, run->progress, problem)) &&
+	       (!run->rated_queue ||
+		database_note_start(database, run->rated_queue, clock_wall(), problem));
 }
 
 static void start_written(struct store_task *task, const struct store_failure *failure)
@@ -315,18 +327,28 @@ static void start_written(struct store_task *task, const struct store_failure *f
 
 bool run_needs_record(const struct runs *runs, const struct job *job)
 {
+	if (rate_is_stored(&job_queue(runs->model, job)->rate))
+		return true;
 	return job_is_durable(job) && (job_executor(runs, job)->outlives_daemon || job->suspect ||
 				       !job_is_repeatable(runs->model, job));
 }
 
-static bool record_start(struct run *run)
+static bool pack_start(struct run *run)
 {
 	SCRATCH(arena);
 	const Vix__Progress *progress = progress_of(run->job, &run->attempt, &arena);
 
-	if (!progress || !progress_pack(progress, &run->progress))
+	run->job->start_recorded = progress && progress_pack(progress, &run->progress);
+	return run->job->start_recorded;
+}
+
+static bool record_start(struct run *run)
+{
+	const struct queue *queue = job_queue(run->runs->model, run->job);
+
+	if (job_is_durable(run->job) && !pack_start(run))
 		return false;
-	run->job->start_recorded = true;
+	run->rated_queue = rate_is_stored(&queue->rate) ? queue->name : NULL;
 	run->stage = RUN_RECORDING;
 	run->record = (struct store_task){
 		.mode = STORE_WRITE,
@@ -338,9 +360,9 @@ static bool record_start(struct run *run)
 }
 
 /* Gives the job a run, whose start is on its way to the disk if it has to be. */
-static bool prepare(struct runs *runs, struct job *job, int64_t now)
+static bool prepare(struct runs *runs, struct job *job, struct grant *grant, int64_t now)
 {
-	struct run *run = run_new(runs, job, job->kind, now);
+	struct run *run = run_new(runs, job, job->kind, grant, now);
 
 	if (!run || !run_needs_record(runs, job) || record_start(run))
 		return run != NULL;
@@ -349,20 +371,21 @@ static bool prepare(struct runs *runs, struct job *job, int64_t now)
 	return false;
 }
 
-bool run_admit(struct runs *runs, struct job *job, struct run *lender, int64_t now)
+bool run_admit(struct runs *runs, struct job *job, struct grant *grant, const struct credit *credit,
+	       int64_t now)
 {
-	if (!job->run && !prepare(runs, job, now))
+	if (!job->run && !prepare(runs, job, grant, now))
 		return false;
 	job->run->attempt.started_at = now;
 	job_move(runs->model, job, STATE(RUNNING));
-	receipt_grant(job->run, lender);
+	receipt_grant(job->run, credit);
 	start_if_ready(job->run);
 	return true;
 }
 
 bool run_record_ahead(struct runs *runs, struct job *job, int64_t now, int64_t begin_by)
 {
-	if (!prepare(runs, job, now))
+	if (!prepare(runs, job, NULL, now))
 		return false;
 	job->run->begin_by = begin_by;
 	LIST_INSERT_HEAD(&runs->ahead, job->run, among_ahead);
@@ -372,7 +395,10 @@ bool run_record_ahead(struct runs *runs, struct job *job, int64_t now, int64_t b
 
 bool run_adopt(struct runs *runs, struct job *job, const Vix__Attempt *attempt)
 {
-	struct run *run = run_new(runs, job, kind_of_adopted(job, attempt), attempt->started_at);
+	struct grant *grant = grant_of_attempt(runs->model->resources, attempt);
+	struct run *run = grant ? run_new(runs, job, kind_of_adopted(job, attempt), grant,
+					  attempt->started_at)
+				: NULL;
 
 	if (!run)
 		return false;

@@ -2,8 +2,8 @@
  * One attempt of a job. It starts once two things are true, which come in either order:
  *
  *  - It has been admitted, and holds a receipt. Its job is `running` from then on.
- *  - Its start is on disk, if a second start would do harm. That may be done ahead, while the job
- *    is still queued (dispatch/ahead.h).
+ *  - Its start is on disk, if a second start would do harm or its queue's rate is slow. That may be
+ *    done ahead, while the job is still queued (dispatch/ahead.h).
  *
  * Until its command or handler has begun, the job can be taken back. A run that still expects a
  * callback is then detached, and freed by that callback. A run that has ended lasts until its
@@ -52,7 +52,8 @@ struct run {
 	LIST_ENTRY(run) among_ahead;
 	struct store_task record;
 	uint64_t id;
-	ProtobufCBinaryData progress; /* what is recorded */
+	ProtobufCBinaryData progress; /* what is recorded, of a durable job */
+	const char *rated_queue;      /* whose last start is recorded too; or NULL */
 };
 
 struct runs {
@@ -68,12 +69,14 @@ struct runs {
 	size_t detached_count;
 	struct holdings holdings;
 	struct shortage shortage;
+	bool strays; /* the last daemon left processes of no known attempt, which are being ended */
 	struct spares spares[KIND_COUNT];
 	bool spinning; /* the last job to start runs within the daemon */
 
 	/* The executors' own. */
 	struct keepers *keepers;
 	struct marks *marks;
+	struct vix_timer strays_timer;
 	SLIST_HEAD(, crew) crews;
 	uint64_t reload_count; /* of configurations that were applied, the first included */
 };
@@ -98,9 +101,10 @@ bool run_needs_record(const struct runs *runs, const struct job *job);
 
 /*
  * Both are for a queued job whose input is in memory, and give false without memory. The first
- * admits it, into the slot of a lender if that is not NULL.
+ * admits it, and takes over the grant in any case. That and the credit may be NULL.
  */
-bool run_admit(struct runs *runs, struct job *job, struct run *lender, int64_t now);
+bool run_admit(struct runs *runs, struct job *job, struct grant *grant, const struct credit *credit,
+	       int64_t now);
 bool run_record_ahead(struct runs *runs, struct job *job, int64_t now, int64_t begin_by);
 
 void run_leave_ahead(struct run *run);

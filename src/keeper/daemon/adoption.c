@@ -182,3 +182,13 @@ void keepers_finish_adoption(struct keepers *keepers)
 			keeper_reach_after(keeper, 0);
 	adoption_settle_soon(keepers);
 }
+
+bool keepers_have_strays(const struct keepers *keepers)
+{
+	const struct keeper *keeper;
+
+	LIST_FOREACH(keeper, &keepers->all, in_all)
+		if (keeper->adopted && !keeper->assignment && keeper->state != KEEPER_DEAD)
+			return true;
+	return false;
+}

@@ -8,6 +8,7 @@
  *	absent.c	one keeper without a connection: it is reached again, or found dead
  *	budget.c	how many keepers may have a descriptor
  *	adoption.c	which of an earlier daemon's attempts is where
+ *	survivors.c	waiting for processes that no keeper has
  *
  * They run on the loop, and leave whatever can block to the I/O thread.
  */
@@ -36,6 +37,7 @@ struct assignment {
 	int64_t timeout_at; /* FOREVER if there is no timeout, or it is not known */
 	int64_t suspended_at;
 	char *remark;
+	Keeper__Usage usage;
 	uint32_t process_id;
 	bool cannot_suspend; /* its keeper is of an older version */
 
@@ -160,6 +162,7 @@ struct keepers {
 	struct budget budget;
 	struct sweep sweep;
 	struct adoption adoption;
+	LIST_HEAD(, survivors) survivors;
 };
 
 static inline bool keeper_is_host(const struct keeper *keeper)
@@ -274,6 +277,10 @@ void budget_note_connected(struct keeper *keeper);
 
 /* If it waits, it is the next. */
 void budget_hurry(struct keeper *keeper);
+
+/* ---- survivors.c ---- */
+
+void survivors_forget(struct keepers *keepers, bool may_free);
 
 /* ---- adoption.c ---- */
 

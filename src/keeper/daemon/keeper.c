@@ -287,6 +287,14 @@ static void on_remark(struct assignment *assignment, ProtobufCBinaryData remark)
 	assignment->remark = remark.len > 0 ? bytes_duplicate(remark) : NULL;
 }
 
+static void on_usage(struct assignment *assignment, const Keeper__Usage *usage)
+{
+	if (assignment) {
+		assignment->usage = *usage;
+		assignment->usage.base = (ProtobufCMessage){0};
+	}
+}
+
 static void on_report(void *owner, const Keeper__Report *report)
 {
 	struct keeper *keeper = owner;
@@ -303,6 +311,8 @@ static void on_report(void *owner, const Keeper__Report *report)
 		on_output(keeper->assignment);
 	else if (report->kind_case == KEEPER__REPORT__KIND_REMARK)
 		on_remark(keeper->assignment, report->remark);
+	else if (report->kind_case == KEEPER__REPORT__KIND_USAGE)
+		on_usage(keeper->assignment, report->usage);
 	else if (report->kind_case == KEEPER__REPORT__KIND_PROCESS_ID && keeper->assignment)
 		keeper->assignment->process_id = keeper->visible ? report->process_id : 0;
 }

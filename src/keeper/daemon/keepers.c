@@ -147,6 +147,7 @@ void keepers_free(struct keepers *keepers)
 	const bool stopped = io_thread_stop(keepers->thread, clock_after(THREAD_PATIENCE));
 
 	leave_loop(keepers, stopped);
+	survivors_forget(keepers, stopped);
 	if (!stopped)
 		return; /* the hung task may still use any of it */
 	free_keepers(keepers);
@@ -207,6 +208,7 @@ static bool send_order(struct keeper *keeper, const struct keeper_order *order,
 	message.socket = bytes_of_text(keeper->keepers->socket_path);
 	message.descriptors = descriptor_count;
 	message.timeout = timeout_of(order);
+	message.max_memory = order->job->options ? order->job->options->memory : 0;
 	message.kill_grace = order->kill_grace;
 	message.max_log = order->max_log;
 	message.attached = order->attached;
@@ -332,6 +334,14 @@ pid_t keeper_own_process_id(const struct assignment *assignment)
 const char *keeper_remark(const struct assignment *assignment)
 {
 	return assignment->remark;
+}
+
+void keeper_describe_usage(const struct assignment *assignment, Vix__Attempt *attempt)
+{
+	attempt->user_time = assignment->usage.user_time;
+	attempt->system_time = assignment->usage.system_time;
+	attempt->memory = assignment->usage.memory;
+	attempt->peak_memory = assignment->usage.peak_memory;
 }
 
 void keeper_release(struct assignment *assignment)

@@ -30,7 +30,7 @@ struct keeper_events {
 struct keeper_order {
 	uint64_t id;
 	uint32_t attempt;
-	const Vix__Job *job;	/* with its environment, payload and timeout */
+	const Vix__Job *job;	/* with its environment, payload and limits */
 	char *const *launcher;	/* put before the arguments; ended by NULL, or NULL */
 	const int *descriptors; /* as many as the command says; NULL to store the output */
 	int64_t kill_grace;
@@ -69,6 +69,9 @@ struct assignment *keeper_adopt(struct keepers *keepers, uint64_t id, uint32_t a
  */
 void keepers_finish_adoption(struct keepers *keepers);
 
+/* After that: whether something that an earlier daemon left may still run without being adopted. */
+bool keepers_have_strays(const struct keepers *keepers);
+
 /*
  * An idle keeper gets the order in this turn. Otherwise one is started in the background, and if
  * that fails, `unstarted` follows. NULL if descriptors or memory ran out; nothing has run then.
@@ -102,6 +105,18 @@ void keeper_watch_output(struct assignment *assignment);
  * while another process holds the output open. It is valid until the loop's next turn.
  */
 const char *keeper_remark(const struct assignment *assignment);
+
+/* Fills in the times and the memory of a running command, as they were last measured. */
+void keeper_describe_usage(const struct assignment *assignment, Vix__Attempt *attempt);
+
+typedef void survivors_function(void *owner, void *data);
+
+/*
+ * After an attempt has ended as unconfirmed: calls `gone` once no process has its variables. If the
+ * keepers are freed first, so is `data`. False if there is no memory.
+ */
+bool keepers_await_survivors(struct keepers *keepers, uint64_t id, uint32_t attempt,
+			     survivors_function *gone, void *owner, void *data);
 
 /* After the event, once what it said is on disk: the keeper forgets the attempt and is free. */
 void keeper_release(struct assignment *assignment);

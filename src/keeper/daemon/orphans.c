@@ -179,3 +179,16 @@ void orphans_kill(const struct orphans_list *list)
 		if (job->session_lives)
 			job->record->session_tick = process_tick();
 }
+
+bool orphans_may_exist(uint64_t id, uint32_t attempt, const char *socket)
+{
+	CLEANUP(process_table_free) struct process_table table = {0};
+	bool found = !process_table_read(&table);
+
+	for (size_t i = 0; !found && i < table.count; i++) {
+		const struct job_variables its = read_variables(table.processes[i].name.pid);
+
+		found = its.id == id && its.attempt == attempt && strcmp(its.socket, socket) == 0;
+	}
+	return found;
+}

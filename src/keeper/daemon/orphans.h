@@ -27,4 +27,7 @@ SLIST_HEAD(orphans_list, orphans);
 /* Reads /proc once, and sends SIGKILL to the orphans of all these jobs. Repeat it until `gone`. */
 void orphans_kill(const struct orphans_list *list);
 
+/* Whether a process has the variables of that attempt, or /proc could not be read. */
+bool orphans_may_exist(uint64_t id, uint32_t attempt, const char *socket);
+
 #endif

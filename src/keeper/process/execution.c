@@ -1,6 +1,6 @@
 /*
  *	RUNNING --the command has exited and its output is closed--> SETTLING --> ENDED
- *	   | timeout, cancel, interrupt                                 |
+ *	   | timeout, memory, cancel, interrupt                         |
  *	   v                                                            |
  *	TERMINATING <--processes remain, and the job is to run again----+
  *	   +--> GRACE --kill-grace, or by force--> KILLING --KILL_BOUND--> ENDED, unconfirmed
@@ -111,7 +111,7 @@ static void finish(struct execution *execution)
 	result->finished_at = MAX(clock_wall(), result->started_at);
 	result->user_time = execution->tree.user_time;
 	result->system_time = execution->tree.system_time;
-	result->peak_memory = execution->tree.peak_memory;
+	result->peak_memory = usage_peak(&execution->usage, &execution->tree);
 	result->error = bytes_of_text(execution->error.text);
 	execution->record.result = result;
 	execution->phase = EXECUTION_ENDED;
@@ -132,6 +132,9 @@ static void prepare(struct execution *execution, const struct execution_shared *
 		.record = KEEPER__RECORD__INIT,
 		.result = VIX__ATTEMPT__INIT,
 	};
+	usage_begin(&execution->usage, order->max_memory);
+	if (order->hire) /* its host measures a worker, between calls */
+		execution->usage.sample_at = FOREVER;
 	snprintf(execution->socket, sizeof(execution->socket), "%.*s", BYTES_FORMAT(order->socket));
 	execution->record.version = KEEPER_VERSION;
 	execution->record.boot_id = bytes_of(shared->boot.text, BOOT_ID_SIZE);
@@ -327,6 +330,24 @@ static void time_out(struct execution *execution)
 	start_terminating(execution);
 }
 
+/* There is no grace, since the tree could use it to grow. */
+static void check_memory(struct execution *execution)
+{
+	struct usage *usage = &execution->usage;
+
+	if (usage_sample(usage, &execution->tree))
+		return;
+
+	const struct unit_text used = size_format(usage->memory);
+	const struct unit_text limit = size_format(usage->limit);
+
+	execution->imposed = VIX__STATE__STATE_FAILED;
+	problem_set(&execution->error,
+		    "the command was killed for using %s%s of memory, past its limit of %s",
+		    strcmp(used.text, limit.text) == 0 ? "over " : "", used.text, limit.text);
+	start_killing(execution);
+}
+
 static void deal_with_leftovers(struct execution *execution)
 {
 	bool again = execution->repeats || (execution->retries && execution->tree.status != 0);
@@ -391,7 +412,7 @@ int64_t execution_next_time(const struct execution *execution)
 	int64_t next = MIN(execution->step_at, execution->capture.flush_at);
 
 	if (execution->phase == EXECUTION_RUNNING)
-		return MIN(next, execution->remark_at);
+		return MIN(next, MIN(execution->remark_at, execution->usage.sample_at));
 	return execution->tree.gone ? 0 : next;
 }
 
@@ -419,6 +440,9 @@ void execution_advance(struct execution *execution, const struct pollfd *polls, 
 		step(execution);
 	else if (execution->phase == EXECUTION_RUNNING && clock_monotonic() >= execution->remark_at)
 		update_remark(execution);
+	if (execution->phase == EXECUTION_RUNNING &&
+	    clock_monotonic() >= execution->usage.sample_at)
+		check_memory(execution);
 }
 
 /* When a machine goes down, the SIGTERM that interrupts a keeper may reach its command first. */

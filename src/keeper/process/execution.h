@@ -4,7 +4,7 @@
 
 #include "keeper/process/capture.h"
 #include "keeper/process/launch.h"
-#include "keeper/process/tree.h"
+#include "keeper/process/usage.h"
 #include "keeper/record.h"
 
 /* What a keeper lends to each of its executions. */
@@ -41,8 +41,9 @@ struct execution {
 	bool attached, repeats, retries;
 
 	struct tree tree;
+	struct usage usage;
 	struct capture capture;
-	Vix__State imposed; /* by a timeout or a request, in place of the command's own outcome */
+	Vix__State imposed; /* by a limit or a request, in place of the command's own outcome */
 	bool finished;	    /* the command has ended by itself, so no state can be imposed */
 
 	char remark[REMARK_SIZE]; /* why it is still running, if its command is not */

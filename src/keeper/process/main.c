@@ -25,6 +25,7 @@
 #include "base/cleanup.h"
 #include "keeper/daemon/keepers.h"
 #include "keeper/process/execution.h"
+#include "keeper/process/footprint.h"
 #include "keeper/process/link.h"
 #include "keeper/worker/host.h"
 #include "proto/bytes.h"
@@ -58,6 +59,7 @@ struct self {
 	bool reported; /* the outcome has gone out on this connection */
 	bool watched;
 	uint64_t announced;	  /* how much was visible at the last report of output */
+	uint64_t usage_changes;	  /* as last reported */
 	char remark[REMARK_SIZE]; /* as last reported */
 	pid_t process_id;	  /* likewise */
 	bool retiring;		  /* it takes no other order */
@@ -151,6 +153,25 @@ static void report_process_id(struct self *self)
 	link_send(&self->link, &report);
 }
 
+/* Likewise. */
+static void report_usage(struct self *self)
+{
+	const struct usage *usage = &self->execution.usage;
+	Keeper__Report report = KEEPER__REPORT__INIT;
+	Keeper__Usage message = KEEPER__USAGE__INIT;
+
+	if (self->usage_changes == usage->changes || !link_has_room(&self->link))
+		return;
+	self->usage_changes = usage->changes;
+	message.user_time = usage->user_time;
+	message.system_time = usage->system_time;
+	message.memory = usage->memory;
+	message.peak_memory = usage_peak(usage, &self->execution.tree);
+	report.kind_case = KEEPER__REPORT__KIND_USAGE;
+	report.usage = &message;
+	link_send(&self->link, &report);
+}
+
 static void report_news(struct self *self)
 {
 	host_advance(&self->host, 0);
@@ -161,6 +182,7 @@ static void report_news(struct self *self)
 	if (!execution_is_active(&self->execution))
 		return;
 	report_remark(self);
+	report_usage(self);
 	if (!self->execution.record.hosting)
 		report_process_id(self);
 	if (self->watched)
@@ -172,6 +194,7 @@ static void forget_reports(struct self *self)
 	self->reported = self->watched = false;
 	self->announced = 0;
 	self->process_id = 0;
+	self->usage_changes = 0;
 	self->remark[0] = '\0';
 }
 
@@ -447,6 +470,7 @@ int keeper_main(int argc, char **argv)
 		fputs(KEEPER_PROGRAM_NAME ": only vixd can start a keeper\n", stderr);
 		return EXIT_FAILURE;
 	}
+	footprint_shrink_own();
 	while (!may_exit(&self))
 		turn(&self);
 	/* No daemon has a record of that job, and the next may have removed its output too soon. */

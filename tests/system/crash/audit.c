@@ -132,6 +132,7 @@ static void check_starts(const struct evidence *job)
 	const struct account *account = job->account;
 
 	require(job, !entry->overlapped, "two attempts overlapped");
+	require(job, !entry->shared, "two commands had one item, or one slot number");
 	require(job, !entry->premature, "a job started before its dependency had succeeded");
 	require(job, is_repeatable(job) || entry->starts <= 1, "a job started twice");
 	/* One attempt may have been on its way when the cancel came. */

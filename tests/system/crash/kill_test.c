@@ -9,6 +9,10 @@
 #include "tests/system/crash/load.h"
 #include "tests/system/crash/producer.h"
 
+#define SHARING                                                 \
+	"[daemon]\nmemory = 4G\n[queue calls]\nrate = 5000/s\n" \
+	"[resource gpu]\nitems = 0 1 2\nvariable = GPUS\n"
+
 enum {
 	JOBS_IN_FLIGHT = 24,
 	MOST_REPLIES_IN_A_LIFE = 60,
@@ -63,8 +67,10 @@ static struct plan pick_plan(void)
 	plan.script.failures = below(4) ? 0 : 1 + below(2);
 	plan.script.microseconds = below(2) ? 0 : below(plan.work == COMMAND ? 20000 : 500);
 	plan.from_shell = plan.verb == VIXC_VERB_POST && plan.work == COMMAND && producer_is_idle();
+	plan.script.gpus = plan.work == COMMAND && !plan.from_shell ? below(3) : 0;
 	if (plan.verb == VIXC_VERB_SUBMIT)
 		return plan;
+	plan.script.outlives = true;
 	plan.retries = plan.work == FRAGILE_CALL || below(3) ? 0 : 1 + below(2);
 	plan.script.needs = below(2) ? 0 : pick_recent_job();
 	plan.script.kills_keeper =
@@ -171,7 +177,7 @@ static void kill_again_and_again(const char *prefix, void (*after_each)(const ch
 	static const enum moment moments[] = {START_UP, RECOVERY, LOAD, LOAD, DRAIN};
 
 	run("mkdir -p .config/vixd");
-	file_write(".config/vixd/vixd.conf", LOAD_WORKERS);
+	file_write(".config/vixd/vixd.conf", SHARING LOAD_WORKERS);
 	load_open();
 	producer_start();
 	daemon_stop();

@@ -24,6 +24,8 @@ struct script {
 	int microseconds;  /* that an attempt takes */
 	int failures;	   /* before an attempt succeeds */
 	int needs;	   /* the entry of a job that must have succeeded first; or zero */
+	int gpus;	   /* that a command asks for */
+	bool outlives;	   /* a crash, and so keeps its slot number */
 	bool kills_keeper; /* in its first attempt, and then it never ends by itself */
 };
 
@@ -35,7 +37,8 @@ struct ledger_entry {
 	atomic_int successes;
 	atomic_bool overlapped;
 	atomic_bool premature;
-	atomic_ulong id; /* as a command was told */
+	atomic_bool shared; /* an item or its slot number, with another command */
+	atomic_ulong id;    /* as a command was told */
 };
 
 /* Maps the one in the current directory, making it if need be. Aborts if it cannot. */

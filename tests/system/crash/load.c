@@ -141,6 +141,10 @@ static struct vixc_future *request(const struct account *account, const char *nu
 	const struct plan *plan = &account->plan;
 	const struct vixc_options options = {
 		.label = number,
+		.needs = &(const struct vixc_need){"gpu", (uint32_t)plan->script.gpus},
+		.need_count = plan->script.gpus > 0,
+		.slots = plan->script.gpus > 1 ? 2 : 0,
+		.memory = (uint64_t)plan->script.gpus << 30,
 		.retries = (uint32_t)plan->retries,
 		.backoff = plan->retries ? MILLISECOND : 0,
 		.after = &load.accounts[plan->script.needs].id,

@@ -103,8 +103,8 @@ TEST(the_id_ceiling_outlasts_every_job)
 
 static bool print_queue(void *stream, const struct stored_queue *queue)
 {
-	fprintf(stream, "%s %d %d %d;", queue->name, (int)queue->slots,
-		(int)queue->configured_slots, queue->paused);
+	fprintf(stream, "%s %d %d %d;", queue->name, (int)queue->choices[LIMIT_SLOTS].value,
+		(int)queue->choices[LIMIT_SLOTS].configured, queue->paused);
 	return true;
 }
 
@@ -114,9 +114,12 @@ TEST(queues_come_back_as_they_were_last_set)
 	CLEANUP(fclose_scoped) FILE *stream = fmemopen(text, sizeof(text), "w");
 
 	open_database();
-	MUST(database_set_queue(database, &(struct stored_queue){"b'", 1, 2, false}, &problem));
-	MUST(database_set_queue(database, &(struct stored_queue){"007", -1, -1, true}, &problem));
-	MUST(database_set_queue(database, &(struct stored_queue){"b'", 3, 4, true}, &problem));
+	MUST(database_set_queue(database, &(struct stored_queue){"b'", {{1, 2}}, .paused = false},
+				&problem));
+	MUST(database_set_queue(database, &(struct stored_queue){"007", {{-1, -1}}, .paused = true},
+				&problem));
+	MUST(database_set_queue(database, &(struct stored_queue){"b'", {{3, 4}}, .paused = true},
+				&problem));
 	restart();
 	MUST(database_visit_queues(database, print_queue, stream, &problem));
 	fflush(stream);

@@ -70,6 +70,7 @@ static void begin(struct fake_run *fake)
 	set_stage(fake, IDLE);
 	fact->id = fake->run.id;
 	check_beginning(fact);
+	check_share(fact, &fake->run.attempt);
 	fact->run = &fake->run;
 	fact->attempt = fake->run.attempt.number;
 	fact->running = fact->unreleased = fact->begun_since_rest = true;

@@ -7,6 +7,7 @@
  *	verbs.c		what clients ask, and what the model learns from the replies
  *	rules.c		what must hold when a job begins, and whenever all is at rest
  *	story.c		a reader of events, which must tell each job's true story, in order
+ *	sharing.c	the same for wide jobs, resources and rates
  *	race.c		the test: seeded sequences of all that, with crashes and restarts
  *
  * The model holds facts, and the rules say what those allow. A request counts from when it is sent
@@ -28,6 +29,8 @@ enum {
 	KEY_COUNT = 3,
 	MOST_NEEDS = 2,
 	THREADS = 2,
+	GPUS = 3,
+	MEMORY = 100,
 	PROCESSES = 2, /* of the worker */
 };
 
@@ -54,6 +57,9 @@ struct fact {
 	int priority;
 	int key; /* from 1, or zero */
 	unsigned retries;
+	uint32_t slots;
+	uint32_t gpus;
+	uint64_t memory;
 	int64_t delayed_until;
 	struct fact *needs[MOST_NEEDS];
 
@@ -81,6 +87,8 @@ struct fact {
 	/* What its executor saw. */
 	struct run *run;
 	bool running;
+	unsigned items;	 /* a bit for each GPU */
+	bool has_waited; /* ever, for another job */
 	Vix__State asked_to_end;
 	uint32_t attempt;
 	Vix__State outcome; /* of that attempt */
@@ -96,6 +104,8 @@ struct queue_fact {
 	uint32_t slots;
 	uint32_t most_slots; /* since the last rest */
 	bool paused;	     /* answered, with no other change on its way */
+	int64_t interval;    /* of its rate */
+	int64_t last_begun;  /* of its commands */
 	unsigned changes;    /* unanswered */
 };
 
@@ -105,6 +115,7 @@ extern struct world {
 	struct jobs *jobs;
 	bool dead; /* the daemon has crashed, and is only being freed */
 	bool exited;
+	bool sharing;  /* some commands ask for slots, memory and GPUs */
 	bool stopping; /* a stop was sent, and no `start` since */
 	bool calm;     /* nothing but endings has happened since the last rest */
 	struct fact facts[MOST_JOBS];
@@ -179,6 +190,13 @@ Vix__State state_of(const struct fact *fact);
 /* As when the connections close. `count_unanswered` counts waits too. */
 void abandon_requests(void);
 size_t count_unanswered(void);
+
+/* ---- sharing.c ---- */
+
+void check_share(struct fact *fact, const Vix__Attempt *attempt);
+
+/* For a job that is queued at rest: whether what others hold or claim, or a rate, explains that. */
+bool may_lack_share(const struct fact *fact);
 
 /* ---- rules.c ---- */
 

@@ -38,6 +38,7 @@ static void make_directory(void)
 }
 
 static struct queue_settings other_queue = {.name = "other", .slots = 1};
+static struct resource_settings gpu = {"gpu", .items = (char *[]){"0", "1", "2", NULL}};
 static struct worker_settings worker = {
 	.name = "warm",
 	.limits = {.processes = PROCESSES, .idle_timeout = FOREVER},
@@ -47,6 +48,9 @@ static const struct job_settings settings = {
 	.queue_count = 1,
 	.workers = &worker,
 	.worker_count = 1,
+	.resources = &gpu,
+	.resource_count = 1,
+	.memory = MEMORY,
 	.slots = 2,
 	.drain = VIX__POLICY__POLICY_DRAIN,
 	.drain_timeout = MINUTE,
@@ -206,7 +210,7 @@ static void run_everything(void)
 	for (int rounds = 0; unfinished; rounds++) {
 		REQUIRE(NULL, rounds < 10 * MOST_JOBS);
 		finish_some_job(false);
-		clock_advance(pick(8) ? 0 : SECOND);
+		clock_advance(pick(8) ? other_queue.interval : SECOND);
 		check_at_rest();
 		unfinished = false;
 		FOR_EACH_FACT(fact)
@@ -228,11 +232,15 @@ static void remove_home(void)
 
 static void race(uint64_t seed)
 {
+	static const int64_t intervals[] = {0, 0, 0, 5 * MILLISECOND, 2 * SECOND};
+
 	world = (struct world){
 		.seed = seed,
 		.first_seed = seed,
+		.sharing = seed % 2,
 		.queues = {{"default", 2, 2}, {"other", 1, 1}},
 	};
+	world.queues[1].interval = other_queue.interval = intervals[seed % ARRAY_LENGTH(intervals)];
 	make_directory();
 	start_daemon();
 	for (int step = 0; step < STEPS && world.count < MOST_JOBS; step++)

@@ -46,7 +46,7 @@ static void check_reason_to_run(struct fact *fact)
 void check_beginning(struct fact *fact)
 {
 	const struct queue_fact *queue = &world.queues[fact->queue];
-	uint32_t in_own_slots = !fact->awaited;
+	uint32_t in_own_slots = fact->slots;
 	int in_own_places = 1;
 
 	REQUIRE(fact, !fact->running && !fact->absent && !fact->cancelled);
@@ -58,7 +58,8 @@ void check_beginning(struct fact *fact)
 		REQUIRE(fact, !(*need)->running && (*need)->outcome == STATE(COMPLETED));
 	FOR_EACH_FACT(other) {
 		REQUIRE(fact, !other->running || !fact->key || other->key != fact->key);
-		in_own_slots += other->running && other->queue == fact->queue && !other->awaited;
+		if (other->running && other->queue == fact->queue && !other->awaited)
+			in_own_slots += other->slots;
 		in_own_places += other->running && other->kind == WORKER_CALL && !other->awaited;
 	}
 	REQUIRE(fact, fact->kind != WORKER_CALL || fact->awaited || in_own_places <= PROCESSES);
@@ -120,6 +121,8 @@ static bool is_active(Vix__State state)
 
 static bool has_own_obstacle(const struct fact *fact)
 {
+	if (fact->slots > world.queues[fact->queue].slots)
+		return true;
 	FOR_EACH_NEED(need, fact)
 		if ((*need)->at_rest != STATE(COMPLETED))
 			return true;
@@ -154,14 +157,15 @@ static void check_no_slot_is_idle(const struct fact *fact)
 	int processes = 0;
 
 	FOR_EACH_FACT(other) {
-		taken += other->queue == fact->queue &&
-			 (other->running || (uses_pool(other) && other->at_rest == STATE(QUEUED)));
+		if (other->queue == fact->queue &&
+		    (other->running || (uses_pool(other) && other->at_rest == STATE(QUEUED))))
+			taken += other->slots;
 		threads += other->running && uses_pool(other);
 		processes += other->running && other->kind == WORKER_CALL;
 	}
 	if (uses_pool(fact))
 		taken--; /* itself */
-	REQUIRE(fact, queue->paused || world.stopping || taken >= queue->slots ||
+	REQUIRE(fact, queue->paused || world.stopping || taken + fact->slots > queue->slots ||
 			      (uses_pool(fact) && threads == THREADS) ||
 			      (fact->kind == WORKER_CALL && processes >= PROCESSES));
 }
@@ -171,8 +175,9 @@ static void check_slot_is_lent(const struct fact *fact)
 {
 	const struct fact *waiter = fact->waiter;
 
-	if (!waiter || !waiter->running || waiter->waits > 1 || waiter->queue != fact->queue ||
-	    uses_pool(fact) || world.queues[fact->queue].paused || world.stopping)
+	if (!waiter || !waiter->running || fact->slots > 1 || waiter->waits > 1 ||
+	    waiter->queue != fact->queue || uses_pool(fact) || world.queues[fact->queue].paused ||
+	    world.stopping)
 		return;
 	FOR_EACH_FACT(other) {
 		const bool competes = other->queue == fact->queue ||
@@ -219,12 +224,13 @@ static void check_job_at_rest(struct fact *fact, const Vix__State *before)
 	} else if (!fact->running) {
 		check_unbegun(fact);
 	}
-	if (fact->at_rest == STATE(QUEUED)) {
+	if (fact->at_rest == STATE(QUEUED) && !may_lack_share(fact)) {
 		check_no_slot_is_idle(fact);
 		check_slot_is_lent(fact);
 	}
-	if (world.calm && fact->kind == COMMAND && fact->at_rest == STATE(QUEUED) &&
-	    before[fact - world.facts] == STATE(QUEUED) && !fact->begun_since_rest)
+	if (world.calm && fact->kind == COMMAND && !fact->gpus && !fact->memory &&
+	    fact->at_rest == STATE(QUEUED) && before[fact - world.facts] == STATE(QUEUED) &&
+	    !fact->begun_since_rest)
 		check_order(fact, before);
 }
 

@@ -147,6 +147,18 @@ static void choose_options(struct fact *fact, Vix__Options *options)
 		older->may_cancel |= options->replace && older->key == fact->key;
 }
 
+static void choose_demand(struct fact *fact, Vix__Options *options, Vix__Need *need)
+{
+	fact->slots = 1;
+	if (!world.sharing || fact->kind != COMMAND)
+		return;
+	fact->slots = options->slots = pick(6) ? 1 : 2;
+	fact->memory = options->memory = pick(3) ? 0 : 1 + pick(MEMORY);
+	fact->gpus = need->count = pick(2) ? 0 : 1 + pick(GPUS);
+	need->resource = bytes_of_text("gpu");
+	options->n_needs = fact->gpus > 0;
+}
+
 /* A job that a running one waits for is plain, so that it cannot need its waiter. */
 static void give_job(struct fact *waiter)
 {
@@ -157,6 +169,7 @@ static void give_job(struct fact *waiter)
 	const uint8_t place = (uint8_t)world.count;
 	ProtobufCBinaryData program = bytes_of_text("true");
 	uint64_t after[MOST_NEEDS];
+	Vix__Need need = VIX__NEED__INIT, *needs = &need;
 	Vix__Command command = VIX__COMMAND__INIT;
 	Vix__Options options = VIX__OPTIONS__INIT;
 	Vix__Job job = VIX__JOB__INIT;
@@ -172,6 +185,8 @@ static void give_job(struct fact *waiter)
 	options.after = after;
 	if (!waiter)
 		choose_options(fact, &options);
+	options.needs = &needs;
+	choose_demand(fact, &options, &need);
 	world.count++;
 	options.queue = bytes_of_text(world.queues[fact->queue].name);
 	options.priority = fact->priority;
@@ -188,6 +203,7 @@ static void give_job(struct fact *waiter)
 	if ((request->waiter = waiter)) {
 		request->ticket.job_id = waiter->id;
 		waiter->waits++;
+		waiter->has_waited = true;
 	}
 	jobs_accept(&request->ticket, fact->verb, &job, NULL);
 }
@@ -589,13 +605,12 @@ static void pause_or_resume(void)
 	set_paused((int)pick(QUEUE_COUNT), pick(3) == 0);
 }
 
-static void choose_slots(void)
+static void set_slots(int queue, uint32_t slots)
 {
 	Vix__ChangeQueue message = VIX__CHANGE_QUEUE__INIT;
-	const int queue = (int)pick(QUEUE_COUNT);
 
 	message.change_case = VIX__CHANGE_QUEUE__CHANGE_SLOTS;
-	message.slots = 1 + pick(3);
+	message.slots = slots;
 	world.queues[queue].most_slots = MAX(world.queues[queue].most_slots, message.slots);
 	send_change(queue, &message);
 }
@@ -611,6 +626,13 @@ static void renew_worker(void)
 
 	message.worker = bytes_of_text(handler_names[WORKER_CALL]);
 	jobs_request_reload(&request_new(NULL, reload_answered)->ticket, &message);
+}
+
+static void choose_slots(void)
+{
+	const int queue = (int)pick(QUEUE_COUNT);
+
+	set_slots(queue, 1 + pick(3));
 }
 
 static void start(void)
@@ -646,8 +668,11 @@ void verb_resume_all(void)
 	labelled.label = bytes_of_text("*");
 	jobs_hold(&request_new(NULL, NULL)->ticket, &labelled, false);
 	start();
-	for (int queue = 0; queue < QUEUE_COUNT; queue++)
+	for (int queue = 0; queue < QUEUE_COUNT; queue++) {
 		set_paused(queue, false);
+		if (world.sharing)
+			set_slots(queue, 2);
+	}
 }
 
 void verb_at_random(void)

@@ -1,0 +1,166 @@
+#include "daemon/resource_keys.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/units.h"
+#include "proto/limits.h"
+
+enum {
+	MAX_AMOUNT = 1000000000,
+	MAX_LISTED = 4096, /* items, with their repeats */
+	MAX_ITEM_SIZE = 255,
+};
+
+static bool is_repeat(const struct words *words, size_t index)
+{
+	for (size_t i = 0; i < index; i++)
+		if (strcmp(words->list[i], words->list[index]) == 0)
+			return true;
+	return false;
+}
+
+static bool check_items(const struct words *words, struct problem *problem)
+{
+	size_t different = 0;
+
+	if (words->count == 0 || words->count > MAX_LISTED)
+		return problem_set(problem, "list from 1 to %d of them", MAX_LISTED);
+	for (size_t i = 0; i < words->count; i++) {
+		if (strchr(words->list[i], ','))
+			return problem_set(problem,
+					   "'%.80s' holds a comma; separate them with spaces",
+					   words->list[i]);
+		if (!words->list[i][0] || strlen(words->list[i]) > MAX_ITEM_SIZE)
+			return problem_set(problem, "an item has 1 to %d bytes", MAX_ITEM_SIZE);
+		different += !is_repeat(words, i);
+	}
+	return different <= MAX_ITEMS ||
+	       problem_set(problem, "there are more than %d different ones; use 'amount'",
+			   MAX_ITEMS);
+}
+
+static bool parse_items(const struct assignment *assignment, struct problem *problem)
+{
+	CLEANUP(words_clear) struct words words = {0};
+
+	if (!words_split(&words, assignment->text, problem) || !check_items(&words, problem))
+		return false;
+	*(char ***)assignment->field = TAKE(words.list);
+	return true;
+}
+
+static bool parse_amount(const struct assignment *assignment, struct problem *problem)
+{
+	return count_parse(assignment->text, 1, MAX_AMOUNT, assignment->field, problem);
+}
+
+static bool parse_variable(const struct assignment *assignment, struct problem *problem)
+{
+	const char *name = assignment->text;
+	bool valid = strlen(name) <= MAX_NAME_SIZE && !isdigit((unsigned char)name[0]);
+
+	for (const char *letter = name; valid && *letter; letter++)
+		valid = isalnum((unsigned char)*letter) || *letter == '_';
+	if (!valid)
+		return problem_set(problem,
+				   "'%.80s' is no variable's name; use at most %d letters, digits "
+				   "and underscores",
+				   name, MAX_NAME_SIZE);
+	if (strncmp(name, "VIX_", strlen("VIX_")) == 0)
+		return problem_set(problem,
+				   "names that begin with VIX_ are vixd's; choose another");
+	return (*(char **)assignment->field = strdup(name)) || problem_no_memory(problem);
+}
+
+#define FIELD(member) offsetof(struct resource_settings, member)
+
+/* clang-format off */
+const struct key resource_keys[] = {
+	{"items", .parse = parse_items, .offset = FIELD(items), .clear = key_clear_list,
+	 .is_words = true},
+	{"amount", .parse = parse_amount, .offset = FIELD(amount)},
+	{"variable", .parse = parse_variable, .offset = FIELD(variable), .clear = key_clear_text},
+	{0},
+};
+/* clang-format on */
+
+bool resource_keys_parse_need(const struct assignment *assignment, struct problem *problem)
+{
+	struct worker_needs *needs = assignment->field;
+	const size_t size = strcspn(assignment->text, "=");
+	struct worker_need need = {.amount = 1};
+
+	if (!resource_name_check(assignment->text, size, problem) ||
+	    (assignment->text[size] &&
+	     !count_parse(assignment->text + size + 1, 1, MAX_AMOUNT, &need.amount, problem)))
+		return problem_advise(problem, "write one NAME or NAME=COUNT to a line");
+	memcpy(need.resource, assignment->text, size);
+	for (size_t i = 0; i < needs->count; i++)
+		if (strcmp(needs->list[i].resource, need.resource) == 0)
+			return problem_set(problem, "%s is needed twice; keep one", need.resource);
+	if (needs->count == MAX_NEEDS)
+		return problem_set(problem, "a worker has at most %d needs", MAX_NEEDS);
+	needs->list[needs->count++] = need;
+	return true;
+}
+
+static uint64_t total_of(const struct job_settings *settings, const char *name)
+{
+	for (size_t i = 0; i < settings->resource_count; i++) {
+		const struct resource_settings *resource = &settings->resources[i];
+		uint64_t total = resource->amount;
+
+		while (resource->items && resource->items[total])
+			total++;
+		if (strcmp(resource->name, name) == 0)
+			return total;
+	}
+	return 0;
+}
+
+static bool check_worker(const struct job_settings *settings, const struct worker_settings *worker,
+			 struct problem *problem)
+{
+	const struct worker_needs *needs = &worker->limits.needs;
+
+	for (const struct worker_need *need = needs->list; need < needs->list + needs->count;
+	     need++) {
+		const uint64_t wanted = need->amount * worker->limits.processes;
+		const uint64_t total = total_of(settings, need->resource);
+
+		if (wanted > total)
+			return problem_set(problem,
+					   "the processes of [worker %s] need %" PRIu64
+					   " of %s, which has %" PRIu64
+					   "; give [resource %s] enough, or lower 'processes'",
+					   worker->name, wanted, need->resource, total,
+					   need->resource);
+	}
+	return true;
+}
+
+bool resource_keys_check(const struct job_settings *settings, struct problem *problem)
+{
+	const struct resource_settings *all = settings->resources;
+
+	if (settings->resource_count > MAX_RESOURCES)
+		return problem_set(problem, "there are more than %d resources", MAX_RESOURCES);
+	for (size_t i = 0; i < settings->resource_count; i++) {
+		if (!all[i].items == !all[i].amount)
+			return problem_set(
+				problem, "[resource %s] takes either 'items' or 'amount'; give one",
+				all[i].name);
+		for (size_t j = 0; all[i].variable && j < i; j++)
+			if (all[j].variable && strcmp(all[i].variable, all[j].variable) == 0)
+				return problem_set(problem,
+						   "the resources %s and %s both set %s; keep one",
+						   all[j].name, all[i].name, all[i].variable);
+	}
+	for (size_t i = 0; i < settings->worker_count; i++)
+		if (!check_worker(settings, &settings->workers[i], problem))
+			return false;
+	return true;
+}
