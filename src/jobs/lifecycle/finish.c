@@ -94,6 +94,9 @@ void finish_into_history(struct lifecycle *lifecycle, struct job *job)
 		.handler = job->handler,
 		.in_worker = attempt && attempt->in_worker,
 		.fatal = attempt && attempt->fatal,
+		.ending_case = attempt ? (uint8_t)attempt->ending_case : 0,
+		.ending =
+			attempt ? (uint8_t)attempt->exit_code : 0, /* in a union with the signal */
 		.queue = job_queue(lifecycle->model, job)->number,
 		.state = job->verdict,
 		.verb = job->verb,

@@ -18,6 +18,8 @@ struct past_call {
 	uint16_t queue;
 	bool in_worker;
 	bool fatal;
+	uint8_t ending_case; /* a Vix__Attempt__EndingCase, if the process of a worker ended */
+	uint8_t ending;	     /* its exit code or signal */
 	Vix__State state;
 	Vix__Verb verb;
 };

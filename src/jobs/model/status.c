@@ -125,6 +125,8 @@ Vix__Status *status_of_past_call(const struct model *model, const struct past_ca
 	attempt->state = call->state;
 	attempt->in_worker = call->in_worker;
 	attempt->fatal = call->fatal;
+	attempt->ending_case = call->ending_case;
+	attempt->exit_code = call->ending;
 	attempt->started_at = call->started_at;
 	attempt->finished_at = call->finished_at;
 	attempt->error = bytes_of_text(error);

@@ -316,15 +316,16 @@ static void on_spent(void *owner)
 /* One that ends as soon as it is ready may have been killed, but a second has failed to start. */
 static void note_end(struct crew *crew, const struct member *member, const char *cause)
 {
-	const bool in_vain = !member->has_worked && !member->receipt &&
-			     clock_monotonic() - member->ready_at < SHORT_LIFE;
+	const bool in_vain =
+		!member->has_worked && !member->receipt &&
+		(member->declined || clock_monotonic() - member->ready_at < SHORT_LIFE);
 
 	crew->restarts++;
 	if (!member->ready_at || (in_vain && crew->failures > 0)) {
 		note_failure(crew, cause);
 		return;
 	}
-	if (!member->spent)
+	if (!member->spent || member->declined)
 		log_warning("process %d of the worker %s is replaced: %s", member->pid,
 			    crew->handler->name, cause);
 	if (in_vain)

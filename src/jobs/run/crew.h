@@ -42,6 +42,7 @@ struct member {
 	int64_t ready_at; /* monotonic, as is the next; zero until it is */
 	int64_t idle_since;
 	bool has_worked;
+	bool declined;	/* it was handed a job, and never read it */
 	bool stale;	/* the renewal has yet to replace it */
 	bool spent;	/* it leaves when it is given back */
 	bool dismissed; /* by the crew, so its end is no failure */

@@ -51,7 +51,11 @@ static void call_ended(void *owner, const Vix__Attempt *outcome)
 /* Its worker is leaving, and the crew backs off if the next does the same. */
 static void call_unstarted(void *owner, const char *cause UNUSED)
 {
-	run_requeue(owner);
+	struct run *run = owner;
+
+	if (run->receipt.member)
+		run->receipt.member->declined = true;
+	run_requeue(run);
 }
 
 static void call_progressed(void *owner, ProtobufCBinaryData text)

@@ -15,11 +15,13 @@ enum {
 	LARGE_PIPE_SIZE = 256 << 10, /* only for busy streams: a user's pipes share a quota */
 };
 
-void capture_aim(struct capture *capture, struct output_name name, uint64_t max_log)
+void capture_aim(struct capture *capture, struct output_name name, uint64_t max_log,
+		 struct tail *copy)
 {
 	timeline_init(&capture->timeline, &name, max_log);
 	for (name.stream = 0; name.stream < OUTPUT_STREAM_COUNT; name.stream++) {
 		capture->streams[name.stream].diverted = NULL;
+		capture->streams[name.stream].copy = copy;
 		output_writer_init(&capture->streams[name.stream].output, &name, max_log);
 	}
 }
@@ -29,7 +31,7 @@ void capture_init(struct capture *capture, struct output_name name, uint64_t max
 	capture->flush_at = FOREVER;
 	for (int i = 0; i < OUTPUT_STREAM_COUNT; i++)
 		capture->streams[i] = (struct capture_stream){.reader = -1, .writer = -1};
-	capture_aim(capture, name, max_log);
+	capture_aim(capture, name, max_log, NULL);
 }
 
 bool capture_open(struct capture *capture, int writers[OUTPUT_STREAM_COUNT])
@@ -90,6 +92,8 @@ static ssize_t transfer(struct capture_stream *stream, struct timeline *timeline
 	} else if (size > 0) {
 		timeline_note(timeline, stream->output.name.stream, (size_t)size, clock_wall());
 		output_writer_append(&stream->output, buffer, (size_t)size);
+		if (stream->copy)
+			tail_append(stream->copy, buffer, (size_t)size);
 	}
 	return size;
 }

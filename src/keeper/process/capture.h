@@ -14,6 +14,7 @@ struct capture_stream {
 	bool enlarged;
 	struct output_writer output;
 	struct tail *diverted; /* takes the place of the files, if it is not NULL */
+	struct tail *copy;     /* gets what the files get, likewise */
 };
 
 struct capture {
@@ -32,7 +33,8 @@ struct capture_totals {
 void capture_init(struct capture *capture, struct output_name name, uint64_t max_log);
 
 /* For a worker, whose pipes serve many jobs: what comes from now on is that attempt's. */
-void capture_aim(struct capture *capture, struct output_name name, uint64_t max_log);
+void capture_aim(struct capture *capture, struct output_name name, uint64_t max_log,
+		 struct tail *copy);
 
 /* Stores what is in the pipes now, and closes the files. What comes later goes to the tail. */
 void capture_divert(struct capture *capture, struct tail *tail);

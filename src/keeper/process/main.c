@@ -341,7 +341,7 @@ static void lose_daemon(struct self *self)
 	link_close(&self->link);
 	self->disconnected |= attached && execution_is_active(&self->execution);
 	if (attached)
-		interrupt(self, "the daemon went away while the command ran");
+		interrupt(self, "the daemon went away while the job ran");
 	host_retire(&self->host);
 	save_outcomes(self);
 }
@@ -366,7 +366,7 @@ static bool take_signals(struct self *self)
 			child_changed = true;
 		} else {
 			self->leaving = true;
-			interrupt(self, "the command's keeper was told to terminate");
+			interrupt(self, "the job's keeper was told to terminate");
 		}
 	}
 	return child_changed;

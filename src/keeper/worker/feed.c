@@ -1,10 +1,14 @@
 #include "keeper/worker/feed.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "keeper/procfs.h"
 #include "keeper/worker/parser.h"
 
 #define SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL)
@@ -27,8 +31,10 @@ bool feed_begin(struct feed *feed, int socket, const Keeper__Call *call)
 
 	const ssize_t written = send(socket, bytes, size, SEND_FLAGS);
 
+	feed->written = (size_t)MAX(written, 0);
+	feed->size = size;
 	if (written > 0 && (size_t)written < size)
-		*feed = (struct feed){bytes, (size_t)written, size};
+		feed->rest = bytes;
 	else
 		free(bytes);
 	return written > 0;
@@ -41,10 +47,43 @@ void feed_continue(struct feed *feed, int socket)
 
 	feed->written += (size_t)MAX(written, 0);
 	if (feed->written == feed->size)
-		feed_release(feed);
+		feed_stop(feed);
 }
 
-void feed_release(struct feed *feed)
+enum intake feed_intake(const struct feed *feed)
+{
+	int unread = 0;
+
+	if (feed->far_end >= 0)
+		ioctl(feed->far_end, FIONREAD, &unread);
+	if (feed->abandoned || (unread > 0 && (size_t)unread >= feed->written))
+		return INTAKE_NONE;
+	return unread > 0 || feed->written < feed->size ? INTAKE_PART : INTAKE_ALL;
+}
+
+static bool is_held_by(const struct feed *feed, pid_t reader)
+{
+	_Static_assert(WORKER_DESCRIPTOR == 3, "the path below names it");
+	struct stat ours, theirs;
+
+	return fstat(feed->far_end, &ours) == 0 &&
+	       stat(proc_path(reader, "fd/3").text, &theirs) == 0 && ours.st_dev == theirs.st_dev &&
+	       ours.st_ino == theirs.st_ino;
+}
+
+void feed_check_reader(struct feed *feed, int socket, pid_t reader)
+{
+	if (feed->far_end < 0 || is_held_by(feed, reader))
+		return;
+
+	const bool untouched = feed_intake(feed) == INTAKE_NONE;
+	struct pollfd hangup = {.fd = socket};
+
+	close_scoped(&feed->far_end);
+	feed->abandoned = untouched && poll(&hangup, 1, 0) > 0;
+}
+
+void feed_stop(struct feed *feed)
 {
 	free(TAKE(feed->rest));
 }

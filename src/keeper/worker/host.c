@@ -4,6 +4,7 @@
  *
  * A call ends with the worker's answer, or else with the worker. It then has its outcome only once
  * the whole tree has gone, as a command does, so that no retry runs beside what is left of it.
+ * If none of the call had been read by then, it never began, and goes back to the daemon.
  */
 #include "keeper/worker/host.h"
 
@@ -16,14 +17,15 @@
 #include "base/units.h"
 #include "keeper/process/footprint.h"
 #include "keeper/worker/last_words.h"
+#include "output/output.h"
 #include "proto/bytes.h"
 
 #define STATE(name) VIX__STATE__STATE_##name
 #define EXIT_TIME (2 * SECOND) /* once its descriptor is closed, before SIGTERM */
+#define READER_CHECK_INTERVAL SECOND
 #define LONGEST_MEASURE_INTERVAL (100 * MILLISECOND)
 
 enum {
-	WORKER_DESCRIPTOR = 3,
 	MEASURE_SHARE = 50, /* measuring memory takes one part in so many of the time */
 	LAST_READS = 64,    /* more than a socket holds */
 };
@@ -44,7 +46,7 @@ static bool is_connected(const struct host *host)
 static void hang_up(struct host *host, enum host_phase phase)
 {
 	close_scoped(&host->socket);
-	feed_release(&host->feed);
+	feed_stop(&host->feed);
 	host->phase = phase;
 	set_limit(host, phase == HOST_EXITING ? EXIT_TIME : 0);
 }
@@ -120,6 +122,44 @@ static void send_outcome(struct host *host, Keeper__Outcome *outcome)
 	link_send(host->link, &report);
 }
 
+static void send_refusal(struct host *host, uint64_t id, uint32_t attempt)
+{
+	Keeper__Outcome refusal = KEEPER__OUTCOME__INIT;
+
+	refusal.id = id;
+	refusal.attempt = attempt;
+	refusal.retiring = true;
+	send_outcome(host, &refusal);
+}
+
+static bool record_call(struct host *host, uint64_t id, uint32_t attempt)
+{
+	Keeper__Record *record = &host->execution->record;
+
+	record->id = id;
+	record->attempt = attempt;
+	return record_write(host->execution->shared->record_file, record);
+}
+
+/* If the record cannot be written, a later daemon errs on the safe side: the call had begun. */
+static void unrecord_call(struct host *host)
+{
+	ledger_cancel(&host->ledger);
+	record_call(host, 0, 0);
+}
+
+/* What was printed since the call was handed over is the worker's own after all. */
+static void give_call_back(struct host *host)
+{
+	const Keeper__Record call = host->execution->record;
+
+	output_remove(host->execution->shared->state_directory, call.id, call.attempt);
+	tail_append(&host->news.printed, host->call_output.bytes, host->call_output.size);
+	unrecord_call(host);
+	send_refusal(host, call.id, call.attempt);
+	host->busy = host->news.progress_unsent = false;
+}
+
 static void conclude_call(struct host *host, Vix__Attempt *result, ProtobufCBinaryData returned)
 {
 	Keeper__Outcome outcome = KEEPER__OUTCOME__INIT;
@@ -160,8 +200,13 @@ static void take_answer(struct host *host, const struct message *answer)
 {
 	struct execution *execution = host->execution;
 	const bool ok = answer->kind == MESSAGE_OK;
+	const enum intake intake = feed_intake(&host->feed);
 	Vix__Attempt result = VIX__ATTEMPT__INIT;
 
+	if (intake == INTAKE_NONE) { /* so it is no answer to this call */
+		blame(host, answer, "before it had read its job");
+		return;
+	}
 	capture_divert(&execution->capture, &host->news.printed);
 	execution_count_output(execution, &result);
 	result.state = ok ? STATE(COMPLETED) : STATE(FAILED);
@@ -170,21 +215,22 @@ static void take_answer(struct host *host, const struct message *answer)
 		result.error =
 			bytes_of(answer->body, MIN(answer->body_size, (size_t)MAX_MESSAGE_SIZE));
 	/* One that has not read its payload would take the rest for its next job. */
-	host->retiring |= host->feed.rest || --host->calls_left == 0 || has_outgrown_limit(host);
+	host->retiring |=
+		intake == INTAKE_PART || --host->calls_left == 0 || has_outgrown_limit(host);
 	conclude_call(host, &result, bytes_of(answer->body, ok ? answer->body_size : 0));
 	set_limit(host, 0);
 	if (host->retiring)
 		host_retire(host);
 }
 
-static void explain_death(struct host *host)
+static void explain_death(struct host *host, bool call_unread)
 {
 	const struct execution *execution = host->execution;
 	const int status = execution->tree.status;
 	const char *when = host->was_ready ? "" : " before it was ready";
 
 	if (host->busy)
-		when = " before it had answered";
+		when = call_unread ? " before it had read its job" : " before it had answered";
 	if (execution->shared->report->step != LAUNCH_SUCCEEDED)
 		launch_explain(execution->shared->report, &host->cause);
 	else if (WIFEXITED(status))
@@ -215,11 +261,17 @@ static void conclude_worker(struct host *host)
 	hang_up(host, HOST_OVER);
 	if (host->execution->phase != EXECUTION_ENDED)
 		return;
+
+	const bool call_unread = host->busy && !host->execution->result.unconfirmed &&
+				 feed_intake(&host->feed) == INTAKE_NONE;
+
 	if (!host->imposed)
-		explain_death(host);
+		explain_death(host, call_unread);
+	if (call_unread && (!host->imposed || host->imposed == STATE(FAILED)))
+		give_call_back(host);
 	if (host->busy) {
 		fail_call(host);
-	} else if (!host->was_ready) {
+	} else if (!host->was_ready || call_unread) {
 		const struct last_words words = last_words_of(&host->news.printed);
 
 		if (words.text[0])
@@ -293,10 +345,31 @@ struct pollfd host_poll(const struct host *host)
 			       .events = host->feed.rest ? POLLIN | POLLOUT : POLLIN};
 }
 
+/* An idle worker is left alone: if it has closed its descriptor, the next call finds that out. */
+static int64_t next_check(const struct host *host)
+{
+	const bool owes_message =
+		host->phase == HOST_STARTING || (host->phase == HOST_SERVING && host->busy);
+
+	return owes_message && host->feed.far_end >= 0 ? host->check_at : FOREVER;
+}
+
+static void check_reader(struct host *host)
+{
+	if (next_check(host) == FOREVER || clock_monotonic() < host->check_at)
+		return;
+	host->check_at = clock_after(READER_CHECK_INTERVAL);
+	feed_check_reader(&host->feed, host->socket, host->execution->tree.leader);
+}
+
 int64_t host_next_time(const struct host *host)
 {
-	return host_is_used(host) ? MIN(host->limit_at, news_next_time(&host->news, host->link))
-				  : FOREVER;
+	if (!host_is_used(host))
+		return FOREVER;
+
+	const int64_t due = MIN(host->limit_at, next_check(host));
+
+	return MIN(due, news_next_time(&host->news, host->link));
 }
 
 void host_advance(struct host *host, short events)
@@ -314,6 +387,7 @@ void host_advance(struct host *host, short events)
 		end_worker(host, STATE(UNSPECIFIED), false);
 	else if (host->limit_at != FOREVER && clock_monotonic() >= host->limit_at)
 		meet_limit(host);
+	check_reader(host);
 	if (execution_is_active(host->execution))
 		news_send(&host->news, host->link);
 	else
@@ -334,22 +408,14 @@ void host_start(struct host *host, const struct execution_shared *shared,
 	set_limit(host, order->hire->start_timeout);
 	socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends);
 	host->socket = ends[0];
+	host->feed.far_end = ends[1];
+	host->check_at = clock_after(READER_CHECK_INTERVAL);
 	execution_start_worker(host->execution, shared, order,
 			       &(struct worker_fittings){.socket = ends[1],
 							 .number = WORKER_DESCRIPTOR,
 							 .hosting = &host->ledger.names,
 							 .printed = &host->news.printed},
 			       arena);
-	close_scoped(&ends[1]);
-}
-
-static bool record_call(struct host *host, uint64_t id, uint32_t attempt)
-{
-	Keeper__Record *record = &host->execution->record;
-
-	record->id = id;
-	record->attempt = attempt;
-	return record_write(host->execution->shared->record_file, record);
 }
 
 static bool hand_over(struct host *host, const Keeper__Call *call)
@@ -361,33 +427,30 @@ static bool hand_over(struct host *host, const Keeper__Call *call)
 	if (record_call(host, call->id, call->attempt) &&
 	    feed_begin(&host->feed, host->socket, call))
 		return true;
-	ledger_cancel(&host->ledger);
-	record_call(host, 0, 0);
+	unrecord_call(host);
 	return false;
 }
 
 void host_call(struct host *host, const Keeper__Call *call)
 {
 	struct execution *execution = host->execution;
-	Keeper__Outcome refusal = KEEPER__OUTCOME__INIT;
 
 	if (!hand_over(host, call)) {
-		refusal.id = call->id;
-		refusal.attempt = call->attempt;
-		refusal.retiring = true;
-		send_outcome(host, &refusal);
+		send_refusal(host, call->id, call->attempt);
 		host_retire(host);
 		return;
 	}
 	host->busy = true;
 	host->attached = call->attached;
+	host->check_at = clock_after(READER_CHECK_INTERVAL);
+	host->call_output.size = 0;
 	execution->note[0] = '\0';
 	execution->kill_grace = MAX(call->kill_grace, 0);
 	set_limit(host, call->timeout);
 	capture_aim(&execution->capture,
 		    (struct output_name){execution->shared->state_directory, call->id,
 					 call->attempt, 0},
-		    call->max_log);
+		    call->max_log, &host->call_output);
 }
 
 void host_repeat(struct host *host)

@@ -35,6 +35,7 @@ struct host {
 	int64_t limit;	  /* how long the phase or the call may take */
 	int64_t limit_at; /* or FOREVER */
 	int socket;	  /* to the worker, while it starts or serves */
+	int64_t check_at; /* whether the worker still has its end of that */
 	struct parser parser;
 	struct feed feed;
 	struct news news;
@@ -43,6 +44,7 @@ struct host {
 	bool busy; /* with the last call in the ledger */
 	bool attached;
 	int64_t started_at;
+	struct tail call_output; /* a copy, in case the call turns out not to have begun */
 
 	bool was_ready;
 	bool retiring;	      /* it gets no other call */

@@ -32,6 +32,14 @@ TEST(a_misdeed_fails_one_attempt_with_its_cause, .rounds = ARRAY_LENGTH(misdeeds
 	ck_assert_int_ne(puppet_pid(), first);
 }
 
+TEST(a_submitted_job_keeps_the_ending_of_its_process)
+{
+	start_with_puppet("");
+	expect_status(3, "vixctl submit --call w 'exit 3'");
+	expect_status(128 + SIGKILL, "vixctl submit --call w 'kill -KILL $$'");
+	expect_status(3, "vixctl wait 1");
+}
+
 TEST(a_cancel_or_a_timeout_ends_the_whole_tree, .rounds = 2)
 {
 	daemon_start_configured(text("[daemon]\nkill-grace = 100ms\n%s", puppet("w", "")));
@@ -69,6 +77,60 @@ TEST(an_idle_process_that_is_killed_is_replaced_and_fails_no_job)
 	kill(first, SIGKILL);
 	await_log("is replaced: the worker was killed by signal 9");
 	ck_assert_int_ne(puppet_pid(), first);
+}
+
+/* The process goes once the second job waits in its socket. */
+static const char *const departures[] = {
+	"exit 0",
+	"kill -KILL $$",
+	"exec 3>&-; sleep 999",
+	"answer ok again; sleep 999",
+};
+
+TEST(a_job_that_a_process_never_read_goes_to_the_next, .rounds = ARRAY_LENGTH(departures))
+{
+	start_with_puppet("");
+	give(text("answer ok; until read -t 0 <&3; do sleep 0.01; done; echo leaving; %s",
+		  departures[_i]));
+	expect_output("second", "vixctl result %d", give("answer ok second"));
+	ck_assert_int_eq(job_status(2)->attempt_count, 1);
+	await_no_logs();
+	AWAIT(strstr(run("vixctl handlers w"), "leaving"));
+}
+
+TEST(a_job_that_was_read_in_part_is_not_run_again)
+{
+	daemon_start_configured(
+		"[worker w]\ncommand = sh -c 'echo ready >&3; read -r line <&3; exit 5'\n");
+	expect_refusal(5, "code 5 before it had answered", "vixctl wait %d", give("unread"));
+}
+
+TEST(a_payload_that_was_left_unread_does_not_pass_for_a_job)
+{
+	daemon_start_configured("[worker w]\ncommand = bash -c 'echo ready >&3; "
+				"while read -r word _ <&3; do echo ok ${#word} >&3; "
+				"printf %s $word >&3; done'\n");
+	expect_output("job", "vixctl submit --call w unread");
+	expect_output("job", "vixctl submit --call w unread");
+}
+
+TEST(a_worker_that_never_reads_its_jobs_backs_off_and_keeps_them)
+{
+	file_write("prelude", "echo ready >&3; until read -t 0 <&3; do sleep 0.01; done; "
+			      "echo typo; exit 7");
+	start_with_puppet("");
+	give(":");
+	expect_refusal(VIXC_EXIT_CALL_FAILED, "code 7 before it had read its job; it printed: typo",
+		       "vixctl submit --call w :");
+	run("rm prelude; vixctl wait 1");
+	ck_assert_int_eq(job_status(1)->attempt_count, 1);
+}
+
+TEST(a_keeper_that_is_terminated_says_so)
+{
+	start_with_puppet("");
+	expect_refusal(VIXC_EXIT_INTERRUPTED, "the job's keeper was told to terminate",
+		       "vixctl wait %d", give("kill $PPID; sleep 999"));
 }
 
 static const struct {
