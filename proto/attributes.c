@@ -45,7 +45,7 @@ bool scheduling_read(struct scheduling *scheduling)
 
 bool attributes_read(struct attributes *attributes)
 {
-	for (int resource = 0; resource < LIMIT_COUNT; resource++) {
+	for (unsigned resource = 0; resource < LIMIT_COUNT; resource++) {
 		struct rlimit limit;
 
 		if (getrlimit(resource, &limit) < 0)

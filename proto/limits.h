@@ -18,6 +18,7 @@ enum {
 	MAX_EDITED_ITEMS = 4096, /* dependencies, or variables, that one edit gives */
 	MAX_PUT_FIRST = 1000,	 /* jobs, by one edit */
 	MAX_RETRIES = 1000,
+	MAX_EXIT_CODE = 255,
 	MAX_QUEUES = 1000,
 	MAX_SLOTS = 100000,
 	MAX_RESOURCES = 100,

@@ -23,6 +23,7 @@ bool enum_parse(const ProtobufCEnumDescriptor *descriptor, const char *text, int
 
 #define COMMAND_QUEUE "default"
 #define CALL_QUEUE "calls"
+#define HOOK_QUEUE "hooks"
 
 /* The queue of a job that names none. */
 static inline const char *default_queue(bool names_handler)

@@ -149,6 +149,14 @@ struct vixc_future *vixc_show(struct vixc_client *client, uint64_t id)
 	return send_control(client, WANTS_STATUS, VIX__CONTROL__KIND_SHOW, &show);
 }
 
+struct vixc_future *vixc_get_payload(struct vixc_client *client, uint64_t id)
+{
+	Vix__Result payload = VIX__RESULT__INIT;
+
+	payload.id = id;
+	return send_control(client, WANTS_ID, VIX__CONTROL__KIND_PAYLOAD, &payload);
+}
+
 struct vixc_future *vixc_get_queues(struct vixc_client *client)
 {
 	return send_empty(client, WANTS_QUEUES, VIX__CONTROL__KIND_QUEUES);

@@ -81,6 +81,14 @@ static struct vixc_options options_of(struct arena *arena, const Vix__Options *o
 		.memory = options->memory,
 		.needs = CONVERT_EACH(arena, options->needs, options->n_needs, need_of),
 		.need_count = options->n_needs,
+		.cron = text(arena, options->cron),
+		.zone = text(arena, options->zone),
+		.after_any = arena_copy(arena, options->after_any,
+					options->n_after_any * sizeof(uint64_t)),
+		.after_any_count = options->n_after_any,
+		.no_retry_on = arena_copy(arena, options->no_retry_on,
+					  options->n_no_retry_on * sizeof(uint32_t)),
+		.no_retry_on_count = options->n_no_retry_on,
 	};
 }
 

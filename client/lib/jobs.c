@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/zone_name.h"
 #include "client/lib/client.h"
 #include "client/lib/encode.h"
 #include "proto/attributes.h"
@@ -48,8 +49,27 @@ bool encode_options(struct arena *arena, Vix__Options *message, const struct vix
 	message->report = options->report;
 	message->slots = options->slots;
 	message->memory = options->memory;
+	message->cron = bytes_of_text(options->cron);
+	message->zone = bytes_of_text(options->zone);
+	message->n_after_any = options->after_any_count;
+	message->after_any = (uint64_t *)options->after_any;
+	message->n_no_retry_on = options->no_retry_on_count;
+	message->no_retry_on = (uint32_t *)options->no_retry_on;
 	return options->need_count == 0 || encode_needs(arena, message, options) ||
 	       problem_no_memory(problem);
+}
+
+bool encode_default_zone(struct arena *arena, const Vix__Options *options,
+			 ProtobufCBinaryData *zone, struct problem *problem)
+{
+	struct zone_name own;
+
+	if (options->cron.len == 0 || options->zone.len > 0)
+		return true;
+	if (!zone_name_own(&own, problem))
+		return false;
+	*zone = bytes_of_text(arena_copy(arena, own.text, strlen(own.text)));
+	return zone->len > 0 || problem_no_memory(problem);
 }
 
 ProtobufCBinaryData *encode_list(struct arena *arena, const char *const *list, size_t *count)
@@ -201,7 +221,8 @@ static struct vixc_future *send_job(struct vixc_client *client, Vix__Request__Ki
 		arena_reset(&client->outgoing);
 	if (!check_kind(verb, job, &problem) ||
 	    (job->options &&
-	     !encode_options(&client->outgoing, &options, job->options, &problem)) ||
+	     !(encode_options(&client->outgoing, &options, job->options, &problem) &&
+	       encode_default_zone(&client->outgoing, &options, &options.zone, &problem))) ||
 	    (job->arguments && !encode_command(future, &command, job, &problem))) {
 		future_fail(future,
 			    problem.number == ENOMEM ? VIXC_ERROR_NO_MEMORY

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <vix/client.h>
 
+#include "proto/exit_code.h"
 #include "proto/names.h"
 #include "proto/vix.pb-c.h"
 
@@ -58,15 +59,14 @@ enum vixc_policy vixc_policy_parse(const char *name)
 	return value_of(&vix__policy__descriptor, name);
 }
 
-/* Never zero, even for a command that failed without a code of its own. */
-static int failure_code(const struct vixc_status *status)
-{
-	const struct vixc_attempt *attempt = status ? status->last_attempt : NULL;
+#define SAME_CODE(name) _Static_assert((int)VIXC_EXIT_##name == (int)EXIT_##name, #name)
 
-	if (attempt && attempt->signal)
-		return VIXC_EXIT_SIGNAL + attempt->signal;
-	return attempt && attempt->exit_code > 0 ? attempt->exit_code : VIXC_EXIT_CALL_FAILED;
-}
+SAME_CODE(CALL_FAILED);
+SAME_CODE(SKIPPED);
+SAME_CODE(INTERRUPTED);
+SAME_CODE(CANCELLED);
+SAME_CODE(TIMED_OUT);
+SAME_CODE(SIGNAL);
 
 int vixc_exit_code(const struct vixc_reply *reply)
 {
@@ -76,18 +76,9 @@ int vixc_exit_code(const struct vixc_reply *reply)
 		return VIXC_EXIT_WAIT_TIMED_OUT;
 	if (reply->error.code != VIXC_OK)
 		return VIXC_EXIT_ERROR;
-	switch (reply->state) {
-	case VIXC_STATE_FAILED:
-		return failure_code(reply->status);
-	case VIXC_STATE_TIMED_OUT:
-		return VIXC_EXIT_TIMED_OUT;
-	case VIXC_STATE_CANCELLED:
-		return VIXC_EXIT_CANCELLED;
-	case VIXC_STATE_SKIPPED:
-		return VIXC_EXIT_SKIPPED;
-	case VIXC_STATE_INTERRUPTED:
-		return VIXC_EXIT_INTERRUPTED;
-	default:
-		return 0;
-	}
+
+	const struct vixc_attempt *last = reply->status ? reply->status->last_attempt : NULL;
+
+	return exit_code_of((Vix__State)reply->state, last ? last->exit_code : 0,
+			    last ? last->signal : 0);
 }

@@ -156,7 +156,9 @@ struct vixc_future *vixc_edit(struct vixc_client *client, const struct vixc_filt
 	edit.first = changes->first;
 	edit.now = changes->now;
 	edit.retry = changes->retry;
-	if ((changes->job && !encode_changes(&job, changes->job, &arena, &problem)) ||
+	if ((changes->job &&
+	     !(encode_changes(&job, changes->job, &arena, &problem) &&
+	       encode_default_zone(&arena, job.options, &edit.default_zone, &problem))) ||
 	    (arena.exhausted && !problem_no_memory(&problem)))
 		return refuse(client, &problem);
 	return send_selected(client, filter, VIX__CONTROL__KIND_EDIT, &edit, &edit.selection);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "client/vixctl/id_word.h"
 #include "client/vixctl/output.h"
+#include "proto/limits.h"
 
 char *describe_words(const char *const *words)
 {
@@ -69,9 +70,14 @@ char *describe_outcome(const struct vixc_status *status)
 	return string_format("%s%s%s", verb, *status->error ? ": " : "", status->error);
 }
 
-char *describe_dependencies(const struct vixc_options *options)
+char *describe_fatal_codes(const struct vixc_options *options)
 {
-	return id_word_of(options->after, options->after_count);
+	uint64_t codes[MAX_EXIT_CODE];
+	const size_t count = MIN(options->no_retry_on_count, ARRAY_LENGTH(codes));
+
+	for (size_t index = 0; index < count; index++)
+		codes[index] = options->no_retry_on[index];
+	return id_word_of(codes, count);
 }
 
 struct vixc_name describe_ending(const struct vixc_attempt *attempt)

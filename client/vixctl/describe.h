@@ -13,8 +13,8 @@ char *describe_work(const struct vixc_status *status);
 /* What follows "job 7": "failed with exit code 3", "was skipped: job 6 failed". */
 char *describe_outcome(const struct vixc_status *status);
 
-/* The ids that it depends on: "3,5-9". */
-char *describe_dependencies(const struct vixc_options *options);
+/* Those that are not retried: "2,64-78". */
+char *describe_fatal_codes(const struct vixc_options *options);
 
 /* The exit code or the signal's name; "" if there is neither, or no attempt. */
 struct vixc_name describe_ending(const struct vixc_attempt *attempt);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "client/vixctl/bashisms.h"
+#include "client/vixctl/calendar.h"
 #include "client/vixctl/describe.h"
 #include "client/vixctl/descriptors.h"
 #include "client/vixctl/output.h"
@@ -41,10 +42,15 @@ const struct verb_option job_options[] = {
 	{"delay", 0, &value_duration, TARGET(options.delay), "start no sooner than this from now"},
 	{"at", 0, &value_time, TARGET(options.at), "start at 17:30, '2027-03-01 09:00'..."},
 	{"every", 0, &value_period, TARGET(options.every), "run again and again, until cancelled"},
+	{"cron", 0, &value_cron, TARGET(options.cron), "the same, at '30 2 * * mon-fri' or @daily"},
+	{"zone", 0, &value_wanted_text, TARGET(options.zone), "for --cron, such as Europe/Berlin"},
 	{"retries", 'r', &value_count, TARGET(retries), "run again after a failure or a timeout"},
 	{"backoff", 0, &value_duration, TARGET(options.backoff),
 	 "pause before the first retry; then doubled"},
+	{"no-retry-on", 0, &value_codes, TARGET(fatal_codes),
+	 "but not after these exit codes: 2,64-78"},
 	{"after", 'a', &value_ids, TARGET(after), "start when these jobs have completed: 7,9-12"},
+	{"after-any", 0, &value_ids, TARGET(after_any), "start when these have ended, however"},
 	{"key", 'k', &value_text, TARGET(options.key),
 	 "make no second unfinished job with this key"},
 	{"replace", 0, NULL, TARGET(options.replace),
@@ -73,6 +79,10 @@ static bool check_options(const struct job_request *request, struct problem *pro
 		return problem_set(problem, "--delay and --at each say when to start; give one");
 	if (options->backoff && !request->retries.given && !request->only_changes)
 		return problem_set(problem, "--backoff is the pause before a retry; add --retries");
+	if (options->every && options->cron)
+		return problem_set(problem, "--every and --cron each say when to run; give one");
+	if (options->zone && !options->cron && !request->only_changes)
+		return problem_set(problem, "--zone is the zone of a calendar; add --cron");
 	if (options->key && !*options->key)
 		return problem_set(problem, "--key is empty; give some text");
 	return !request->shell_text || bashisms_check(request->shell_text, problem);
@@ -113,7 +123,7 @@ static void mention_past_times(const struct vixc_options *options)
 	if (options->deadline && options->deadline < now)
 		say("--deadline %s has passed, so the job will not run",
 		    time_format(options->deadline).text);
-	else if (options->at && options->at < now - MOMENT)
+	else if (options->at && options->at < now - MOMENT && !options->cron)
 		say("--at %s has passed, so the job is due at once", time_format(options->at).text);
 }
 
@@ -142,6 +152,10 @@ bool job_build(struct vixc_job *job, char **words, struct problem *problem)
 	request->options.retries = (uint32_t)request->retries.value;
 	request->options.after = request->after.ids;
 	request->options.after_count = request->after.count;
+	request->options.after_any = request->after_any.ids;
+	request->options.after_any_count = request->after_any.count;
+	request->options.no_retry_on = request->fatal_codes.codes;
+	request->options.no_retry_on_count = request->fatal_codes.count;
 	*job = (struct vixc_job){
 		.handler = request->handler,
 		.directory = request->directory,
@@ -209,6 +223,11 @@ int job_enqueue(struct vixc_client *client, char **words,
 	struct problem problem;
 	struct vixc_job job;
 
+	if (job_request.dry_run && job_request.options.cron)
+		return check_options(&job_request, &problem) &&
+				       calendar_print(&job_request.options, &problem)
+			       ? 0
+			       : fail("%s", problem.text);
 	if (!job_build(&job, words, &problem))
 		return fail("%s", problem.text);
 	if (job_request.dry_run)

@@ -17,6 +17,8 @@ extern struct job_request {
 	const char *directory;
 	struct text_list variables;
 	struct id_list after;
+	struct id_list after_any;
+	struct code_list fatal_codes;
 	struct optional_count retries;
 	bool reads_input;
 	bool dry_run;

@@ -49,12 +49,29 @@ static bool chose_queue(const struct vixc_status *job)
 	return strcmp(job->queue, default_queue(*job->handler)) != 0;
 }
 
+static bool is_periodic(const struct vixc_status *job)
+{
+	return job->options.every || *job->options.cron;
+}
+
+static void set_note(struct libscols_line *row, const struct vixc_status *job)
+{
+	const struct vixc_attempt *last = job->last_attempt;
+
+	if (is_periodic(job) && job->state < VIXC_STATE_RUNNING)
+		row_set(row, NOTE, "last: %s", vixc_state_name(last->state).text);
+	else
+		row_set(row, NOTE, "%s", *last->note ? last->note : last->progress);
+}
+
 static void set_times(struct libscols_line *row, const struct vixc_status *job)
 {
 	int64_t now = clock_wall();
 
 	if (job->state == VIXC_STATE_WAITING && job->due_at > now)
 		row_set(row, TIME, "in %s", duration_format(job->due_at - now).text);
+	if (job->state == VIXC_STATE_WAITING && job->due_at > now && is_periodic(job))
+		row_set(row, START, "%s", time_format_brief(job->due_at, now).text);
 	if (job->state < VIXC_STATE_RUNNING || !job->started_at)
 		return;
 	row_set(row, START, "%s", time_format_brief(job->started_at, now).text);
@@ -85,7 +102,5 @@ void job_table_add(struct libscols_table *table, const struct vixc_status *job)
 	row_keep_end(row, LABEL);
 	row_keep_end(row, COMMAND);
 	if (job->last_attempt)
-		row_set(row, NOTE, "%s",
-			*job->last_attempt->note ? job->last_attempt->note
-						 : job->last_attempt->progress);
+		set_note(row, job);
 }

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "client/vixctl/describe.h"
+#include "client/vixctl/id_word.h"
 #include "client/vixctl/output.h"
 #include "client/vixctl/resources.h"
 #include "client/vixctl/times.h"
@@ -58,6 +59,8 @@ static void set_attempt(json_t *job, const struct vixc_attempt *attempt)
 	if (!attempt)
 		attempt = &none;
 	json_set(job, "pid", json_count(attempt->process_id));
+	json_set(job, "last_state",
+		 json_text(attempt->state ? vixc_state_name(attempt->state).text : ""));
 	json_set(job, "exit_code",
 		 attempt->exit_code < 0 ? json_null() : json_integer(attempt->exit_code));
 	json_set(job, "signal", json_count((uint64_t)attempt->signal));
@@ -72,21 +75,28 @@ static void set_attempt(json_t *job, const struct vixc_attempt *attempt)
 
 static void set_options(json_t *job, const struct vixc_options *options)
 {
-	CLEANUP(free_scoped) char *after = describe_dependencies(options);
+	CLEANUP(free_scoped) char *after = id_word_of(options->after, options->after_count);
+	CLEANUP(free_scoped)
+	char *after_any = id_word_of(options->after_any, options->after_any_count);
+	CLEANUP(free_scoped) char *codes = describe_fatal_codes(options);
 	CLEANUP(free_scoped) char *needs = describe_needs(options);
 
 	json_set(job, "slots", json_count(MAX(options->slots, 1)));
 	json_set(job, "memory_limit_bytes", json_count(options->memory));
 	json_set(job, "needs", json_text(needs));
 	json_set(job, "after", json_text(after));
+	json_set(job, "after_any", json_text(after_any));
 	json_set(job, "hold", json_boolean(options->hold));
 	json_set(job, "timeout_seconds", json_seconds(options->timeout));
 	json_set(job, "deadline", json_time(options->deadline));
 	json_set(job, "delay_seconds", json_seconds(options->delay));
 	json_set(job, "at", json_time(options->at));
 	json_set(job, "every_seconds", json_seconds(options->every));
+	json_set(job, "cron", json_text(options->cron));
+	json_set(job, "zone", json_text(options->zone));
 	json_set(job, "retries", json_integer(options->retries));
 	json_set(job, "backoff_seconds", json_seconds(options->backoff));
+	json_set(job, "no_retry_on", json_text(codes));
 	json_set(job, "allow_after_stop", json_boolean(options->allow_after_stop));
 }
 

@@ -118,6 +118,31 @@ static bool parse_ids(const char *text, void *target, struct problem *problem)
 	return parse_parts(text, ", \t\r\n", parse_id_range, target, problem);
 }
 
+static bool parse_code_range(const char *text, void *target, struct problem *problem)
+{
+	struct code_list *list = target;
+	uint64_t first, last;
+
+	if (!read_id_range(text, &first, &last) || last > MAX_EXIT_CODE)
+		return problem_set(problem,
+				   "'%.80s' is no exit code from 1 to %d; write them like 2,64-78",
+				   text, MAX_EXIT_CODE);
+	for (uint32_t code = (uint32_t)first; code <= last; code++) {
+		size_t place = 0;
+
+		while (place < list->count && list->codes[place] != code)
+			place++;
+		if (place == list->count)
+			list->codes[list->count++] = code;
+	}
+	return true;
+}
+
+static bool parse_codes(const char *text, void *target, struct problem *problem)
+{
+	return parse_parts(text, ", ", parse_code_range, target, problem);
+}
+
 static bool parse_count(const char *text, void *target, struct problem *problem)
 {
 	struct optional_count *count = target;
@@ -271,6 +296,7 @@ const struct value_type value_unfinished_ids = {"ID", parse_ids, COMPLETE_JOBS,
 						.job_states = UNFINISHED_STATES};
 const struct value_type value_final_ids = {"ID", parse_ids, COMPLETE_JOBS,
 					   .job_states = FINAL_STATES};
+const struct value_type value_codes = {"CODES", parse_codes, .recognises = is_ids};
 const struct value_type value_count = {"N", .parse = parse_count};
 const struct value_type value_duration = {"DURATION", parse_duration, .recognises = is_duration};
 const struct value_type value_period = {"DURATION", parse_period, .recognises = is_duration};

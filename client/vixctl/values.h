@@ -5,6 +5,7 @@
 #include <vix/client.h>
 
 #include "base/problem.h"
+#include "proto/limits.h"
 
 #define STATE_BIT(state) (1u << (state))
 
@@ -54,6 +55,12 @@ struct text_list {
 
 void text_list_add(struct text_list *list, const char *text);
 
+/* Exit codes, each once. */
+struct code_list {
+	uint32_t codes[MAX_EXIT_CODE];
+	size_t count;
+};
+
 /* For a number that may be zero. */
 struct optional_count {
 	bool given;
@@ -72,6 +79,7 @@ extern const struct value_type value_period;   /* int64_t; the same, but "0" is 
 extern const struct value_type value_time, value_past_time; /* int64_t */
 extern const struct value_type value_priority;		    /* enum vixc_priority */
 extern const struct value_type value_states;		    /* unsigned, a sum of STATE_BIT */
+extern const struct value_type value_codes;		    /* struct code_list */
 extern const struct value_type value_policy;		    /* enum vixc_policy */
 extern const struct value_type value_drain_bound;	    /* struct vixc_drain */
 

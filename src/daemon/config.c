@@ -67,6 +67,20 @@ static bool complete_workers(struct config *config, struct problem *problem)
 	return true;
 }
 
+static bool check_hooks(const struct config *config, struct problem *problem)
+{
+	for (size_t i = 0; i < config->jobs.queue_count; i++) {
+		const struct queue_settings *queue = &config->jobs.queues[i];
+
+		if (strcmp(queue->name, HOOK_QUEUE) == 0 &&
+		    (queue->hooks[HOOK_FAILURE] || queue->hooks[HOOK_FINISH]))
+			return problem_set(problem,
+					   "%s: hooks fire no hooks; take them out of [queue %s]",
+					   config->file, HOOK_QUEUE);
+	}
+	return true;
+}
+
 static bool read_file(struct config *config, const struct config_source *source,
 		      struct problem *problem)
 {
@@ -75,7 +89,7 @@ static bool read_file(struct config *config, const struct config_source *source,
 	if (!source->file && !find_usual_file(config, source->system, problem))
 		return false;
 	return !config->file || (config_file_read(config, config->file, problem) &&
-				 complete_workers(config, problem));
+				 complete_workers(config, problem) && check_hooks(config, problem));
 }
 
 static bool apply_flags(struct config *config, const struct config_source *source,

@@ -156,6 +156,21 @@ static bool parse_program(const struct assignment *assignment, struct problem *p
 	return true;
 }
 
+/* The text goes to the shell as it stands, with its quotes and any comment. */
+static bool parse_hook(const struct assignment *assignment, struct problem *problem)
+{
+	CLEANUP(words_clear) struct words parts = {0};
+
+	if (strchr(COMMENT_MARKS, assignment->text[0]))
+		return problem_set(problem, "it has no command; give one, or write 'none'");
+	if (!words_add(&parts, is_none(assignment) ? "" : assignment->text, problem) ||
+	    !words_add(&parts, assignment->directory, problem))
+		return false;
+	key_clear_list(assignment->field);
+	*(char ***)assignment->field = TAKE(parts.list);
+	return true;
+}
+
 static bool parse_processes(const struct assignment *assignment, struct problem *problem)
 {
 	return parse_positive(assignment, MAX_WORKER_PROCESSES, problem);
@@ -290,6 +305,12 @@ const struct key daemon_keys[] = {
 	 parse_history, .offset = FIELD(jobs.retention.history)},
 	{"keep-for", "DURATION", "how long to keep other finished jobs, or none", "30d",
 	 parse_bound, .offset = FIELD(jobs.retention.keep_for)},
+	{"on-failure", "TEXT", "a shell command, for each job that ends badly", NULL,
+	 parse_hook, .offset = FIELD(jobs.hooks[HOOK_FAILURE]), .clear = key_clear_list,
+	 .is_words = true},
+	{"on-finish", "TEXT", "a shell command, for each job that has run and ended", NULL,
+	 parse_hook, .offset = FIELD(jobs.hooks[HOOK_FINISH]), .clear = key_clear_list,
+	 .is_words = true},
 	{"log-level", "LEVEL", "error, warning, info or debug", "info",
 	 parse_level, .offset = FIELD(log_level)},
 	{0},
@@ -300,6 +321,10 @@ const struct key queue_keys[] = {
 	{"rate", .parse = parse_rate, .offset = offsetof(struct queue_settings, interval)},
 	{"launcher", .parse = parse_program, .offset = offsetof(struct queue_settings, launcher),
 	 .clear = key_clear_list, .is_words = true},
+	{"on-failure", .parse = parse_hook, .clear = key_clear_list, .is_words = true,
+	 .offset = offsetof(struct queue_settings, hooks[HOOK_FAILURE])},
+	{"on-finish", .parse = parse_hook, .clear = key_clear_list, .is_words = true,
+	 .offset = offsetof(struct queue_settings, hooks[HOOK_FINISH])},
 	{0},
 };
 

@@ -191,6 +191,7 @@ bool jobs_reload(struct jobs *jobs, const struct job_settings *settings, struct 
 	jobs->settings = *settings;
 	jobs->settings.queues = NULL;
 	jobs->settings.workers = NULL;
+	memset(jobs->settings.hooks, 0, sizeof(jobs->settings.hooks));
 	jobs->settings.resources = NULL;
 	jobs->settings.resource_count = 0;
 	jobs->settings.queue_count = jobs->settings.worker_count = 0;

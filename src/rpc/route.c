@@ -20,6 +20,7 @@ size_t route_reply_size(const Vix__Request *request)
 	case CONTROL(_NOT_SET):
 		return 0;
 	case CONTROL(RESULT):
+	case CONTROL(PAYLOAD):
 		return MAX_PAYLOAD_SIZE;
 	case CONTROL(EVENTS):
 		return (size_t)2 * EVENT_BATCH_SIZE;
@@ -64,6 +65,8 @@ static void route_control(struct ticket *ticket, const Vix__Control *control)
 		return jobs_wait(ticket, control->wait);
 	case CONTROL(RESULT):
 		return jobs_result(ticket, control->result);
+	case CONTROL(PAYLOAD):
+		return jobs_payload(ticket, control->payload);
 	case CONTROL(CANCEL):
 		return jobs_cancel(ticket, control->cancel);
 	case CONTROL(RETRY):

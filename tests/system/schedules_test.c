@@ -1,32 +1,10 @@
 /* Jobs that are bound to a time. */
 #include <stdlib.h>
 
-#include "tests/system/harness.h"
+#include "tests/system/movable_clock.h"
 
 /* Shell text for a time so far from now, in RFC 3339. */
 #define IN(offset) "$(date -u +%%FT%%TZ -d '" offset "')"
-
-static void start_with_movable_clock(void)
-{
-	daemon_start_under("env CLOCK_STEP_LINK=$HOME/clock CLOCK_SUSPEND_LINK=$HOME/suspended "
-			   "LD_PRELOAD=" BUILD_DIRECTORY "/tests/system/.libs/clock_shim.so",
-			   "--plugin " BUILD_DIRECTORY "/.libs/checksum.so");
-}
-
-static void set_clock_ahead(int64_t step)
-{
-	run("ln -sfn -- %d clock", (int)(step / SECOND));
-}
-
-static void suspend_for(int64_t duration)
-{
-	run("ln -sfn %d suspended", (int)(duration / SECOND));
-}
-
-static void await_runs(int id, uint32_t count)
-{
-	AWAIT(job_status(id)->attempt_count >= count);
-}
 
 TEST(a_delayed_job_waits_for_its_time)
 {

@@ -111,6 +111,12 @@ struct vixc_options {
 	uint64_t memory; /* in bytes: reserved for a command, and the most that it may use */
 	const struct vixc_need *needs;
 	size_t need_count;
+	const char *cron;	   /* instead of `every`: an expression of crontab(5) */
+	const char *zone;	   /* for that, such as "Europe/Berlin"; by default the caller's */
+	const uint64_t *after_any; /* like `after`, but these may end in any way */
+	size_t after_any_count;
+	const uint32_t *no_retry_on; /* exit codes */
+	size_t no_retry_on_count;
 };
 
 /* A call has a handler, and a command has arguments. Lists of strings end with NULL. */
@@ -590,6 +596,9 @@ struct vixc_future *vixc_events(struct vixc_client *client, const struct vixc_fi
 
 /* -> id, state, status; of the newest job for an id of 0 */
 struct vixc_future *vixc_show(struct vixc_client *client, uint64_t id);
+
+/* The reply's payload is the job's input. That of a completed post, or a submit, is not kept. */
+struct vixc_future *vixc_get_payload(struct vixc_client *client, uint64_t id);
 
 /* -> queues, handlers, metrics and daemon, in turn */
 struct vixc_future *vixc_get_queues(struct vixc_client *client);

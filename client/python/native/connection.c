@@ -219,7 +219,7 @@ static PyObject *connection_new(PyTypeObject *class, PyObject *parameters,
 static void connection_free(PyObject *object)
 {
 	struct connection *self = (struct connection *)object;
-	OWNED *class = (PyObject *)Py_TYPE(object);
+	OWNED *class __attribute__((unused)) = (PyObject *)Py_TYPE(object);
 	PyObject *raised[3];
 
 	/* A fork left its thread behind in the middle of a call, so it cannot be touched. */

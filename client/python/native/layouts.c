@@ -39,6 +39,10 @@ static const struct field options_fields[] = {
 	{VALUE(vixc_options, memory, uint64)},
 	{ARRAY(vixc_options, needs, need, need_count)},
 	{VALUE(vixc_options, hold, flag)},
+	{VALUE(vixc_options, cron, text)},
+	{VALUE(vixc_options, zone, text)},
+	{ARRAY(vixc_options, after_any, uint64, after_any_count)},
+	{ARRAY(vixc_options, no_retry_on, uint32, no_retry_on_count)},
 	{0},
 };
 RECORD(options, vixc_options, NULL);

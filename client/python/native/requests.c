@@ -46,6 +46,7 @@ struct vixc_future *request_make(struct vixc_client *client, const char *name,
 	REQUEST(list, client, &given->filter);
 	REQUEST(events, client, &given->filter);
 	REQUEST(show, client, given->id);
+	REQUEST(get_payload, client, given->id);
 	REQUEST(get_queues, client);
 	REQUEST(get_handlers, client);
 	REQUEST(get_metrics, client);

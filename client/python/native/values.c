@@ -15,8 +15,8 @@ static PyObject *epoch;
 bool values_init(void)
 {
 	OWNED *module = PyImport_ImportModule("datetime");
-	OWNED *timezone = module ? PyObject_GetAttrString(module, "timezone") : NULL;
-	OWNED *utc = timezone ? PyObject_GetAttrString(timezone, "utc") : NULL;
+	OWNED *zone_class = module ? PyObject_GetAttrString(module, "timezone") : NULL;
+	OWNED *utc = zone_class ? PyObject_GetAttrString(zone_class, "utc") : NULL;
 
 	return utc && (timedelta_class = PyObject_GetAttrString(module, "timedelta")) &&
 	       (datetime_class = PyObject_GetAttrString(module, "datetime")) &&

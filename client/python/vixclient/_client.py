@@ -99,6 +99,10 @@ class Client:
             raise ValueError(f"id must be 1 or more, not {id!r}")
         return cast(Status, self._ask("show", {"id": id})["status"])
 
+    def payload(self, id: int) -> bytes:
+        """A job's input, unless it was a completed post or a submit."""
+        return bytes(self._ask("get_payload", {"id": id}).get("payload", b""))
+
     def list(self, **filter: Unpack[Filter]) -> Iterator[Status]:
         """The jobs on record by rising id, fetched a page at a time."""
         query = messages.repeatable(filter)

@@ -62,6 +62,10 @@ class Options(TypedDict, total=False):
     memory: int | None  # in bytes
     needs: Mapping[str, int] | Sequence[Need] | None  # {"gpu": 2}
     hold: bool | None
+    cron: Text | None
+    zone: Text | None
+    after_any: Iterable[int] | None
+    no_retry_on: Iterable[int] | None
 
     # Of a command alone.
     directory: Text | None

@@ -9,16 +9,28 @@ static struct id_list jobs;
 static struct text_list unset;
 static struct vixc_changes changes;
 
+static const char *name_in_protocol(const char *option)
+{
+	static const char *const names[][2] = {
+		{"stdin", "payload"},
+		{"need", "needs"},
+		{"after-any", "after_any"},
+		{"no-retry-on", "no_retry_on"},
+	};
+
+	for (size_t index = 0; index < ARRAY_LENGTH(names); index++)
+		if (strcmp(option, names[index][0]) == 0)
+			return names[index][1];
+	return option;
+}
+
 /* In a request these values would mean "as it is", so they are said in another way. */
 static void unset_defaults(const struct vixc_job *job)
 {
 	const struct vixc_options *options = job->options;
 
 	for (size_t index = 0; index < unset.count; index++)
-		if (strcmp(unset.items[index], "stdin") == 0)
-			unset.items[index] = "payload";
-		else if (strcmp(unset.items[index], "need") == 0)
-			unset.items[index] = "needs";
+		unset.items[index] = name_in_protocol(unset.items[index]);
 	if (options_were_given("priority") && options->priority == VIXC_PRIORITY_NORMAL)
 		text_list_add(&unset, "priority");
 	if (options_were_given("retries") && options->retries == 0)

@@ -26,8 +26,8 @@ static bool check_options(struct problem *problem)
 
 	if (job_request.reads_input)
 		return problem_set(problem, "standard input holds the items; leave out --stdin");
-	if (options->every && !settings.no_wait)
-		return problem_set(problem, "jobs with --every never end; add --no-wait");
+	if ((options->every || options->cron) && !settings.no_wait)
+		return problem_set(problem, "periodic jobs never end; add --no-wait");
 	if (group_size.given && (group_size.value < 1 || group_size.value > MOST_ITEMS_IN_A_ROW))
 		return problem_set(problem, "-n takes a count from 1 to %d", MOST_ITEMS_IN_A_ROW);
 	if (settings.no_wait && settings.fail_fast)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "client/vixctl/describe.h"
+#include "client/vixctl/id_word.h"
 #include "client/vixctl/json.h"
 #include "client/vixctl/output.h"
 #include "client/vixctl/reply.h"
@@ -36,7 +37,7 @@ static const struct column columns[] = {
 };
 
 static struct id_list jobs;
-static bool as_json;
+static bool as_json, as_payload;
 
 /* Never cut, so that a command can be copied. A field with no text is left out. */
 PRINTF_LIKE(2) static void print_field(const char *name, const char *format, ...)
@@ -86,7 +87,6 @@ static void print_work(const struct vixc_status *job)
 	const struct vixc_options *options = &job->options;
 	CLEANUP(free_scoped) char *command = describe_words(job->arguments);
 	CLEANUP(free_scoped) char *variables = describe_words(job->variables);
-	CLEANUP(free_scoped) char *after = describe_dependencies(options);
 	CLEANUP(free_scoped) char *needs = describe_needs(options);
 	CLEANUP(free_scoped) char *items = describe_items(job->last_attempt);
 
@@ -108,12 +108,25 @@ static void print_work(const struct vixc_status *job)
 	print_field("Items", "%s", items);
 	if (job->last_attempt && job->last_attempt->memory > 0)
 		print_field("Using", "%s of memory", size_format(job->last_attempt->memory).text);
+}
+
+static void print_schedule(const struct vixc_options *options)
+{
+	CLEANUP(free_scoped) char *after = id_word_of(options->after, options->after_count);
+	CLEANUP(free_scoped)
+	char *after_any = id_word_of(options->after_any, options->after_any_count);
+	CLEANUP(free_scoped) char *codes = describe_fatal_codes(options);
+
 	print_field("After", "%s", after);
+	print_field("After any", "%s", after_any);
 	print_duration("Timeout", options->timeout);
 	print_duration("Every", options->every);
+	print_field("Cron", "%s", options->cron);
+	print_field("Zone", "%s", options->zone);
 	if (options->retries > 0)
 		print_field("Retries", "%" PRIu32, options->retries);
 	print_duration("Backoff", options->backoff);
+	print_field("Not after", "%s%s", *codes ? "exit code " : "", codes);
 }
 
 static void print_times(const struct vixc_status *job)
@@ -182,8 +195,30 @@ static void print_attempts(const struct vixc_status *job)
 	table_print(table, stdout);
 }
 
+static int print_payload(struct vixc_client *client)
+{
+	struct problem problem;
+	uint64_t id;
+	int code = single_id_or_newest(client, &jobs, &id);
+
+	if (code != 0)
+		return code;
+
+	SCOPED_REPLY *reply = ask(vixc_get_payload(client, id));
+
+	if (reply->error.code != VIXC_OK)
+		return report_error(reply);
+	return output_write(STDOUT_FILENO, reply->payload.data, reply->payload.size, &problem)
+		       ? 0
+		       : fail("%s", problem.text);
+}
+
 static int run(struct vixc_client *client, char **words UNUSED)
 {
+	if (as_payload)
+		return as_json ? fail("--json and --payload each say what to print; give one")
+			       : print_payload(client);
+
 	uint64_t id;
 	int code = single_id(&jobs, &id);
 
@@ -200,6 +235,7 @@ static int run(struct vixc_client *client, char **words UNUSED)
 	}
 	print_state(reply->status);
 	print_work(reply->status);
+	print_schedule(&reply->status->options);
 	print_times(reply->status);
 	print_attempts(reply->status);
 	return 0;
@@ -207,12 +243,13 @@ static int run(struct vixc_client *client, char **words UNUSED)
 
 const struct verb verb_show = {
 	.name = "show",
-	.usage = "[--json] [ID]",
+	.usage = "[--json | --payload] [ID]",
 	.summary = "Show a job, or the newest: why it waits, and each attempt",
 	.known_as = "info inspect describe",
 	.options =
 		(const struct verb_option[]){
 			{"json", 'j', NULL, &as_json, "as one object"},
+			{"payload", 0, NULL, &as_payload, "only its input, byte for byte"},
 			{0},
 		},
 	.operand = &value_ids,

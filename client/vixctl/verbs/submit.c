@@ -79,9 +79,9 @@ static int run(struct vixc_client *client, char **words)
 	struct vixc_job job;
 
 	job_request.shares_descriptors = !job_request.handler && !job_request.reads_input;
-	if (job_request.options.every || job_request.options.key)
-		return fail(
-			"--every and --key are for jobs that outlast vixctl; use post or handle");
+	if (job_request.options.every || job_request.options.cron || job_request.options.key)
+		return fail("--every, --cron and --key are for jobs that outlast vixctl; use post "
+			    "or handle");
 	if (job_request.shares_descriptors && job_request.retries.value > 0)
 		return fail("a retry cannot read the same input again; add --stdin, or use handle");
 	if (!job_build(&job, words, &problem) || !events_open(&events, client, &problem))

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "jobs/dispatch/claims.h"
 #include "jobs/lifecycle/dependencies.h"
+#include "jobs/lifecycle/periodic.h"
 #include "jobs/lifecycle/placement.h"
 #include "jobs/model/handlers.h"
 #include "jobs/model/keys.h"
@@ -107,7 +108,13 @@ static const char *explain_dependencies(const struct job_extra *extra, struct ar
 
 static const char *explain_time(const struct job_extra *extra, struct arena *arena)
 {
-	const struct unit_text left = duration_format(MAX(job_due_at(extra) - clock_wall(), 0));
+	int64_t due_at = job_due_at(extra);
+	struct problem problem;
+
+	if (extra->undated && !periodic_align(extra, &due_at, &problem))
+		return status_say(arena, "it has no time: %s", problem.text);
+
+	const struct unit_text left = duration_format(MAX(due_at - clock_wall(), 0));
 
 	if (extra->retries_used > 0)
 		return status_say(arena, "retry %" PRIu32 " of %" PRIu32 " is due in %s",

@@ -61,7 +61,7 @@ static bool set_up_again(struct lifecycle *lifecycle, struct job *job, const str
 	if (!change->of_key)
 		options.key.len = 0;
 	if (!change->of_dependencies)
-		options.n_after = 0;
+		options.n_after = options.n_after_any = 0;
 	if (handler.len > 0)
 		job_set_handler(job, handlers_find(model->handlers, handler));
 	return queue && job_set_up(lifecycle, job, queue, &options, &problem) &&
@@ -84,5 +84,6 @@ void job_change(struct lifecycle *lifecycle, struct job *job, const struct chang
 		job_conclude(model, job, STATE(FAILED), CAUSE_MEMORY);
 	else if (!job->verdict)
 		job_schedule(lifecycle, job);
+	dependencies_note_change(lifecycle, job);
 	dependencies_look_up(lifecycle);
 }

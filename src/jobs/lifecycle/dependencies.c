@@ -16,8 +16,9 @@ enum standing {
 	STANDING_UNKNOWN,
 	STANDING_UNFINISHED,
 	STANDING_COMPLETED,
-	STANDING_DOOMED, /* it will not complete, though that is not on disk yet */
-	STANDING_FAILED, /* or ended in any other way */
+	STANDING_DOOMED,  /* it will not complete, though that is not on disk yet */
+	STANDING_FAILED,  /* or ended in any other way */
+	STANDING_ENDLESS, /* it is periodic */
 };
 
 struct prerequisite {
@@ -43,15 +44,23 @@ struct job *dependency_needed_job(const struct dependency *dependency)
 	return dependency->prerequisite->watcher.job;
 }
 
+static bool meets(enum standing standing, const struct dependency *dependency)
+{
+	return standing == STANDING_COMPLETED ||
+	       (dependency->any_end && standing == STANDING_FAILED);
+}
+
 bool dependency_is_met(const struct dependency *dependency)
 {
-	return dependency->prerequisite->standing == STANDING_COMPLETED;
+	return meets(dependency->prerequisite->standing, dependency);
 }
 
 bool dependency_is_open(const struct dependency *dependency)
 {
 	const struct job *needed = dependency_needed_job(dependency);
 
+	if (dependency->any_end)
+		return false;
 	return needed ? needed->verdict != STATE(COMPLETED) : !dependency_is_met(dependency);
 }
 
@@ -63,17 +72,21 @@ bool dependency_is_missing(const struct dependency *dependency)
 /* ---- Telling the dependents ---- */
 
 /* The end of a `submit` job is told at once, so it must not run ahead of the disk. */
-static bool skips(enum standing standing, const struct job *dependent)
+static bool skips(enum standing standing, const struct dependency *dependency)
 {
+	if (standing == STANDING_ENDLESS || dependency->any_end)
+		return standing == STANDING_ENDLESS;
 	return standing == STANDING_FAILED ||
-	       (standing == STANDING_DOOMED && job_is_durable(dependent));
+	       (standing == STANDING_DOOMED && job_is_durable(dependency->dependent));
 }
 
-static void count(struct job *job, enum standing standing, int sign)
+static void count(const struct dependency *dependency, enum standing standing, int sign)
 {
-	job->extra->unmet_count += (uint32_t)(sign * (standing != STANDING_COMPLETED));
-	job->extra->unknown_count += (uint32_t)(sign * (standing == STANDING_UNKNOWN));
-	job->extra->failed_count += (uint32_t)(sign * skips(standing, job));
+	struct job_extra *extra = dependency->dependent->extra;
+
+	extra->unmet_count += (uint32_t)(sign * !meets(standing, dependency));
+	extra->unknown_count += (uint32_t)(sign * (standing == STANDING_UNKNOWN));
+	extra->failed_count += (uint32_t)(sign * skips(standing, dependency));
 }
 
 static void name_failed_dependency(struct job *job)
@@ -81,19 +94,21 @@ static void name_failed_dependency(struct job *job)
 	struct job_extra *extra = job->extra;
 
 	for (uint32_t i = 0; extra->failed_count > 0 && i < extra->dependency_count; i++) {
-		if (skips(extra->dependencies[i].prerequisite->standing, job)) {
+		if (skips(extra->dependencies[i].prerequisite->standing, &extra->dependencies[i])) {
 			extra->failed_dependency = dependency_needed_id(&extra->dependencies[i]);
 			return;
 		}
 	}
 }
 
-static void tell_dependent(struct job *job, const struct prerequisite *changed, enum standing old)
+static void tell_dependent(const struct dependency *dependency, enum standing old)
 {
+	const struct prerequisite *changed = dependency->prerequisite;
+	struct job *job = dependency->dependent;
 	const bool had_failed = job->extra->failed_count > 0;
 
-	count(job, old, -1);
-	count(job, changed->standing, 1);
+	count(dependency, old, -1);
+	count(dependency, changed->standing, 1);
 	if (state_is_final(job->verdict))
 		return;
 	if (!had_failed || job->extra->failed_dependency == changed->id)
@@ -110,7 +125,7 @@ static void set_standing(struct prerequisite *prerequisite, enum standing standi
 	prerequisite->standing = standing;
 	prerequisite->missing &= standing == old;
 	LIST_FOREACH(each, &prerequisite->dependents, link)
-		tell_dependent(each->dependent, prerequisite, old);
+		tell_dependent(each, old);
 }
 
 static enum standing standing_of(Vix__State state)
@@ -128,11 +143,16 @@ static void hear_of_needed(struct watcher *watcher, const struct job_news *news)
 		set_standing(prerequisite, STANDING_DOOMED);
 }
 
+static enum standing standing_of_unfinished(const struct job *job)
+{
+	return job_is_periodic(job) ? STANDING_ENDLESS : STANDING_UNFINISHED;
+}
+
 static void watch(struct prerequisite *prerequisite, struct job *needed)
 {
 	needed->needed = true;
 	watcher_attach(&prerequisite->watcher, needed, hear_of_needed);
-	set_standing(prerequisite, STANDING_UNFINISHED);
+	set_standing(prerequisite, standing_of_unfinished(needed));
 }
 
 static struct prerequisite *find(const struct dependencies *dependencies, uint64_t id)
@@ -156,6 +176,14 @@ void dependencies_note_arrival(struct lifecycle *lifecycle, struct job *job)
 
 	if (prerequisite && !prerequisite->watcher.job)
 		watch(prerequisite, job);
+}
+
+void dependencies_note_change(struct lifecycle *lifecycle, struct job *job)
+{
+	struct prerequisite *prerequisite = find(lifecycle->dependencies, job->id);
+
+	if (prerequisite && prerequisite->standing != standing_of_unfinished(job))
+		set_standing(prerequisite, standing_of_unfinished(job));
 }
 
 void dependencies_begin_revival(struct lifecycle *lifecycle)
@@ -230,31 +258,38 @@ static void free_if_unused(struct prerequisite *prerequisite)
 	free(prerequisite);
 }
 
-bool dependencies_add(struct lifecycle *lifecycle, struct job *job, const uint64_t *ids,
-		      size_t id_count)
+static bool add_one(struct lifecycle *lifecycle, struct job *job, uint64_t id, bool any_end)
 {
-	struct job_extra *extra = job->extra;
+	struct prerequisite *prerequisite =
+		find(lifecycle->dependencies, id) ?: prerequisite_new(lifecycle, id);
 
-	if (id_count > 0 && !(extra->dependencies = calloc(id_count, sizeof(struct dependency))))
+	if (!prerequisite)
 		return false;
-	for (size_t i = 0; i < id_count; i++) {
-		struct prerequisite *prerequisite = find(lifecycle->dependencies, ids[i])
-							    ?: prerequisite_new(lifecycle, ids[i]);
 
-		if (!prerequisite)
+	const struct dependency *latest = LIST_FIRST(&prerequisite->dependents);
+
+	if (latest && latest->dependent == job) /* named twice */
+		return true;
+
+	struct dependency *dependency = &job->extra->dependencies[job->extra->dependency_count++];
+
+	*dependency = (struct dependency){job, prerequisite, .any_end = any_end};
+	LIST_INSERT_HEAD(&prerequisite->dependents, dependency, link);
+	lifecycle->model->table->held_bytes += sizeof(*dependency);
+	count(dependency, prerequisite->standing, 1);
+	return true;
+}
+
+bool dependencies_add(struct lifecycle *lifecycle, struct job *job, const Vix__Options *options)
+{
+	const size_t id_count = options_needed_count(options);
+
+	if (id_count > 0 &&
+	    !(job->extra->dependencies = calloc(id_count, sizeof(struct dependency))))
+		return false;
+	for (size_t i = 0; i < id_count; i++)
+		if (!add_one(lifecycle, job, options_needed_id(options, i), i >= options->n_after))
 			return false;
-
-		const struct dependency *latest = LIST_FIRST(&prerequisite->dependents);
-		struct dependency *dependency = &extra->dependencies[extra->dependency_count];
-
-		if (latest && latest->dependent == job) /* named twice */
-			continue;
-		*dependency = (struct dependency){.dependent = job, .prerequisite = prerequisite};
-		LIST_INSERT_HEAD(&prerequisite->dependents, dependency, link);
-		extra->dependency_count++;
-		lifecycle->model->table->held_bytes += sizeof(*dependency);
-		count(job, prerequisite->standing, 1);
-	}
 	name_failed_dependency(job);
 	return true;
 }

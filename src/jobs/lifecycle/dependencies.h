@@ -1,6 +1,7 @@
 /*
- * A job may start only while each job that it needs stands completed. So a dependency lasts as long
- * as its job: if `retry` brings a needed job back, the dependents that have not begun wait again.
+ * A job may start only while each job that it needs stands completed, or with `after_any` ended. So
+ * a dependency lasts as long as its job: if `retry` brings a needed job back, the dependents that
+ * have not begun wait again.
  *
  * The dependents of one job share a prerequisite, which holds what is known of that job. It watches
  * the job while that is in memory, and otherwise asks the history or the store.
@@ -16,6 +17,8 @@ struct dependency {
 	struct job *dependent;
 	struct prerequisite *prerequisite;
 	LIST_ENTRY(dependency) link; /* among those on the same job */
+	bool any_end; /* meets it; it is never stored, since a job that is not unfinished has ended
+		       */
 };
 
 /* It starts zeroed, but for the callback. */
@@ -32,8 +35,7 @@ struct dependencies {
 };
 
 /* For a new job that has its extra. False if there is no memory. */
-bool dependencies_add(struct lifecycle *lifecycle, struct job *job, const uint64_t *ids,
-		      size_t count);
+bool dependencies_add(struct lifecycle *lifecycle, struct job *job, const Vix__Options *options);
 void dependencies_release(struct lifecycle *lifecycle, struct job *job);
 
 /* Has the store asked about all that is unknown, a bounded number at a time. */
@@ -45,6 +47,9 @@ bool dependencies_recover(struct lifecycle *lifecycle, struct database *database
 
 /* A stored job has come into memory. Those that need it wait for it. */
 void dependencies_note_arrival(struct lifecycle *lifecycle, struct job *job);
+
+/* An edit may have made the job periodic just as another came to need it. That one is skipped. */
+void dependencies_note_change(struct lifecycle *lifecycle, struct job *job);
 
 /*
  * Around a store task that may reopen records. No job is skipped meanwhile, since that task would

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "jobs/lifecycle/finish.h"
+#include "jobs/lifecycle/hooks.h"
 #include "jobs/lifecycle/placement.h"
 #include "jobs/lifecycle/write.h"
 #include "jobs/model/keys.h"
@@ -18,11 +19,13 @@ static uint32_t stale_attempt_of(const struct job *job, const Vix__Progress *pro
 	return progress->attempt_count - (uint32_t)progress->n_attempts;
 }
 
+DEFINE_CLEANUP(struct write *, write_discard)
+
 static bool save_progress(struct lifecycle *lifecycle, struct job *job)
 {
 	SCRATCH(arena);
 	const Vix__Progress *progress = progress_of(job, job_attempt(job), &arena);
-	CLEANUP(free_scoped) struct write *write = NULL;
+	CLEANUP(write_discard_scoped) struct write *write = NULL;
 
 	if (!progress ||
 	    (job_is_durable(job) &&
@@ -58,7 +61,7 @@ static bool carry_on(struct lifecycle *lifecycle, struct job *job)
 
 static bool end_unstored(struct lifecycle *lifecycle, struct job *job)
 {
-	if (job->needed) {
+	if (job->needed || hooks_may_fire(lifecycle->model, job)) {
 		struct write *write = write_new(lifecycle, job, WRITE_NOTHING, NULL, 0);
 
 		if (!write)

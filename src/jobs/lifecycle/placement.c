@@ -1,5 +1,8 @@
 #include "jobs/lifecycle/placement.h"
 
+#include <inttypes.h>
+
+#include "jobs/lifecycle/periodic.h"
 #include "jobs/model/demand.h"
 #include "jobs/model/handlers.h"
 #include "jobs/model/keys.h"
@@ -8,6 +11,9 @@
 #include "jobs/model/table.h"
 #include "jobs/model/work.h"
 #include "jobs/run/run.h"
+#include "log/log.h"
+
+#define CALENDAR_BACKOFF (5 * SECOND)
 
 bool job_is_overdue(const struct job *job)
 {
@@ -34,7 +40,7 @@ enum obstacle job_own_obstacle(const struct model *model, const struct job *job)
 	if (extra->unmet_count > 0)
 		return OBSTACLE_DEPENDENCY;
 	/* A periodic job that overruns its period would never let a drain end. */
-	if (extra->every && job->state != STATE(QUEUED) && !phase_is_running(model->phase))
+	if (job_is_periodic(job) && job->state != STATE(QUEUED) && !phase_is_running(model->phase))
 		return OBSTACLE_STOP;
 	if (extra->early)
 		return OBSTACLE_TIME;
@@ -123,14 +129,36 @@ static void meet_deadline(struct vix_timer *timer)
 	job_place(extra->lifecycle, extra->job);
 }
 
+static void read_calendar_again(struct vix_timer *timer)
+{
+	struct job_extra *extra = CONTAINER_OF(timer, struct job_extra, due_timer);
+
+	job_schedule(extra->lifecycle, extra->job);
+}
+
+static void move_to_tick(struct job_extra *extra)
+{
+	struct problem problem;
+	const bool dated = extra->next_round_at || periodic_align(extra, &extra->due_at, &problem);
+
+	if (!dated && !extra->undated)
+		log_error("job %" PRIu64 " has no time: %s", extra->job->id, problem.text);
+	extra->undated = !dated;
+}
+
 static void start_timers(struct vix_context *context, struct job_extra *extra)
 {
+	move_to_tick(extra);
+
 	const int64_t due_at = job_due_at(extra);
 	const int64_t wait = due_at && !extra->extra_run ? due_at - clock_wall() : 0;
 
-	extra->early = wait > 0;
-	if (extra->early && due_at == extra->at)
-		vix_timer_start_at(context, &extra->due_timer, extra->at, become_due, NULL);
+	extra->early = wait > 0 || (extra->undated && !extra->extra_run);
+	if (extra->early && extra->undated)
+		vix_timer_start(context, &extra->due_timer, CALENDAR_BACKOFF, read_calendar_again,
+				NULL);
+	else if (extra->early && job_follows_wall_clock(extra))
+		vix_timer_start_at(context, &extra->due_timer, due_at, become_due, NULL);
 	else if (extra->early)
 		vix_timer_start_at_boottime(context, &extra->due_timer,
 					    clock_add(clock_boottime(), wait), become_due, NULL);

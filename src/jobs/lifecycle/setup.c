@@ -1,6 +1,9 @@
 #include "jobs/lifecycle/setup.h"
 
+#include <string.h>
+
 #include "jobs/lifecycle/dependencies.h"
+#include "jobs/lifecycle/periodic.h"
 #include "jobs/model/demand.h"
 #include "jobs/model/keys.h"
 #include "jobs/model/labels.h"
@@ -12,15 +15,24 @@
 static bool needs_extra(const Vix__Options *options)
 {
 	return options->timeout || options->deadline || options->delay || options->at ||
-	       options->every || options->retries || options->key.len > 0 || options->n_after > 0;
+	       options_are_periodic(options) || options->retries || options->key.len > 0 ||
+	       options_needed_count(options) > 0;
+}
+
+static void set_fatal_codes(struct job_extra *extra, const Vix__Options *options)
+{
+	memset(extra->fatal_codes, 0, sizeof(extra->fatal_codes));
+	for (size_t i = 0; i < options->n_no_retry_on; i++)
+		setbit(extra->fatal_codes, options->no_retry_on[i] & MAX_EXIT_CODE);
 }
 
 static bool apply_options(struct lifecycle *lifecycle, struct job *job, const Vix__Options *options)
 {
 	struct job_extra *extra = job_extra(job);
 
-	if (!extra)
+	if (!extra || !periodic_set_calendar(extra, options))
 		return false;
+	set_fatal_codes(extra, options);
 	extra->timeout = options->timeout;
 	extra->deadline = options->deadline;
 	extra->every = options->every;
@@ -30,12 +42,12 @@ static bool apply_options(struct lifecycle *lifecycle, struct job *job, const Vi
 	extra->replaces = options->replace;
 	extra->once = options->once;
 	if (options->at)
-		job_set_due_at(extra, options->at);
-	else if (options->delay || options->every)
+		job_set_due_at(extra, MAX(options->at, extra->calendar ? job->submitted_at : 0));
+	else if (options->delay || options_are_periodic(options))
 		job_set_due_at(extra, clock_add(job->submitted_at, options->delay));
 	if (options->key.len > 0 && !keys_add(&lifecycle->model->table->keys, options->key, job))
 		return false;
-	return dependencies_add(lifecycle, job, options->after, options->n_after);
+	return dependencies_add(lifecycle, job, options);
 }
 
 bool job_join_queue(struct lifecycle *lifecycle, struct job *job, struct queue *queue,

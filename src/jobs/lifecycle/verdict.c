@@ -1,5 +1,7 @@
 #include "jobs/lifecycle/verdict.h"
 
+#include "jobs/lifecycle/hooks.h"
+#include "jobs/lifecycle/periodic.h"
 #include "jobs/lifecycle/timing.h"
 #include "jobs/model/handlers.h"
 #include "jobs/model/phase.h"
@@ -19,10 +21,53 @@ static bool was_interrupted_from_outside(const struct model *model, const struct
 		!phase_is_running(model->phase));
 }
 
-static bool has_retry_left(const struct job *job, const Vix__Attempt *attempt)
+static bool has_fatal_code(const struct job_extra *extra, const Vix__Attempt *attempt)
 {
-	return attempt->state != STATE(COMPLETED) && attempt->state != STATE(CANCELLED) &&
-	       !attempt->fatal && job->extra && job->extra->retries_used < job->extra->retries;
+	return attempt->state == STATE(FAILED) &&
+	       attempt->ending_case == VIX__ATTEMPT__ENDING_EXIT_CODE &&
+	       attempt->exit_code <= MAX_EXIT_CODE && isset(extra->fatal_codes, attempt->exit_code);
+}
+
+/* FOREVER if there is to be none. */
+static int64_t time_of_retry(struct lifecycle *lifecycle, const struct job *job)
+{
+	const Vix__Attempt *attempt = &job->run->attempt;
+	const struct job_extra *extra = job->extra;
+
+	if (attempt->state == STATE(COMPLETED) || attempt->state == STATE(CANCELLED) ||
+	    attempt->fatal || !extra || extra->retries_used >= extra->retries ||
+	    was_interrupted_from_outside(lifecycle->model, job->run))
+		return FOREVER;
+	return clock_add(
+		attempt->finished_at,
+		timing_backoff(extra->backoff, extra->retries_used + 1, erand48(lifecycle->seed)));
+}
+
+static Vix__State plan_retry(struct job_extra *extra, int64_t time)
+{
+	extra->retries_used++;
+	job_set_due_at(extra, time);
+	return STATE(WAITING);
+}
+
+static Vix__State plan_periodic(struct job *job, int64_t retry_at)
+{
+	struct job_extra *extra = job->extra;
+	const int64_t earliest = periodic_next_round(extra, job->run->attempt.started_at);
+	int64_t tick = earliest;
+	struct problem ignored;
+
+	extra->extra_run = false;
+	if (retry_at != FOREVER && periodic_align(extra, &tick, &ignored) &&
+	    MAX(retry_at, clock_wall()) < tick) {
+		extra->next_round_at = tick;
+		return plan_retry(extra, retry_at);
+	}
+	job->run->ends_round = true;
+	extra->retries_used = 0;
+	extra->next_round_at = 0;
+	job_set_due_at(extra, earliest);
+	return STATE(WAITING);
 }
 
 /* The state in which the job would run again, or else the attempt's own. */
@@ -30,41 +75,29 @@ static Vix__State plan_next(struct lifecycle *lifecycle, struct job *job)
 {
 	const Vix__Attempt *attempt = &job->run->attempt;
 
-	if (attempt->unconfirmed)
+	if (attempt->unconfirmed) {
+		job->run->ends_round = job_is_periodic(job);
 		return attempt->state;
+	}
 	if (was_interrupted_from_outside(lifecycle->model, job->run) &&
 	    job_is_repeatable(lifecycle->model, job))
 		return STATE(QUEUED);
 
-	struct job_extra *extra = job->extra;
+	const int64_t retry_at = time_of_retry(lifecycle, job);
 
-	if (job_is_periodic(job) && extra->extra_run) {
-		extra->extra_run = false;
-		if (job_due_at(extra) > attempt->started_at)
-			return STATE(WAITING);
-	}
-	if (job_is_periodic(job)) {
-		job_set_due_at(extra, timing_next_tick(job_due_at(extra), extra->every,
-						       attempt->started_at, clock_wall()));
-		return STATE(WAITING);
-	}
-	if (!has_retry_left(job, attempt) ||
-	    was_interrupted_from_outside(lifecycle->model, job->run))
-		return attempt->state;
-
-	const int64_t backoff =
-		timing_backoff(extra->backoff, ++extra->retries_used, erand48(lifecycle->seed));
-
-	job_set_due_at(extra, clock_add(attempt->finished_at, backoff));
-	return STATE(WAITING);
+	if (job_is_periodic(job))
+		return plan_periodic(job, retry_at);
+	return retry_at == FOREVER ? attempt->state : plan_retry(job->extra, retry_at);
 }
 
 void verdict_reach(struct lifecycle *lifecycle, struct job *job)
 {
 	struct model *model = lifecycle->model;
 
-	if (job->extra)
+	if (job->extra) {
 		job->extra->first_at = 0;
+		job->run->attempt.fatal |= has_fatal_code(job->extra, &job->run->attempt);
+	}
 	if (job->extra && job->extra->crashes >= MOST_CRASHES) {
 		job_conclude(model, job, STATE(FAILED), CAUSE_CRASHES);
 		return;
@@ -78,4 +111,5 @@ void verdict_reach(struct lifecycle *lifecycle, struct job *job)
 		job_conclude(model, job, STATE(CANCELLED), job->cause);
 	else
 		job_conclude(model, job, next, CAUSE_NONE);
+	hooks_log_unwatched(model, job);
 }

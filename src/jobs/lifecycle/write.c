@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "jobs/lifecycle/finish.h"
+#include "jobs/lifecycle/hooks.h"
 #include "jobs/model/keys.h"
 #include "jobs/model/labels.h"
 #include "jobs/model/queues.h"
@@ -56,6 +57,7 @@ static bool run_write(struct store_task *task, struct database *database, struct
 			      write->stale_attempt);
 	return write_job(write, database, problem) &&
 	       store_cause_of_skip(write, database, problem) &&
+	       firing_store(write->firing, database, problem) &&
 	       (!write->meets_dependencies ||
 		database_meet_dependencies(database, write->stored.id, problem));
 }
@@ -104,6 +106,7 @@ static void write_done(struct store_task *task, const struct store_failure *fail
 		give_up(write, failure);
 	else
 		finish_all(write);
+	firing_end(write->lifecycle, write->firing, !failure);
 	run_free(write->run);
 }
 
@@ -126,7 +129,17 @@ struct write *write_new(struct lifecycle *lifecycle, const struct job *job, enum
 	write->stored.progress = bytes_of(write->bytes, size);
 	if (progress)
 		vix__progress__pack(progress, write->bytes);
-	return write;
+	if (!hooks_may_fire(lifecycle->model, job) || hooks_fire(lifecycle, job, &write->firing))
+		return write;
+	free(write);
+	return NULL;
+}
+
+void write_discard(struct write *write)
+{
+	if (write)
+		firing_end(write->lifecycle, write->firing, false);
+	free(write);
 }
 
 static ProtobufCBinaryData append(uint8_t **end, ProtobufCBinaryData bytes)
@@ -190,8 +203,8 @@ static enum store_mode mode_of_end(const struct lifecycle *lifecycle, const stru
 static bool writes_the_same(const struct write *one, const struct write *other)
 {
 	return one->kind == other->kind && one->task.mode == other->task.mode &&
-	       !one->meets_dependencies && !other->meets_dependencies &&
-	       bytes_equal(one->stored.progress, other->stored.progress) &&
+	       !one->meets_dependencies && !other->meets_dependencies && !one->firing &&
+	       !other->firing && bytes_equal(one->stored.progress, other->stored.progress) &&
 	       one->ending.state == other->ending.state && one->ending.kept == other->ending.kept &&
 	       one->ending.queue == other->ending.queue &&
 	       bytes_equal(one->ending.label, other->ending.label) &&

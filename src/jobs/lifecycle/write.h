@@ -29,7 +29,8 @@ struct write {
 	/* Once this is committed. Their ids run on from that in `stored`. */
 	struct job_list finishing;
 	uint64_t job_count;
-	struct run *run; /* is freed then; or NULL */
+	struct run *run;       /* is freed then; or NULL */
+	struct firing *firing; /* the hooks that are stored with it; or NULL */
 	enum write_kind kind;
 	bool meets_dependencies;
 	uint32_t stale_attempt; /* its output goes; or zero */
@@ -39,10 +40,16 @@ struct write {
 	uint8_t bytes[]; /* what the two above point to, but for the result */
 };
 
-/* NULL without memory. The progress may be NULL, and is followed by room for so many bytes. */
+/*
+ * NULL while memory or ids are lacking. The progress may be NULL, and is followed by room for so
+ * many bytes.
+ */
 struct write *write_new(struct lifecycle *lifecycle, const struct job *job, enum write_kind kind,
 			const Vix__Progress *progress, size_t room);
 struct write *write_new_record(struct lifecycle *lifecycle, const struct job *job);
+
+/* For one that was not submitted. Accepts NULL. */
+void write_discard(struct write *write);
 
 /*
  * These take the write, and finish its job: after the commit, or for a `submit` job at once. In the

@@ -19,15 +19,30 @@ struct job_extra *job_extra(struct job *job)
 	return job->extra;
 }
 
-int64_t job_due_at(const struct job_extra *extra)
+static int64_t keep_distance(const struct job_extra *extra, int64_t time)
 {
-	if (!extra->due_at || extra->due_at == extra->at)
-		return extra->due_at;
-
 	const int64_t step = clock_wall_offset() - extra->due_offset;
 
-	return llabs(step) < LEAST_STEP ? extra->due_at
-					: clock_add(extra->due_at + MIN(step, 0), MAX(step, 0));
+	return llabs(step) < LEAST_STEP ? time : clock_add(time + MIN(step, 0), MAX(step, 0));
+}
+
+bool job_follows_wall_clock(const struct job_extra *extra)
+{
+	return extra->due_at == extra->at || (extra->calendar && !extra->next_round_at);
+}
+
+int64_t job_due_at(const struct job_extra *extra)
+{
+	if (!extra->due_at || job_follows_wall_clock(extra))
+		return extra->due_at;
+	return keep_distance(extra, extra->due_at);
+}
+
+int64_t job_next_round_at(const struct job_extra *extra)
+{
+	if (!extra->next_round_at || extra->calendar)
+		return extra->next_round_at;
+	return keep_distance(extra, extra->next_round_at);
 }
 
 void job_set_due_at(struct job_extra *extra, int64_t time)
@@ -46,6 +61,7 @@ void job_extra_free(struct job_extra *extra)
 		descriptor_set_close(extra->descriptors);
 	free(extra->descriptors);
 	free(extra->demand);
+	free(extra->calendar);
 	free(extra->progress.data);
 	free(extra);
 }

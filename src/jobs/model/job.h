@@ -65,8 +65,10 @@ struct job_extra {
 	int64_t deadline; /* zero once it no longer applies */
 	int64_t at;
 	int64_t every;
+	struct calendar *calendar; /* owned, or NULL */
 	int64_t backoff;
 	uint32_t retries;
+	uint8_t fatal_codes[(MAX_EXIT_CODE + 1) / NBBY]; /* a bit for each that is not retried */
 
 	uint32_t attempt_count; /* without one that is running */
 	uint32_t retries_used;
@@ -74,10 +76,12 @@ struct job_extra {
 	ProtobufCBinaryData progress; /* packed, for the attempts in it */
 
 	int64_t due_at, due_offset; /* use job_due_at and job_set_due_at */
+	int64_t next_round_at;	    /* while a periodic job retries; use job_next_round_at */
 	int64_t queued_at;
 	int64_t first_at; /* when it was put at the front of its queue; zero once it has run */
 	bool extra_run;	  /* of a periodic job: it is due now, and again at its time */
 	bool early;	  /* due_timer has yet to fire */
+	bool undated;	  /* its calendar cannot be read; due_timer is to try that again */
 	struct vix_timer due_timer;
 	struct vix_timer deadline_timer;
 
@@ -157,9 +161,26 @@ static inline bool job_is_durable(const struct job *job)
 	return job->verb != VERB(SUBMIT);
 }
 
+static inline bool options_are_periodic(const Vix__Options *options)
+{
+	return options->every || options->cron.len > 0;
+}
+
+/* The jobs of `after`, and then those of `after_any`. */
+static inline size_t options_needed_count(const Vix__Options *options)
+{
+	return options->n_after + options->n_after_any;
+}
+
+static inline uint64_t options_needed_id(const Vix__Options *options, size_t index)
+{
+	return index < options->n_after ? options->after[index]
+					: options->after_any[index - options->n_after];
+}
+
 static inline bool job_is_periodic(const struct job *job)
 {
-	return job->extra && job->extra->every;
+	return job->extra && (job->extra->every || job->extra->calendar);
 }
 
 static inline bool job_has_descriptors(const struct job *job)
@@ -178,6 +199,10 @@ void job_extra_free(struct job_extra *extra);
  * that clock. A duration keeps its length when the clock is stepped, and counts a suspend.
  */
 int64_t job_due_at(const struct job_extra *extra);
+int64_t job_next_round_at(const struct job_extra *extra);
+bool job_follows_wall_clock(const struct job_extra *extra);
+
+/* Any `next_round_at` is set with it. */
 void job_set_due_at(struct job_extra *extra, int64_t time);
 
 #endif

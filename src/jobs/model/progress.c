@@ -43,6 +43,7 @@ Vix__Progress *progress_of(const struct job *job, const Vix__Attempt *current, s
 	if (extra) {
 		progress->retries_used = extra->retries_used;
 		progress->due_at = job_due_at(extra);
+		progress->next_round_at = job_next_round_at(extra);
 		progress->crashes = extra->crashes;
 		progress->first_at = extra->first_at;
 		progress->extra_run = extra->extra_run;
@@ -70,6 +71,7 @@ bool progress_keep(struct job *job, const Vix__Progress *progress)
 	extra->attempt_count = progress->attempt_count;
 	extra->retries_used = progress->retries_used;
 	job_set_due_at(extra, progress->due_at);
+	extra->next_round_at = progress->next_round_at;
 	extra->crashes = progress->crashes;
 	extra->first_at = progress->first_at;
 	extra->extra_run = progress->extra_run;

@@ -64,6 +64,8 @@ void queue_free(struct queue *queue)
 	}
 	free(queue->slot_is_used);
 	free(queue->launcher);
+	for (size_t i = 0; i < HOOK_COUNT; i++)
+		free(queue->hooks[i]);
 	free(queue);
 }
 

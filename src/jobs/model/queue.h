@@ -8,6 +8,7 @@
 #include "jobs/model/index.h"
 #include "jobs/model/job.h"
 #include "jobs/model/rate.h"
+#include "jobs/model/settings.h"
 #include "jobs/model/stock.h"
 #include "store/database.h"
 
@@ -59,8 +60,9 @@ struct queue {
 	bool retired;	       /* unseen by clients; its number stays, for the history */
 	bool arriving; /* a request that would bring it out of that is on its way to the disk */
 	bool paused;
-	uint32_t edit_count; /* of the requests under way that move jobs into it */
-	char **launcher;     /* one allocation, or NULL */
+	uint32_t edit_count;	  /* of the requests under way that move jobs into it */
+	char **launcher;	  /* one allocation, or NULL */
+	char **hooks[HOOK_COUNT]; /* likewise; NULL leaves it to the daemon's */
 
 	struct limit limits[QUEUE_LIMIT_COUNT];
 	struct rate rate;

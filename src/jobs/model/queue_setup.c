@@ -137,7 +137,7 @@ struct queue *queues_restore(struct queues *queues, ProtobufCBinaryData name,
 /* ---- The configuration ---- */
 
 enum {
-	BUILT_IN_QUEUES = 2
+	BUILT_IN_QUEUES = 3
 };
 
 static char **copy_words(char *const *words)
@@ -163,22 +163,63 @@ static char **copy_words(char *const *words)
 	return copy;
 }
 
+/* Replaces the copy, unless the words are NULL. */
+static bool update_copy(char ***copy, char *const *words, struct problem *problem)
+{
+	if (!words)
+		return true;
+	free(*copy);
+	*copy = copy_words(words);
+	return *copy || problem_no_memory(problem);
+}
+
+static bool copy_hooks(char **copies[HOOK_COUNT], char **const hooks[HOOK_COUNT],
+		       struct problem *problem)
+{
+	return update_copy(&copies[HOOK_FAILURE], hooks[HOOK_FAILURE], problem) &&
+	       update_copy(&copies[HOOK_FINISH], hooks[HOOK_FINISH], problem);
+}
+
+/* With NULL it only frees them. */
+static void move_hooks(char **to[HOOK_COUNT], char **from[HOOK_COUNT])
+{
+	for (size_t i = 0; i < HOOK_COUNT; i++) {
+		free(to[i]);
+		to[i] = from ? TAKE(from[i]) : NULL;
+	}
+}
+
+static bool has_hooks(const struct job_settings *settings)
+{
+	bool found = settings->hooks[HOOK_FAILURE] || settings->hooks[HOOK_FINISH];
+
+	for (size_t i = 0; i < settings->queue_count; i++)
+		found |= settings->queues[i].hooks[HOOK_FAILURE] ||
+			 settings->queues[i].hooks[HOOK_FINISH];
+	return found;
+}
+
 /* What a configuration says of each queue that it names. Afterwards it is the task to store that.
  */
 struct plan {
 	struct store_task task;
+	char **hooks[HOOK_COUNT];
 	size_t count;
 	struct planned_queue {
 		struct queue *queue;
 		int64_t limits[QUEUE_LIMIT_COUNT];
 		char **launcher;
+		char **hooks[HOOK_COUNT];
 	} queues[];
 };
 
 static void plan_free(struct plan *plan)
 {
-	for (size_t i = 0; i < plan->count; i++)
+	for (size_t i = 0; i < plan->count; i++) {
 		free(plan->queues[i].launcher);
+		move_hooks(plan->queues[i].hooks, NULL);
+	}
+	move_hooks(plan->hooks, NULL);
 	free(plan);
 }
 
@@ -206,11 +247,8 @@ static bool plan_add(struct plan *plan, struct queues *queues,
 		planned->limits[LIMIT_SLOTS] = settings->slots;
 	if (settings->interval >= 0)
 		planned->limits[LIMIT_INTERVAL] = settings->interval;
-	if (!settings->launcher)
-		return true;
-	free(planned->launcher);
-	planned->launcher = copy_words(settings->launcher);
-	return planned->launcher || problem_no_memory(problem);
+	return update_copy(&planned->launcher, settings->launcher, problem) &&
+	       copy_hooks(planned->hooks, settings->hooks, problem);
 }
 
 bool queue_is_in_use(const struct queue *queue)
@@ -219,10 +257,11 @@ bool queue_is_in_use(const struct queue *queue)
 	       queue->in_state[STATE(RUNNING)] || queue->edit_count > 0;
 }
 
-/* A queue that has left the configuration goes on as it was while it may have jobs. */
+/* A queue that has left the configuration keeps its launcher and limits while it may have jobs. */
 static void apply(struct queue *queue, struct planned_queue *planned, bool jobs_are_arriving)
 {
 	queue->in_configuration = planned != NULL;
+	move_hooks(queue->hooks, planned ? planned->hooks : NULL);
 	if (!planned) {
 		if (queue->configured && !has_choice(queue) && !jobs_are_arriving)
 			queue->retired = !queue_is_in_use(queue);
@@ -263,15 +302,17 @@ static bool plan_fill(struct plan *plan, struct queues *queues, const struct job
 	const struct queue_settings built_in[BUILT_IN_QUEUES] = {
 		{.name = COMMAND_QUEUE, .slots = settings->slots, .interval = -1},
 		{.name = CALL_QUEUE, .interval = -1},
+		{.name = HOOK_QUEUE, .slots = settings->slots, .interval = -1},
 	};
 
-	for (size_t i = 0; i < BUILT_IN_QUEUES; i++)
+	/* The last is there only while it is of use. */
+	for (size_t i = 0; i < BUILT_IN_QUEUES - (size_t)!has_hooks(settings); i++)
 		if (!plan_add(plan, queues, &built_in[i], problem))
 			return false;
 	for (size_t i = 0; i < settings->queue_count; i++)
 		if (!plan_add(plan, queues, &settings->queues[i], problem))
 			return false;
-	return true;
+	return copy_hooks(plan->hooks, settings->hooks, problem);
 }
 
 bool queues_configure(struct model *model, const struct job_settings *settings,
@@ -288,6 +329,11 @@ bool queues_configure(struct model *model, const struct job_settings *settings,
 
 	for (size_t i = 0; planned && i < queues->count; i++)
 		apply(queues->all[i], plan_find(plan, queues->all[i]), model->table->unsettled > 0);
+	if (planned) {
+		move_hooks(queues->hooks, plan->hooks);
+		queues->has_hooks = has_hooks(settings);
+		queues->of_hooks = queues_find(queues, bytes_of_text(HOOK_QUEUE));
+	}
 	plan->task = (struct store_task){
 		.mode = STORE_KEEP_TRYING,
 		.run = store_lapses,

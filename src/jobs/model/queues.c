@@ -75,6 +75,8 @@ void queues_release(struct queues *queues)
 		queue_free(queues->all[--queues->count]);
 	free(queues->all);
 	free(queues->lanes);
+	for (size_t i = 0; i < HOOK_COUNT; i++)
+		free(queues->hooks[i]);
 }
 
 ProtobufCBinaryData queue_name_of(const Vix__Job *description)

@@ -13,6 +13,10 @@ struct queues {
 	struct lane **lanes;
 	size_t lane_count;
 	struct lane_list rivals; /* the occupied lanes whose jobs have demands */
+
+	bool has_hooks;		  /* the daemon, or some queue */
+	char **hooks[HOOK_COUNT]; /* the daemon's; each one allocation, or NULL */
+	struct queue *of_hooks;	  /* NULL until there have been any */
 };
 
 /* Also a retired one. NULL if there is none. */

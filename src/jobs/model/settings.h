@@ -8,11 +8,24 @@
 #include "proto/names.h"
 #include "store/database.h"
 
+enum hook {
+	HOOK_FAILURE,
+	HOOK_FINISH,
+	HOOK_COUNT,
+};
+
+/* A hook is a list of these that ends with NULL. An empty text stands for none. */
+enum hook_part {
+	HOOK_TEXT,
+	HOOK_DIRECTORY,
+};
+
 struct queue_settings {
 	char *name;
-	int64_t slots;	  /* zero for no limit; negative if not given */
-	int64_t interval; /* likewise */
-	char **launcher;  /* ended by NULL, or NULL */
+	int64_t slots;		  /* zero for no limit; negative if not given */
+	int64_t interval;	  /* likewise */
+	char **launcher;	  /* ended by NULL, or NULL */
+	char **hooks[HOOK_COUNT]; /* each NULL if not given */
 };
 
 /* What each process of a worker holds. Unused bytes are zero. */
@@ -57,6 +70,7 @@ struct job_settings {
 	uint32_t slots; /* of the queue for commands */
 	struct queue_settings *queues;
 	size_t queue_count;
+	char **hooks[HOOK_COUNT];
 	uint64_t memory;
 	struct resource_settings *resources;
 	size_t resource_count;

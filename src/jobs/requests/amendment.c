@@ -43,7 +43,7 @@ static bool check_count(const Vix__Edit *edit, struct refusal *refusal)
 		return refusal_set(refusal, ERROR_CODE(LIMIT),
 				   "--first takes up to %d ids; for more, raise their priority",
 				   MAX_PUT_FIRST);
-	if (options->n_after > MAX_EDITED_ITEMS ||
+	if (options_needed_count(options) > MAX_EDITED_ITEMS ||
 	    (edit->job->command && edit->job->command->n_variables > MAX_EDITED_ITEMS))
 		return refusal_set(refusal, ERROR_CODE(LIMIT),
 				   "an edit gives at most %d dependencies, and as many variables; "
@@ -67,7 +67,7 @@ static bool read_request(struct amendment *amendment, const Vix__Edit *request,
 	if (!edit->selection)
 		return refusal_invalid(refusal, "there is no selection; say which jobs");
 	if (!merge_check(edit, refusal) || !check_count(edit, refusal) ||
-	    !check_needed(model, job->options, refusal) ||
+	    !check_needed(model, job->options, refusal) || !check_calendar(job->options, refusal) ||
 	    (job->handler.len > 0 && !check_handler(model, job->handler, refusal)) ||
 	    (job->options->queue.len > 0 &&
 	     !(amendment->queue = check_queue(model, job->options->queue, refusal))))
@@ -130,9 +130,10 @@ void amendment_prepare_step(struct amendment *amendment)
 bool amendment_apply(const struct amendment *amendment, struct draft *draft, bool is_needed,
 		     struct refusal *refusal)
 {
-	if (is_needed && amendment->edit->job->options->every)
-		return refusal_about(refusal, ERROR_CODE(INVALID_ARGUMENT), draft->id,
-				     "has jobs that wait for it to complete; leave --every out");
+	if (is_needed && options_are_periodic(amendment->edit->job->options))
+		return refusal_about(
+			refusal, ERROR_CODE(INVALID_ARGUMENT), draft->id,
+			"has jobs that wait for it to complete; do not make it periodic");
 	if (amendment->ancestry && ancestry_contains(amendment->ancestry, draft->id))
 		return refusal_about(refusal, ERROR_CODE(INVALID_ARGUMENT), draft->id,
 				     "would wait for itself, in a cycle of dependencies; leave the "

@@ -111,14 +111,15 @@ static bool follow_stored(void *data, const struct stored_job *job,
 	const ProtobufCBinaryData packed = job->work.description;
 	SCRATCH(arena);
 	const Vix__Job *description = vix__job__unpack(&arena.allocator, packed.len, packed.data);
-	const size_t count =
-		description && description->options ? description->options->n_after : 0;
+	const size_t count = description && description->options
+				     ? options_needed_count(description->options)
+				     : 0;
 
 	ancestry->absent_count--;
 	ancestry->exhausted |= arena.exhausted;
 	ancestry->cost += count / DEPENDENCIES_FOR_A_JOB;
 	for (size_t i = 0; i < count; i++)
-		reach(ancestry, description->options->after[i]);
+		reach(ancestry, options_needed_id(description->options, i));
 	return true;
 }
 
@@ -177,7 +178,7 @@ static void step_taken(struct store_task *task, const struct store_failure *fail
 		ancestry->found(ancestry->data, NULL);
 }
 
-struct ancestry *ancestry_find(struct service *service, const uint64_t *ids, size_t count,
+struct ancestry *ancestry_find(struct service *service, const Vix__Options *options,
 			       ancestry_callback *found, void *data)
 {
 	struct ancestries *ancestries = service->ancestries;
@@ -191,8 +192,8 @@ struct ancestry *ancestry_find(struct service *service, const uint64_t *ids, siz
 	ancestry->found = found;
 	ancestry->data = data;
 	arena_init(&ancestry->arena, SIZE_MAX);
-	for (size_t i = 0; i < count; i++)
-		reach(ancestry, ids[i]);
+	for (size_t i = 0; i < options_needed_count(options); i++)
+		reach(ancestry, options_needed_id(options, i));
 	ancestry->own_count = ancestry->count;
 	if (ancestries->first) {
 		ancestries->last->next = ancestry;

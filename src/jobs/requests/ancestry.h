@@ -22,8 +22,8 @@ struct ancestries {
 /* The error is NULL, or says which of the jobs is on no record, or what else has failed. */
 typedef void ancestry_callback(void *data, Vix__Error *error);
 
-/* Calls back later, once. NULL if there is no memory. */
-struct ancestry *ancestry_find(struct service *service, const uint64_t *ids, size_t count,
+/* Of the jobs that those options need. Calls back later, once. NULL if there is no memory. */
+struct ancestry *ancestry_find(struct service *service, const Vix__Options *options,
 			       ancestry_callback *found, void *data);
 
 /* These two are for after the callback. Any thread may call the first. The second accepts NULL. */

@@ -1,8 +1,10 @@
 #include "jobs/requests/checks.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "jobs/lifecycle/periodic.h"
 #include "jobs/model/handlers.h"
 #include "jobs/model/ids.h"
 #include "jobs/model/phase.h"
@@ -90,19 +92,34 @@ const struct handler *check_handler(const struct model *model, ProtobufCBinaryDa
 
 bool check_needed(const struct model *model, const Vix__Options *options, struct refusal *refusal)
 {
-	for (size_t i = 0; i < options->n_after; i++) {
-		const uint64_t id = options->after[i];
+	for (size_t i = 0; i < options_needed_count(options); i++) {
+		const uint64_t id = options_needed_id(options, i);
 		const struct job *needed = index_find(&model->table->index, id);
 
 		if (!ids_were_issued(model->ids, id) || (needed && job_is_new(needed)))
 			return refusal_unissued(refusal, id);
 		if (needed && job_is_periodic(needed))
 			return refusal_invalid(refusal,
-					       "job %" PRIu64 " has --every and never completes; "
-					       "leave it out of --after",
-					       id);
+					       "job %" PRIu64 " is periodic and never completes; "
+					       "leave it out of --after%s",
+					       id, i < options->n_after ? "" : "-any");
 	}
 	return true;
+}
+
+bool check_calendar(const Vix__Options *options, struct refusal *refusal)
+{
+	if (options->cron.len == 0 && options->zone.len == 0)
+		return true;
+
+	int64_t first = MAX(options->at, clock_add(clock_wall(), MAX(options->delay, 0)));
+	struct problem problem;
+
+	if (!periodic_check(options, &first, &problem))
+		return problem.number == ENOMEM ? refusal_no_memory(refusal)
+						: refusal_invalid(refusal, "%s", problem.text);
+	return !options->deadline || first < options->deadline ||
+	       refusal_invalid(refusal, "the deadline comes before the job is due; move it");
 }
 
 bool refusal_unissued(struct refusal *refusal, uint64_t id)

@@ -20,6 +20,7 @@ const struct handler *check_handler(const struct model *model, ProtobufCBinaryDa
 
 /* Whether the jobs of `after` can be waited for, as far as memory tells. */
 bool check_needed(const struct model *model, const Vix__Options *options, struct refusal *refusal);
+bool check_calendar(const Vix__Options *options, struct refusal *refusal);
 
 /* These say why there is no such job. */
 bool refusal_unissued(struct refusal *refusal, uint64_t id);

@@ -197,7 +197,8 @@ static bool plan_edit(struct editing *editing, struct revision *revision, const 
 		.work = arena->exhausted ? NULL : make_work(editing, job, revision->description),
 		.progress = job->extra || revision->progress.len > 0 ? draft.progress : NULL,
 		.of_key = merge_touches(amendment->edit, "key"),
-		.of_dependencies = amendment->sets_dependencies,
+		.of_dependencies =
+			amendment->sets_dependencies || merge_touches(amendment->edit, "after_any"),
 	};
 	return revision->change.work || refusal_no_memory(refusal);
 }
@@ -380,10 +381,10 @@ void jobs_edit(struct ticket *ticket, const Vix__Edit *request)
 
 	const Vix__Options *options = amendment->edit->job->options;
 
-	if (options->n_after == 0) {
+	if (options_needed_count(options) == 0) {
 		amend_jobs(ticket, NULL);
-	} else if (!(amendment->ancestry = ancestry_find(ticket->service, options->after,
-							 options->n_after, amend_jobs, ticket))) {
+	} else if (!(amendment->ancestry =
+			     ancestry_find(ticket->service, options, amend_jobs, ticket))) {
 		refusal_no_memory(&refusal);
 		amend_jobs(ticket, &refusal.error);
 	}

@@ -93,7 +93,7 @@ Vix__Status *status_of_job(const struct service *service, const struct job *job,
 	status->state = state;
 	status->queue = bytes_of_text(job_queue(service->model, job)->name);
 	status->reason = bytes_of_text(reason);
-	if (job->extra && job->extra->early)
+	if (job->extra && job->extra->early && !job->extra->undated)
 		status->due_at = job_due_at(job->extra);
 	return status;
 }

@@ -390,7 +390,8 @@ static bool has_logs(struct reading *reading, const Vix__Status *status)
 		refuse(reading, ERROR_CODE(NOT_ON_RECORD),
 		       "has lost its logs to max-log-total; raise that to keep more");
 	else if (attempt > 0 && !reading->request.follow && job && job->options &&
-		 job->options->every && attempt + KEPT_PERIODIC_ATTEMPTS <= status->attempt_count)
+		 options_are_periodic(job->options) &&
+		 attempt + KEPT_PERIODIC_ATTEMPTS <= status->attempt_count)
 		refuse(reading, ERROR_CODE(NOT_ON_RECORD),
 		       "keeps only its last ten logs; ask for a later attempt");
 	else

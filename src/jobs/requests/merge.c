@@ -161,15 +161,38 @@ static void merge_options(Vix__Options *options, const Vix__Edit *edit)
 {
 	const Vix__Options *given = edit->job->options;
 
-	if (given->at || given->delay || (edit->now && !options->every))
+	if (given->at || given->delay || (edit->now && !options_are_periodic(options)))
 		options->at = options->delay = 0;
 	if (merge_touches(edit, "key"))
 		options->replace = options->once = false;
-	if (merge_unsets(edit, "retries") && !given->retries)
+	if (merge_unsets(edit, "retries") && !given->retries) {
 		options->backoff = 0;
+		options->n_no_retry_on = 0;
+	}
+	if (given->cron.len > 0)
+		options->every = 0;
+	else if (given->every || merge_unsets(edit, "cron"))
+		options->cron.len = options->zone.len = 0;
 	for (size_t i = 0; i < vix__options__descriptor.n_fields; i++)
 		if (merge_touches(edit, vix__options__descriptor.fields[i].name))
 			copy_option(options, given, &vix__options__descriptor.fields[i]);
+	if (options->cron.len > 0 && options->zone.len == 0)
+		options->zone = edit->default_zone;
+}
+
+/* A periodic job whose times change makes no more retries in this round. */
+static void end_round(Vix__Progress *progress, const Vix__Edit *edit)
+{
+	static const char *const times[] = {"at", "delay", "every", "cron", "zone"};
+	bool changes = edit->now;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(times); i++)
+		changes |= merge_touches(edit, times[i]);
+	if (!changes || !progress->next_round_at)
+		return;
+	progress->due_at = progress->next_round_at;
+	progress->next_round_at = 0;
+	progress->retries_used = 0;
 }
 
 /* Returns whether the job's time has changed. */
@@ -181,18 +204,22 @@ static bool merge_times(struct draft *draft, const Vix__Edit *edit, const Vix__O
 	Vix__Progress *progress = draft->progress;
 	const int64_t was_due_at = progress->due_at;
 	const bool time_has_gone = (old->at || old->delay) && !options->at && !options->delay;
+	const bool periodic = options_are_periodic(options);
 
-	if (given->at)
-		progress->due_at = given->at;
-	else if (given->delay)
+	end_round(progress, edit);
+	if (given->delay)
 		progress->due_at = clock_add(now, MAX(given->delay, 0));
-	else if ((edit->now && !options->every) || time_has_gone ||
-		 (options->every && !progress->due_at))
+	else if (options->cron.len > 0 &&
+		 (given->at || merge_touches(edit, "cron") || merge_touches(edit, "zone")))
+		progress->due_at = MAX(options->at, now);
+	else if (given->at)
+		progress->due_at = given->at;
+	else if ((edit->now && !periodic) || time_has_gone || (options->every && !progress->due_at))
 		progress->due_at = now;
 	else if (old->every && options->every > 0 && progress->attempt_count > 0 && !edit->retry)
 		progress->due_at = clock_add(progress->due_at - old->every, options->every);
 	progress->extra_run =
-		options->every && !given->at && !given->delay && (edit->now || progress->extra_run);
+		periodic && !given->at && !given->delay && (edit->now || progress->extra_run);
 	return progress->due_at != was_due_at;
 }
 

@@ -17,6 +17,7 @@ bool jobs_can_decide(const struct service *service, const Vix__Job *request);
 
 void jobs_wait(struct ticket *ticket, const Vix__Wait *request);
 void jobs_result(struct ticket *ticket, const Vix__Result *request);
+void jobs_payload(struct ticket *ticket, const Vix__Result *request);
 void jobs_cancel(struct ticket *ticket, const Vix__Cancel *request);
 void jobs_retry(struct ticket *ticket, const Vix__Retry *request);
 void jobs_forget(struct ticket *ticket, const Vix__Forget *request);

@@ -1,6 +1,8 @@
 #include "jobs/requests/validate.h"
 
+#include "base/cron.h"
 #include "base/units.h"
+#include "base/zone_name.h"
 #include "jobs/model/job.h"
 #include "proto/attributes.h"
 #include "proto/bytes.h"
@@ -94,30 +96,52 @@ static bool check_times(const Vix__Options *options, struct refusal *refusal)
 	return true;
 }
 
+/* What they say is for check_calendar, since only the loop can read zones. */
+static bool check_calendar_form(const Vix__Options *options, struct refusal *refusal)
+{
+	if (options->every && options->cron.len > 0)
+		return refusal_invalid(refusal, "--every and --cron conflict; give one of them");
+	if (options->zone.len > 0 && options->cron.len == 0)
+		return refusal_invalid(refusal, "--zone needs --cron; add that");
+	if (bytes_contain_nul(options->cron) || bytes_contain_nul(options->zone))
+		return refusal_invalid(refusal, "--cron or --zone holds a NUL; leave that out");
+	return check_size("the size of --cron", options->cron.len, MAX_CRON_SIZE, refusal) &&
+	       check_size("the size of --zone", options->zone.len, MAX_ZONE_NAME_SIZE, refusal);
+}
+
+static bool check_retries(const Vix__Options *options, struct refusal *refusal)
+{
+	if ((options->backoff || options->n_no_retry_on > 0) && !options->retries)
+		return refusal_invalid(refusal, "--%s needs --retries; add that",
+				       options->backoff ? "backoff" : "no-retry-on");
+	for (size_t i = 0; i < options->n_no_retry_on; i++)
+		if (options->no_retry_on[i] == 0 || options->no_retry_on[i] > MAX_EXIT_CODE)
+			return refusal_invalid(refusal,
+					       "--no-retry-on takes exit codes from 1 to %d",
+					       MAX_EXIT_CODE);
+	return check_size("the number of exit codes", options->n_no_retry_on, MAX_EXIT_CODE,
+			  refusal) &&
+	       check_size("the number of retries", options->retries, MAX_RETRIES, refusal);
+}
+
 static bool check_options(const Vix__Options *options, struct refusal *refusal)
 {
 	if (options->priority < LOWEST_PRIORITY || options->priority > HIGHEST_PRIORITY)
 		return refusal_invalid(refusal, "the priority must be from %d to %d",
 				       LOWEST_PRIORITY, HIGHEST_PRIORITY);
-	if (options->every && options->retries)
-		return refusal_invalid(refusal,
-				       "--every and --retries conflict, since the next run "
-				       "comes whatever the outcome; give one of them");
 	if ((options->replace || options->once) && options->key.len == 0)
 		return refusal_invalid(refusal, "--%s needs --key; add that",
 				       options->once ? "once" : "replace");
 	if (options->replace && options->once)
 		return refusal_invalid(refusal, "--replace and --once conflict; give one of them");
-	if (options->backoff && !options->retries)
-		return refusal_invalid(refusal, "--backoff needs --retries; add that");
-	return check_times(options, refusal) &&
+	return check_times(options, refusal) && check_calendar_form(options, refusal) &&
+	       check_retries(options, refusal) &&
 	       check_size("the label's size", options->label.len, MAX_LABEL_SIZE, refusal) &&
 	       check_size("the key's size", options->key.len, MAX_LABEL_SIZE, refusal) &&
 	       check_size("the number of needs", options->n_needs, MAX_NEEDS, refusal) &&
 	       check_size("the number of slots", options->slots, MAX_SLOTS, refusal) &&
-	       check_size("the number of retries", options->retries, MAX_RETRIES, refusal) &&
-	       check_size("the number of dependencies", options->n_after, MAX_DEPENDENCIES,
-			  refusal);
+	       check_size("the number of dependencies", options_needed_count(options),
+			  MAX_DEPENDENCIES, refusal);
 }
 
 static bool check_verb(Vix__Verb verb, const Vix__Job *job, struct refusal *refusal)
@@ -129,9 +153,9 @@ static bool check_verb(Vix__Verb verb, const Vix__Job *job, struct refusal *refu
 		return !descriptors ||
 		       refusal_invalid(refusal,
 				       "only 'submit' can pass descriptors; leave them out");
-	if (options && (options->every || options->key.len > 0))
+	if (options && (options_are_periodic(options) || options->key.len > 0))
 		return refusal_invalid(refusal, "'submit' cannot take --%s; use 'post' or 'handle'",
-				       options->every ? "every" : "key");
+				       options->key.len > 0 ? "key" : "every or --cron");
 	if (descriptors && options && options->retries)
 		return refusal_invalid(refusal, "'submit' cannot retry a command that has the "
 						"caller's input and output; use 'handle'");
@@ -150,6 +174,9 @@ bool validate_job(Vix__Verb verb, const Vix__Job *job, struct refusal *refusal)
 		return refusal_invalid(
 			refusal,
 			"a call has no process of its own for --memory to limit; leave that out");
+	if (!job->command && job->options && job->options->n_no_retry_on > 0)
+		return refusal_invalid(refusal, "a call has no exit code for --no-retry-on; have "
+						"its handler fail it as fatal");
 	return check_size("the payload's size", job->payload.len, MAX_PAYLOAD_SIZE, refusal) &&
 	       (!job->command || check_command(job->command, refusal)) &&
 	       (!job->options || check_options(job->options, refusal)) &&

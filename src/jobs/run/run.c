@@ -85,7 +85,8 @@ static struct run *run_new(struct runs *runs, struct job *job, uint8_t kind, str
 	run->executor = executor;
 	run->kind = kind;
 	run->stage = RUN_READY;
-	run->adopted = run->announced = run->met_stop = run->outcome_unstored = false;
+	run->adopted = run->announced = run->met_stop = run->ends_round = false;
+	run->outcome_unstored = false;
 	run->result = bytes_of(NULL, 0);
 	LIST_INSERT_HEAD(&runs->all, run, link);
 	job->run = run;

@@ -39,6 +39,7 @@ struct run {
 	bool adopted;
 	bool announced;	       /* readers of events know that it has begun */
 	bool met_stop;	       /* a stop has asked it to end */
+	bool ends_round;       /* of a periodic job, by its verdict */
 	bool outcome_unstored; /* at its release; the executor leaves it for the next daemon */
 	struct receipt receipt;
 

@@ -20,7 +20,7 @@ static const struct rlimit *own_limits(void)
 	static struct rlimit limits[LIMIT_COUNT];
 	static bool known;
 
-	for (int resource = 0; !known && resource < LIMIT_COUNT; resource++)
+	for (unsigned resource = 0; !known && resource < LIMIT_COUNT; resource++)
 		getrlimit(resource, &limits[resource]);
 	known = true;
 	return limits;
@@ -53,7 +53,7 @@ bool inherit_descriptors(const int *descriptors, const int *numbers, size_t coun
 }
 
 /* Only a privileged user may raise a hard limit. */
-static void set_soft_limit(int resource, rlim_t wanted, struct rlimit own)
+static void set_soft_limit(unsigned resource, rlim_t wanted, struct rlimit own)
 {
 	if (wanted != own.rlim_cur &&
 	    setrlimit(resource, &(struct rlimit){wanted, MAX(wanted, own.rlim_max)}) < 0 &&
@@ -95,6 +95,6 @@ void inherit_attributes(const struct attributes *wanted)
 	const struct rlimit *own = own_limits();
 
 	set_scheduling(&wanted->scheduling);
-	for (int resource = 0; resource < LIMIT_COUNT; resource++)
+	for (unsigned resource = 0; resource < LIMIT_COUNT; resource++)
 		set_soft_limit(resource, wanted->soft_limits[resource], own[resource]);
 }

@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "client/vixctl/describe.h"
+#include "client/vixctl/id_word.h"
 #include "client/vixctl/job.h"
 #include "client/vixctl/output.h"
 #include "tests/runner.h"
@@ -51,7 +52,7 @@ TEST(ids_come_in_lists_and_ranges_and_read_back)
 
 	const struct vixc_options options = {.after = job_request.after.ids,
 					     .after_count = job_request.after.count};
-	CLEANUP(free_scoped) char *described = describe_dependencies(&options);
+	CLEANUP(free_scoped) char *described = id_word_of(options.after, options.after_count);
 
 	ck_assert_str_eq(described, "3,5-8,12");
 }

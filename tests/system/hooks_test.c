@@ -1,0 +1,174 @@
+/* What follows a job's ending: on-failure, on-finish, --after-any, --no-retry-on. */
+#include "tests/system/harness.h"
+
+#define TELL(word)                                                           \
+	"echo " word " $VIX_ENDED_ID $VIX_ENDED_STATE $VIX_ENDED_EXIT_CODE " \
+	"$VIX_ENDED_ATTEMPT $VIX_ENDED_QUEUE \"$VIX_ENDED_LABEL\" >>told\n"
+
+static void expect_told(const char *lines)
+{
+	expect_output(lines, "vixctl wait --idle; touch told; sort told; rm told");
+}
+
+static const char *const endings[][2] = {
+	{"wait $(vixctl post -r 2 --backoff 1ms --shell 'exit 3')", "bad 1 failed 3 3 default "},
+	{"wait $(vixctl post --shell 'kill -KILL $$')", "bad 1 failed 137 1 default "},
+	{"wait $(vixctl post -t 10ms sleep 99)", "bad 1 timed_out 124 1 default "},
+	{"submit false", "bad 1 failed 1 1 default "},
+	{"submit --call sleep never", "bad 1 failed 1 1 calls "},
+	{"submit -l '$(date); \"x' false", "bad 1 failed 1 1 default $(date); \"x"},
+	{"submit true", ""},
+	{"cancel $(vixctl post --hold false)", ""},
+};
+
+TEST(on_failure_fires_once_for_a_job_that_ran_and_ended_badly, .rounds = ARRAY_LENGTH(endings))
+{
+	daemon_start_configured("[daemon]\non-failure = " TELL("bad"));
+	shell("vixctl %s", endings[_i][0]);
+	expect_told(endings[_i][1]);
+}
+
+TEST(on_finish_fires_for_whatever_ran_and_a_queue_has_its_own_say)
+{
+	daemon_start_configured("[daemon]\non-finish = " TELL("end") "on-failure = " TELL(
+		"bad") "[queue own]\non-finish = none\non-failure = " TELL("own"));
+	run("vixctl post --call echo");
+	expect_told("end 1 completed 0 1 calls ");
+	run("vixctl post false");
+	expect_told("bad 3 failed 1 1 default \nend 3 failed 1 1 default ");
+	run("vixctl post -q own false");
+	expect_told("own 6 failed 1 1 own ");
+	run("vixctl post --after 3 true; vixctl post hold a");
+	await_arrival("a", 1);
+	run("vixctl cancel 9");
+	expect_told("end 9 cancelled 123 1 default ");
+}
+
+TEST(a_job_that_is_cancelled_between_its_attempts_has_run)
+{
+	daemon_start_configured("[daemon]\non-finish = " TELL("end"));
+	run("vixctl post -r 1 --backoff 1h false; vixctl wait --idle; vixctl cancel 1");
+	expect_told("end 1 cancelled 123 1 default ");
+}
+
+TEST(each_round_of_a_periodic_job_fires_when_its_retries_are_used_up)
+{
+	daemon_start_configured("[daemon]\non-failure = " TELL("bad"));
+	run("vixctl post --every 1h -r 1 --backoff 1ms false");
+	AWAIT(file_exists("told"));
+	expect_told("bad 1 failed 1 2 default ");
+	run("vixctl edit 1 --now");
+	AWAIT(file_exists("told"));
+	run("vixctl cancel 1");
+	expect_told("bad 1 failed 1 4 default ");
+}
+
+TEST(a_hook_that_fails_fires_none_and_is_logged)
+{
+	daemon_start_configured("[daemon]\non-failure = exit 7\non-finish = exit 8 # why\n");
+	run("vixctl post false; vixctl wait --idle");
+	expect_output("2-3", "vixctl list --ids --queue hooks");
+	await_log("job 2 (on-failure 1): attempt 1 ended as failed, with exit code 7");
+}
+
+TEST(a_crash_neither_loses_nor_doubles_a_hook)
+{
+	daemon_start_configured("[daemon]\non-failure = " TELL("bad"));
+	run("vixctl pause hooks; vixctl post --shell 'hold a; exit 4'");
+	await_arrival("a", 1);
+	daemon_kill();
+	gate_open("a");
+	daemon_start_again();
+	expect_status(4, "vixctl wait 1");
+	daemon_kill();
+	daemon_start_again();
+	run("vixctl resume hooks");
+	expect_told("bad 1 failed 4 1 default ");
+}
+
+TEST(a_reload_sets_hooks_and_takes_them_off)
+{
+	daemon_start_configured("");
+	expect_lacks(run("vixctl queue"), "hooks");
+	file_write("vixd.conf", "[queue default]\non-failure = " TELL("bad"));
+	run("vixctl reload; vixctl post false");
+	expect_told("bad 1 failed 1 1 default ");
+	file_write("vixd.conf", "[queue hooks]\non-failure = true\n");
+	expect_refusal(125, "hooks fire no hooks", "vixctl reload");
+	file_write("vixd.conf", "");
+	run("vixctl reload; vixctl post false");
+	expect_told("");
+}
+
+TEST(rounds_do_not_fill_the_daemon_with_hooks)
+{
+	daemon_start_configured("[daemon]\nmax-queued = 5\non-finish = true\n");
+	run("vixctl pause hooks; vixctl post --every 1ms --call echo");
+	await_log("fires no hook");
+	expect_output("2-5", "vixctl cancel 1; vixctl list --ids --queue hooks");
+}
+
+TEST(after_any_waits_for_every_kind_of_ending_through_a_crash)
+{
+	daemon_start("--slots 4");
+	run("vixctl post --shell 'hold a; false'; vixctl post --after 1 true; vixctl post --hold "
+	    "true");
+	run("vixctl post --after-any 1-3 true");
+	daemon_kill();
+	daemon_start_again();
+	gate_open("a");
+	expect_status(121, "vixctl wait 2");
+	expect_contains(run("vixctl show 4"), "it needs job 3");
+	daemon_kill();
+	daemon_start_again();
+	run("vixctl cancel 3; vixctl wait 4; vixctl submit --after-any 1 true");
+}
+
+TEST(after_any_stands_beside_after_and_makes_no_cycle)
+{
+	daemon_start("");
+	run("vixctl post --hold false; vixctl post --after 1 --after-any 1 true");
+	run("vixctl post --after-any 2 true");
+	expect_refusal(125, "cycle", "vixctl edit 1 --after-any 3");
+	expect_refusal(125, "cycle", "vixctl edit 1 --after 3");
+	run("vixctl post --hold true; vixctl edit 3 --after 4; vixctl release 4; vixctl wait 4");
+	expect_contains(run("vixctl show 3"), "it needs job 2");
+	run("vixctl release 1; vixctl wait 3");
+	expect_state(2, "skipped");
+}
+
+TEST(a_job_that_comes_to_need_one_as_that_turns_periodic_never_waits_for_ever)
+{
+	daemon_start("");
+	run("vixctl post --hold false; vixctl cancel 1; vixctl post --hold --after-any 1 true");
+	run("vixctl edit 1 --retry --every 1h");
+	expect_status(121, "vixctl wait 2");
+}
+
+TEST(some_exit_codes_are_not_retried)
+{
+	daemon_start("");
+	run("vixctl post -r 9 --backoff 1ms --no-retry-on 4,64-78 --shell 'exit $((VIX_ATTEMPT + "
+	    "1))'");
+	expect_status(4, "vixctl wait 1");
+	ck_assert_int_eq(job_status(1)->attempt_count, 3);
+	expect_contains(run("vixctl show 1"), "never retried");
+	expect_output("4,64-78", "vixctl show --json 1 | jq -r .no_retry_on");
+	expect_refusal(125, "needs --retries", "vixctl post --no-retry-on 1 true");
+	expect_refusal(125, "no exit code from 1 to 255", "vixctl post -r 1 --no-retry-on 0 true");
+	expect_refusal(125, "a call has no exit code",
+		       "vixctl post -r 1 --no-retry-on 1 --call echo");
+}
+
+TEST(the_input_of_a_job_that_did_not_complete_can_be_read_back)
+{
+	daemon_start("");
+	run("head -c 3M /dev/urandom >in; vixctl post --stdin false <in; vixctl post --hold --call "
+	    "echo hi");
+	run("vixctl wait --idle; vixctl show --payload 1 | cmp - in");
+	expect_output("hi", "vixctl show --payload 2");
+	run("vixctl release 2; vixctl wait 2; vixctl submit true");
+	expect_refusal(125, "was not kept", "vixctl show --payload 2");
+	expect_refusal(125, "was not kept", "vixctl show --payload");
+	expect_refusal(125, "never issued", "vixctl show --payload 99");
+}
