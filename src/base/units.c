@@ -126,18 +126,20 @@ bool size_parse(const char *text, uint64_t *size, struct problem *problem)
 }
 
 /* A period may be a bare unit. */
-static bool read_period(const char *text, long double *period)
+static bool read_period(const char *text, int64_t *period)
 {
 	const char *rest = skip_space(text);
+	struct problem ignored;
 
-	*period = (long double)read_unit(&rest, duration_units);
-	return (*period > 0 && !*rest) || read_quantity(text, duration_units, SECOND, period);
+	*period = read_unit(&rest, duration_units);
+	return (*period > 0 && !*rest) || duration_parse(text, period, &ignored);
 }
 
 bool rate_parse(const char *text, int64_t *interval, struct problem *problem)
 {
 	const char *rest = skip_space(text);
-	long double count, period;
+	long double count;
+	int64_t period;
 
 	*interval = 0;
 	if (strcasecmp(text, "none") == 0)
@@ -148,7 +150,7 @@ bool rate_parse(const char *text, int64_t *interval, struct problem *problem)
 			problem,
 			"'%.80s' is not a rate; write it like 5/s, 100/m or 1/2h, or 'none'", text);
 
-	const long double exact = period / count;
+	const long double exact = (long double)period / count;
 
 	if (!(exact >= SHORTEST_RATE_INTERVAL && exact <= LONGEST_DURATION))
 		return problem_set(problem,

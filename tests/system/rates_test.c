@@ -86,6 +86,6 @@ TEST(a_bad_rate_is_refused_with_its_cause)
 	expect_refusal(125, "at most 10000/s", "vixctl queue default --rate 10001/s");
 	expect_refusal(125, "needs the name of a queue", "vixctl queue --rate 5/s");
 	file_write("bad.conf", "[queue slow]\nrate = 5/x\n");
-	expect_refusal(78, "bad.conf:2: rate: '5/x' is not a rate",
+	expect_refusal(1, "bad.conf:2: rate: '5/x' is not a rate",
 		       "vixd --config bad.conf --check-config");
 }

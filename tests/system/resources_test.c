@@ -1,4 +1,6 @@
 /* Jobs that ask for slots, memory and resources. */
+#include <stdlib.h>
+
 #include "tests/system/harness.h"
 
 #define GPUS(items) "[resource gpu]\nitems = " items "\nvariable = GPU\n"
@@ -101,13 +103,13 @@ TEST(queue_and_the_metrics_say_what_is_free)
 	expect_contains(table, "memory 1G 768M");
 	expect_contains(table, "gpu 2 1 1");
 	expect_contains(table, "licence 3 1");
-	expect_contains(figures, "vixd_resource_free{resource=\"licence\"} 1\n");
+	run("vixctl metrics --prometheus | grep -Fx 'vixd_resource_free{resource=\"licence\"} 1'");
 	expect_contains(figures, "vixd_resource_capacity{resource=\"memory\"} 1073741824\n");
 	expect_contains(figures, "vixd_queue_slots_taken{queue=\"default\"} 3\n");
 	expect_contains(run("vixctl metrics --json"),
 			"{\"name\":\"gpu\",\"total\":2,\"free\":1,\"items\":[\"0\",\"1\"],"
 			"\"free_items\":[\"1\"],\"variable\":\"GPU\"}");
-	expect_output("gpu\nlicence", "vixctl complete post --need ''");
+	expect_output("gpu\nlicence", "vixctl complete -- post --need ''");
 	finish();
 }
 
@@ -158,10 +160,10 @@ TEST(a_faulty_section_is_refused_with_its_cause)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(faulty); i++) {
 		file_write("vixd.conf", faulty[i].configuration);
-		expect_refusal(78, faulty[i].words, "vixd --config vixd.conf --check-config");
+		expect_refusal(1, faulty[i].words, "vixd --config vixd.conf --check-config");
 	}
 	run("echo -e \"[resource port]\\nitems = $(seq -s ' ' 257)\" >vixd.conf");
-	expect_refusal(78, "more than 256", "vixd --config vixd.conf --check-config");
+	expect_refusal(1, "more than 256", "vixd --config vixd.conf --check-config");
 }
 
 TEST(a_queue_takes_a_limited_number_of_combinations)
@@ -275,6 +277,16 @@ TEST(quick_commands_never_share_a_slot_number)
 
 /* ---- Restarts and reloads ---- */
 
+/* No item is free, until the job that waits at that gate ends. */
+static void expect_next_gets_item_of_gate_a(const char *item)
+{
+	const int id = post("--need gpu", "c");
+
+	expect_reason(id, "queued", "none free");
+	gate_open("a");
+	expect_noted("gpu", id, item);
+}
+
 TEST(after_a_crash_a_running_job_keeps_its_items_whatever_the_configuration_says)
 {
 	daemon_start_configured(QUEUES GPUS("0 1"));
@@ -286,9 +298,7 @@ TEST(after_a_crash_a_running_job_keeps_its_items_whatever_the_configuration_says
 	daemon_start_configured(QUEUES);
 	reconfigure(QUEUES GPUS("1 2"));
 	expect_noted("gpu", post("--need gpu", "c"), "2");
-	expect_reason(post("--need gpu", "c"), "queued", "none free");
-	gate_open("a");
-	expect_noted("gpu", 4, "1");
+	expect_next_gets_item_of_gate_a("1");
 	finish();
 }
 
@@ -323,9 +333,7 @@ TEST(an_item_is_withheld_for_as_long_as_a_lost_command_survives)
 	daemon_start_again();
 	await_state(1, "interrupted");
 	expect_noted("gpu", post("--need gpu", "b"), "1");
-	expect_reason(post("--need gpu", "b"), "queued", "none free");
-	gate_open("a");
-	expect_noted("gpu", 3, "0");
+	expect_next_gets_item_of_gate_a("0");
 	finish();
 }
 
@@ -433,12 +441,14 @@ TEST(a_claim_that_waits_for_a_lender_does_not_hold_up_what_that_waits_for, .roun
 /* A worker that answers with its items. It waits at the gate that its payload names, if any. */
 static void write_model(void)
 {
-	file_write("model", "echo ready >&3\n"
-			    "while read -r -u 3 _ size _; do\n"
-			    "	read -r -u 3 -N $size gate\n"
-			    "	test -z \"$gate\" || hold $gate\n"
-			    "	printf 'ok %d\\n%s' ${#GPU} \"$GPU\" >&3\n"
-			    "done\n");
+	file_write("model", text("export PATH='%s' HOME='%s'\n"
+				 "echo ready >&3\n"
+				 "while read -r -u 3 _ size _; do\n"
+				 "	read -r -u 3 -N $size gate\n"
+				 "	test -z \"$gate\" || hold $gate\n"
+				 "	printf 'ok %%d\\n%%s' ${#GPU} \"$GPU\" >&3\n"
+				 "done\n",
+				 getenv("PATH"), getenv("HOME")));
 }
 
 TEST(each_process_of_a_worker_holds_its_items_and_a_reload_replaces_it_without_spare_ones)

@@ -188,8 +188,8 @@ static const char *const faults[][2] = {
 	{"[worker w]\nenvironment = A=b c", ":2: environment: 'c' is not NAME=VALUE"},
 	{"[worker w]\nmax-memory = 512", ":2: max-memory: '512' is under 1M"},
 	{"[worker w]\nidle-timeout = 0", ":2: idle-timeout: it must be a millisecond or more"},
-	{"[deamon]",
-	 ":1: unknown section [deamon]; write [daemon] or [queue NAME] or [worker NAME]"},
+	{"[deamon]", ":1: unknown section [deamon]; write [daemon] or [queue NAME] or [resource "
+		     "NAME] or [worker NAME] or [plugin NAME]"},
 	{"[daemon one]", ":1: unknown section"},
 	{"[]", ":1: unknown section"},
 	{"[daemon]\n = 2", ":2: this is neither"},
