@@ -236,6 +236,49 @@ TEST(fail_fast_withdraws_a_job_that_is_still_queued)
 	expect_state(2, "cancelled");
 }
 
+TEST(fail_fast_queues_no_job_for_the_slot_of_one_that_may_fail, .rounds = 2)
+{
+	daemon_start("--slots 2");
+	if (_i)
+		run("vixctl post hold c");
+
+	struct process *map = process_start(
+		"vixctl map --fail-fast --slots %d --shell 'touch ran{}; hold {}; false' ::: a b",
+		2 - _i);
+
+	await_arrival("a", 1);
+	gate_open("a");
+	gate_open("b");
+	ck_assert_int_eq(process_finish(map).status, 1);
+	expect_output("rana", "echo ran?");
+	gate_open("c");
+}
+
+TEST(fail_fast_takes_a_slot_that_another_job_frees)
+{
+	daemon_start("--slots 2");
+	run("vixctl post hold c");
+
+	struct process *map = process_start("vixctl map --fail-fast hold ::: a b");
+
+	await_arrival("a", 1);
+	gate_open("c");
+	await_arrival("b", 1);
+	gate_open("a");
+	gate_open("b");
+	ck_assert_int_eq(process_finish(map).status, 0);
+}
+
+TEST(a_dry_run_of_resume_prints_only_what_would_be_queued)
+{
+	daemon_start("");
+	run("touch a");
+	ck_assert_int_eq(shell("vixctl map --resume r ls ::: a b").status, 2);
+	run("vixctl map --resume r --no-wait --hold ls ::: c");
+	expect_output("ls b\nls a\nls d", "vixctl map --resume r --dry-run ls ::: a b c a d");
+	expect_output("1-3", "vixctl list --ids");
+}
+
 #define RESUMED "vixctl map --resume r --shell 'echo {} >>ran; hold {}; echo {}; [ -e ok{} ]'"
 
 TEST(resume_skips_what_completed_joins_what_is_unfinished_and_runs_the_rest)

@@ -128,7 +128,7 @@ void batch_add(struct batch *batch, struct vixc_future *future, struct printout 
 /* An array with room for the ids of all outstanding jobs, for the caller to free. */
 static uint64_t *allocate_ids(const struct batch *batch)
 {
-	return must(calloc((size_t)(batch->posted - batch->ended) + 1, sizeof(uint64_t)));
+	return must(calloc((size_t)batch_outstanding(batch) + 1, sizeof(uint64_t)));
 }
 
 /* The newest come first, so that no slot is freed for a job that is about to be cancelled. */

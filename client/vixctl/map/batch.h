@@ -38,6 +38,11 @@ struct batch {
 	int error_code;
 };
 
+static inline uint64_t batch_outstanding(const struct batch *batch)
+{
+	return batch->posted - batch->ended;
+}
+
 /* The printout, unless it is NULL, is given the outcome. */
 void batch_add(struct batch *batch, struct vixc_future *future, struct printout *printout);
 

@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "client/vixctl/output.h"
+#include "client/vixctl/values.h"
 
 enum {
 	LONGEST_NAME = 256
@@ -112,4 +113,19 @@ char *resume_next_key(struct resume *resume, const struct vixc_job *job)
 		free(first);
 	return string_format("%s:%016" PRIx64 "%016" PRIx64 ":%" PRIu64, resume->name,
 			     known->digest.high, known->digest.low, ++known->count);
+}
+
+struct vixc_future *resume_find_next(struct resume *resume, struct vixc_client *client,
+				     const struct vixc_job *job)
+{
+	CLEANUP(free_scoped) char *key = resume_next_key(resume, job);
+	const struct vixc_filter filter = {
+		.states = STATE_BIT(VIXC_STATE_WAITING) | STATE_BIT(VIXC_STATE_QUEUED) |
+			  STATE_BIT(VIXC_STATE_RUNNING) | STATE_BIT(VIXC_STATE_COMPLETED),
+		.key = key,
+		.limit = 1,
+		.brief = true,
+	};
+
+	return vixc_list(client, &filter);
 }

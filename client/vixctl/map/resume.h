@@ -19,4 +19,8 @@ void resume_close(struct resume *resume);
 /* For the caller to free. */
 char *resume_next_key(struct resume *resume, const struct vixc_job *job);
 
+/* Instead of that: a list with the job that the key would join or skip, if there is one. */
+struct vixc_future *resume_find_next(struct resume *resume, struct vixc_client *client,
+				     const struct vixc_job *job);
+
 #endif

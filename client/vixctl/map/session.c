@@ -12,14 +12,14 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/stat.h>
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "client/vixctl/map/batch.h"
+#include "client/vixctl/map/pacer.h"
 #include "client/vixctl/output.h"
-#include "client/vixctl/reply.h"
 
 #define NAP (10 * MILLISECOND)
 
@@ -32,9 +32,9 @@ enum {
 struct session {
 	struct session_settings settings;
 	struct session_source source;
-	uint64_t most_outstanding;
 	struct events events;
 	struct batch batch;
+	struct pacer pacer;
 	struct printer printer;
 	struct progress progress;
 	enum items_result input;
@@ -43,7 +43,7 @@ struct session {
 
 static uint64_t outstanding(const struct session *session)
 {
-	return session->batch.posted - session->batch.ended;
+	return batch_outstanding(&session->batch);
 }
 
 static bool has_failed_fast(const struct session *session)
@@ -68,7 +68,7 @@ static bool is_reading(const struct session *session)
 
 static bool has_room(const struct session *session)
 {
-	return outstanding(session) < session->most_outstanding &&
+	return outstanding(session) < MOST_OUTSTANDING &&
 	       session->batch.unanswered < MOST_UNANSWERED && !vixc_busy(session->events.client) &&
 	       printer_has_room(&session->printer) && !printer_is_due(&session->printer);
 }
@@ -132,7 +132,8 @@ static void post_rows(struct session *session)
 {
 	const struct row *row;
 
-	while (is_reading(session) && has_room(session)) {
+	while (is_reading(session) && has_room(session) &&
+	       (!session->settings.fail_fast || pacer_has_room(&session->pacer))) {
 		session->input = rows_next(session->source.rows, &row, &session->problem);
 		if (session->input != ITEMS_FOUND)
 			return;
@@ -141,24 +142,22 @@ static void post_rows(struct session *session)
 	}
 }
 
-/* The daemon starts the next job before we hear of a failure, so it is given none in advance. */
-static int limit_to_slots(struct session *session)
+/* Returns how long to sleep at most. */
+static int64_t look_for_slots(struct session *session)
 {
-	const struct vixc_job *model = session->source.model;
-	const char *name = model->options->queue ?: model->handler ? "calls" : "default";
-	SCOPED_REPLY *reply = ask(vixc_get_metrics(session->events.client));
-	const struct vixc_metrics *metrics = reply->metrics;
+	const bool has_row = is_reading(session) && session->input == ITEMS_FOUND;
 
-	if (!metrics)
-		return report_error(reply);
+	return session->settings.fail_fast && has_row && has_room(session)
+		       ? pacer_look(&session->pacer)
+		       : FOREVER;
+}
 
-	uint64_t slots = model->handler ? MAX(metrics->worker_count, 1) : MOST_OUTSTANDING;
-
-	for (size_t index = 0; index < metrics->queue_count; index++)
-		if (strcmp(metrics->queues[index].name, name) == 0 && metrics->queues[index].slots)
-			slots = metrics->queues[index].slots;
-	session->most_outstanding = MIN(slots, MOST_OUTSTANDING);
-	return 0;
+/* What a look has found is out of date once a write has blocked. */
+static void fill_slots(struct session *session)
+{
+	if (session->pacer.limit > 0)
+		post_rows(session);
+	session->pacer.limit = 0;
 }
 
 /* ---- The loop ---- */
@@ -218,15 +217,18 @@ static void take_turn(struct session *session)
 {
 	const bool wants_input = is_reading(session) && session->input == ITEMS_NEED_INPUT;
 	const uint64_t ended_before = session->batch.ended;
+	const int64_t until_look = look_for_slots(session);
+	const int64_t until_frame = draw_progress(session);
 
 	if (events_wait(&session->events, wants_input ? STDIN_FILENO : -1,
-			draw_progress(session))) {
+			MIN(until_look, until_frame))) {
 		const bool was_read = rows_read(session->source.rows, &session->problem);
 
 		session->input = was_read ? ITEMS_FOUND : ITEMS_FAILED;
 	}
 	if (session->batch.accepted > 0) /* so that a restart does not leave it half done */
 		vixc_set_wait_for_daemon(session->events.client, true);
+	fill_slots(session);
 	print(session);
 	call_off(session);
 	if (!wants_input)
@@ -339,18 +341,13 @@ int session_run(struct vixc_client *client, const struct session_settings *setti
 
 	session.settings = *settings;
 	session.source = *source;
-	session.most_outstanding = MOST_OUTSTANDING;
 	session.input = ITEMS_FOUND;
 	session.batch = (struct batch){.prints_ids = settings->no_wait, .of_calls = of_calls};
+	session.pacer = (struct pacer){client, source->model, .batch = &session.batch};
 	printer_open(&session.printer, client, &session.progress, settings->unordered, of_calls);
 	session.printer.stopped = settings->no_output || settings->no_wait;
 	if (!events_open(&session.events, client, &session.problem))
 		return fail("%s", session.problem.text);
-
-	int code = settings->fail_fast ? limit_to_slots(&session) : 0;
-
-	if (code != 0)
-		return code;
 	progress_open(&session.progress, wants_progress(settings));
 	if (!settings->no_wait)
 		events_catch(SIGINT);

@@ -5,6 +5,7 @@
 #include "client/vixctl/job.h"
 #include "client/vixctl/map/session.h"
 #include "client/vixctl/output.h"
+#include "client/vixctl/reply.h"
 #include "proto/limits.h"
 
 enum {
@@ -37,9 +38,6 @@ static bool check_options(struct problem *problem)
 		return problem_set(problem, "with --no-%s there is no output for --%s; give one",
 				   settings.no_wait ? "wait" : "output",
 				   settings.tag ? "tag" : "unordered");
-	if (resume_name && job_request.dry_run)
-		return problem_set(problem, "--dry-run does not ask the daemon what is done; "
-					    "leave out --resume");
 	if (resume_name && (options->key || options->replace))
 		return problem_set(problem, "--resume makes keys of its own; leave out --%s",
 				   options->key ? "key" : "replace");
@@ -70,23 +68,38 @@ static bool check_lists(char **words, struct problem *problem)
 	return !input.lists || job_request.handler || descriptors_check_unnamed(&lists, problem);
 }
 
-static int print_jobs(struct rows *rows, struct pattern *pattern)
+/* With --resume, only if it would be queued. */
+static int print_job(struct vixc_client *client, const struct vixc_job *job, struct resume *resume)
+{
+	struct problem problem;
+
+	if (resume) {
+		SCOPED_REPLY *reply = ask(resume_find_next(resume, client, job));
+
+		if (!reply->page || reply->page->count > 0)
+			return report_error(reply);
+	}
+	return job_print(job, &problem) ? 0 : fail("%s", problem.text);
+}
+
+static int print_jobs(struct vixc_client *client, const struct session_source *source)
 {
 	struct problem problem;
 	const struct row *row;
+	enum items_result result;
+	int code = 0;
 
-	for (enum items_result result; (result = rows_next(rows, &row, &problem)) != ITEMS_ENDED;) {
+	while (code == 0 && (result = rows_next(source->rows, &row, &problem)) != ITEMS_ENDED) {
 		if (result == ITEMS_NEED_INPUT && output_flush(&problem) &&
-		    rows_read(rows, &problem))
+		    rows_read(source->rows, &problem))
 			continue;
 
 		const struct vixc_job *job =
-			result == ITEMS_FOUND ? pattern_fill(pattern, row, &problem) : NULL;
+			result == ITEMS_FOUND ? pattern_fill(source->pattern, row, &problem) : NULL;
 
-		if (!job || !job_print(job, &problem))
-			return fail("%s", problem.text);
+		code = job ? print_job(client, job, source->resume) : fail("%s", problem.text);
 	}
-	return 0;
+	return code;
 }
 
 static int run(struct vixc_client *client, char **words)
@@ -108,10 +121,11 @@ static int run(struct vixc_client *client, char **words)
 	settings.reads_terminal = !input.lists && isatty(STDIN_FILENO);
 	if (settings.reads_terminal)
 		say("type an item on each line, then Ctrl-D");
-	if (job_request.dry_run)
-		return print_jobs(rows, pattern);
-	return session_run(client, &settings,
-			   &(struct session_source){&job, rows, pattern, resume});
+
+	const struct session_source source = {&job, rows, pattern, resume};
+
+	return job_request.dry_run ? print_jobs(client, &source)
+				   : session_run(client, &settings, &source);
 }
 
 const struct verb verb_map = {

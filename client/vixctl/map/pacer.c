@@ -1,0 +1,76 @@
+#include "client/vixctl/map/pacer.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/macros.h"
+#include "proto/names.h"
+
+#define LOOK_INTERVAL (100 * MILLISECOND)
+
+bool pacer_has_room(const struct pacer *pacer)
+{
+	return batch_outstanding(pacer->batch) < MAX(pacer->limit, 1);
+}
+
+static struct vixc_queue find_queue(const struct vixc_metrics *metrics, const struct vixc_job *job)
+{
+	const char *name = job->options->queue ?: default_queue(job->handler);
+
+	for (size_t index = 0; index < metrics->queue_count; index++)
+		if (strcmp(metrics->queues[index].name, name) == 0)
+			return metrics->queues[index];
+	return (struct vixc_queue){0};
+}
+
+/* A call also needs one of its worker's processes, or without other limits a thread. */
+static uint64_t count_slots(const struct vixc_metrics *metrics, const struct vixc_job *job,
+			    const struct vixc_queue *queue)
+{
+	const uint64_t slots = queue->slots ?: UINT32_MAX;
+
+	if (!job->handler)
+		return slots;
+	for (size_t index = 0; index < metrics->worker_total; index++)
+		if (strcmp(metrics->workers[index].name, job->handler) == 0)
+			return MIN(slots,
+				   metrics->workers[index].processes * MAX(job->options->slots, 1));
+	return queue->slots ?: metrics->worker_count;
+}
+
+/* A job that has given its slots back counts as running until its ending has been reported. */
+static void take_metrics(void *context, const struct vixc_reply *reply)
+{
+	struct pacer *pacer = context;
+
+	pacer->is_looking = false;
+	pacer->ended_then = pacer->batch->ended;
+	pacer->next_look = clock_after(LOOK_INTERVAL);
+	if (!reply->metrics)
+		return;
+
+	const struct vixc_queue queue = find_queue(reply->metrics, pacer->model);
+	const uint64_t slots = count_slots(reply->metrics, pacer->model, &queue);
+	const uint64_t width = MAX(pacer->model->options->slots, 1);
+	const uint64_t taken = MAX(queue.slots_taken, queue.running) + queue.queued * width;
+	const uint64_t outstanding = batch_outstanding(pacer->batch);
+
+	pacer->limit = MIN(slots / width, outstanding + (slots - MIN(taken, slots)) / width);
+	if (pacer->limit > outstanding)
+		pacer->next_look = 0;
+	else if (outstanding >= slots / width)
+		pacer->next_look = FOREVER; /* no other job is in the way */
+}
+
+int64_t pacer_look(struct pacer *pacer)
+{
+	const int64_t now = clock_monotonic();
+
+	if (pacer->is_looking || pacer->batch->unanswered > 0)
+		return FOREVER;
+	if (pacer->ended_then == pacer->batch->ended && now < pacer->next_look)
+		return pacer->next_look == FOREVER ? FOREVER : pacer->next_look - now;
+	pacer->is_looking = true;
+	vixc_then(vixc_get_metrics(pacer->client), take_metrics, pacer);
+	return FOREVER;
+}

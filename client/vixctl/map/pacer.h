@@ -1,0 +1,29 @@
+/*
+ * How many jobs `map --fail-fast` may have out.
+ *
+ * The daemon gives a failed job's slot to the next job before we hear of the failure. So while one
+ * of ours is out, another is posted only if a fresh look at the queue shows a free slot for it.
+ */
+#ifndef VIXCTL_MAP_PACER_H
+#define VIXCTL_MAP_PACER_H
+
+#include "client/vixctl/map/batch.h"
+
+/* Its callback may run until the client is closed, and it must last as long. */
+struct pacer {
+	struct vixc_client *client;
+	const struct vixc_job *model;
+	const struct batch *batch;
+
+	uint64_t limit; /* by the last look. The caller zeroes it before anything that may block. */
+	bool is_looking;
+	int64_t next_look;   /* unless a job ends first */
+	uint64_t ended_then; /* the batch's count at the last look */
+};
+
+bool pacer_has_room(const struct pacer *pacer);
+
+/* For a caller that has a job to post. Returns how long it may sleep before it calls again. */
+int64_t pacer_look(struct pacer *pacer);
+
+#endif
