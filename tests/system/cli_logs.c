@@ -66,3 +66,30 @@ TEST(logs_fails_for_a_running_job_that_has_been_silent_since_its_output_went, .r
 	expect_refusal(125, "is missing 6B of its output", "vixctl logs %d", id);
 	gate_open("a");
 }
+
+TEST(timestamps_of_the_next_job_begin_a_line)
+{
+	daemon_start("");
+	run("vixctl map printf ::: a b");
+	expect_output("a\nb", "vixctl logs -t 1 2 | sed s/" STAMP "//");
+}
+
+TEST(a_selection_passes_over_the_jobs_that_can_have_no_logs)
+{
+	daemon_start("");
+	run("vixctl submit -l x echo shown; vixctl map -l x --call echo ::: a b");
+	expect_refusal(125, "no job that has logs matches", "vixctl logs -l x");
+	run("vixctl map -l x echo ::: stored");
+	expect_output("stored", "vixctl logs -l x");
+}
+
+TEST(a_selection_takes_a_workers_job_that_has_printed_nothing)
+{
+	file_write("app", "echo ready >&3\n"
+			  "while read -r -u 3 _; do echo working; echo ok 0 >&3; done\n");
+	daemon_start_configured(run("echo '[worker app]'; echo command = bash $PWD/app"));
+	run("vixctl handle --hold -l x --call app");
+	expect_output("", "vixctl logs -l x");
+	run("vixctl release 1");
+	expect_output("working", "vixctl logs --follow -l x");
+}

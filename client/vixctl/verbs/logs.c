@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <signal.h>
+#include <string.h>
 
 #include "client/vixctl/describe.h"
 #include "client/vixctl/output.h"
@@ -35,6 +36,12 @@ static int copy_logs(struct vixc_client *client, const struct vixc_log_query *qu
 		vixc_process(client, VIXC_FOREVER);
 
 	SCOPED_REPLY *reply = vixc_await(future, 0);
+
+	if (timestamps) { /* or the next job's first time would stand within a line */
+		relay_end_line(&relay, STDOUT_FILENO);
+		relay_end_line(&relay, STDERR_FILENO);
+	}
+
 	const bool written = relay_flush(&relay);
 
 	*broken = !written || reply->error.code >= VIXC_ERROR_NO_DAEMON;
@@ -48,8 +55,9 @@ struct series {
 	struct vixc_client *client;
 	struct vixc_log_query query;
 	size_t count;
-	int code;    /* of the first that failed */
-	bool broken; /* no other would fare better */
+	int code;	      /* of the first that failed */
+	bool broken;	      /* no other would fare better */
+	char *silent_handler; /* of the last job that had no logs; saves asking about each call */
 };
 
 static void copy_next(struct series *series, uint64_t id)
@@ -72,17 +80,33 @@ static void copy_next(struct series *series, uint64_t id)
 	series->count++;
 }
 
-/* Calls that have no output are passed over. */
+/* Only the daemon knows whether a call is a worker's, or a submitted command kept its output. */
+static bool has_logs(struct series *series, const struct vixc_status *job)
+{
+	if ((!*job->handler && job->verb != VIXC_VERB_SUBMIT) ||
+	    (job->last_attempt && job->last_attempt->stored_bytes > 0))
+		return true;
+	if (*job->handler && series->silent_handler &&
+	    !strcmp(job->handler, series->silent_handler))
+		return false;
+
+	const struct vixc_log_query nothing = {.id = job->id, .tail = true};
+	SCOPED_REPLY *reply = ask(vixc_logs(series->client, &nothing));
+
+	if (reply->error.code != VIXC_ERROR_WRONG_STATE)
+		return true;
+	free(series->silent_handler);
+	series->silent_handler = must(strdup(job->handler));
+	return false;
+}
+
 static int copy_selected(void *context, const struct vixc_page *page)
 {
 	struct series *series = context;
 
-	for (size_t index = 0; index < page->count && !series->broken; index++) {
-		const struct vixc_status *job = &page->jobs[index];
-
-		if (!*job->handler || (job->last_attempt && job->last_attempt->stored_bytes > 0))
-			copy_next(series, job->id);
-	}
+	for (size_t index = 0; index < page->count && !series->broken; index++)
+		if (has_logs(series, &page->jobs[index]))
+			copy_next(series, page->jobs[index].id);
 	return series->broken ? series->code : 0;
 }
 
@@ -91,8 +115,9 @@ static int copy_series(struct series *series)
 	if (selection_has_options()) {
 		const int code = selection_list(series->client, false, copy_selected, series);
 
+		free(series->silent_handler);
 		if (code == 0 && series->count == 0)
-			return selection_refuse_unmatched("job with output");
+			return selection_refuse_unmatched("job that has logs");
 		return series->code ?: code;
 	}
 	for (size_t index = 0; index < selection.ids.count && !series->broken; index++)
