@@ -5,6 +5,8 @@
  */
 #include "output/reader.h"
 
+#include <errno.h>
+
 #include "base/cleanup.h"
 #include "output/layout.h"
 #include "output/snapshot.h"
@@ -36,26 +38,41 @@ static void reader_close(struct reader *reader)
 	close_scoped(&reader->timeline.file);
 }
 
-static bool take_snapshots(struct reader *reader)
+static bool take_snapshots(struct reader *reader,
+			   bool (*open)(struct snapshot *, const struct output_name *))
 {
 	struct output_name name = reader->name;
 
 	for (name.stream = 0; name.stream < OUTPUT_STREAM_COUNT; name.stream++) {
 		snapshot_close(&reader->cursors[name.stream].snapshot);
-		if (!snapshot_open(&reader->cursors[name.stream].snapshot, &name))
+		if (!open(&reader->cursors[name.stream].snapshot, &name))
 			return false;
 	}
 	return true;
 }
 
+/* If there is no directory after the heads were measured, there was no other file before. */
+static bool finds_only_heads(struct reader *reader)
+{
+	const struct output_name *name = &reader->name;
+
+	return output_lies_beside(name, OUTPUT_HEAD) &&
+	       take_snapshots(reader, snapshot_open_beside) &&
+	       access(output_directory(name->state_directory, name->id).text, F_OK) < 0 &&
+	       errno == ENOENT;
+}
+
 static bool reader_open(struct reader *reader)
 {
-	if (!take_snapshots(reader))
+	const bool only_heads = finds_only_heads(reader);
+
+	if (!only_heads && !take_snapshots(reader, snapshot_open))
 		return false;
 	for (size_t stream = 0; stream < OUTPUT_STREAM_COUNT; stream++)
 		reader->cursors[stream].first_length = reader->cursors[stream].snapshot.length;
-	return timeline_open(&reader->timeline, &reader->name) &&
-	       (reader->timeline.count == 0 || take_snapshots(reader));
+	return only_heads ||
+	       (timeline_open(&reader->timeline, &reader->name) &&
+		(reader->timeline.count == 0 || take_snapshots(reader, snapshot_open)));
 }
 
 static void place(struct cursor *cursor, uint64_t offset, size_t limit)

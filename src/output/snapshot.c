@@ -84,6 +84,14 @@ bool snapshot_open(struct snapshot *snapshot, const struct output_name *name)
 	return true;
 }
 
+bool snapshot_open_beside(struct snapshot *snapshot, const struct output_name *name)
+{
+	if (!open_extent(&snapshot->head, output_file(name, OUTPUT_HEAD).text, 0))
+		return false;
+	snapshot->length = snapshot->head.end;
+	return true;
+}
+
 int64_t snapshot_time(const struct snapshot *snapshot)
 {
 	return snapshot->is_undated ? 0 : MAX(snapshot->head.written_at, snapshot->tail.written_at);

@@ -28,6 +28,9 @@ struct snapshot {
 /* For an empty snapshot, which is to be closed after a failure too. */
 bool snapshot_open(struct snapshot *snapshot, const struct output_name *name);
 
+/* The same of a first attempt's head alone, which is all that a job without a directory has. */
+bool snapshot_open_beside(struct snapshot *snapshot, const struct output_name *name);
+
 /* Leaves it empty. */
 void snapshot_close(struct snapshot *snapshot);
 
