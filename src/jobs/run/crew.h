@@ -41,6 +41,7 @@ struct member {
 	pid_t pid;
 	int64_t ready_at; /* monotonic, as is the next; zero until it is */
 	int64_t idle_since;
+	bool follows_failure; /* when it was started, the last had ended without a job */
 	bool has_worked;
 	bool declined;	/* it was handed a job, and never read it */
 	bool stale;	/* the renewal has yet to replace it */
@@ -69,7 +70,7 @@ struct crew {
 	struct vix_timer idle_timer;
 	bool backing_off;
 	bool idle_timer_running;
-	unsigned failures; /* in a row, of members that did no job */
+	unsigned failures; /* backoffs since a member last did a job */
 	int64_t failed_at;
 	char trouble[1024]; /* why the last did not start, until one has */
 

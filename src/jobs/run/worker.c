@@ -85,12 +85,12 @@ static void fail_unserved(struct vix_deferred *deferred)
 	run_end(run);
 }
 
-/* The member may have gone while the start was recorded. A `submit` job may never have had one. */
+/* Its member went while the start was recorded, or it is a `submit` job that was let in to fail. */
 static void start_without_member(struct run *run)
 {
 	const struct crew *crew = run->receipt.crew;
 
-	if (job_is_durable(run->job)) {
+	if (job_is_durable(run->job) || !crew->trouble[0]) {
 		run_requeue(run);
 		return;
 	}

@@ -79,6 +79,16 @@ TEST(an_idle_process_that_is_killed_is_replaced_and_fails_no_job)
 	ck_assert_int_ne(puppet_pid(), first);
 }
 
+TEST(processes_that_are_killed_together_do_not_pass_for_a_worker_that_cannot_start)
+{
+	start_with_puppet("processes = 3");
+	AWAIT(figure("idle") == 3);
+	run("kill -KILL $(cat starts)");
+	AWAIT(figure("restarts_total") == 3);
+	puppet_pid();
+	expect_lacks(daemon_log(), "cannot start");
+}
+
 /* The process goes once the second job waits in its socket. */
 static const char *const departures[] = {
 	"exit 0",
@@ -105,12 +115,14 @@ TEST(a_job_that_was_read_in_part_is_not_run_again)
 	expect_refusal(5, "code 5 before it had answered", "vixctl wait %d", give("unread"));
 }
 
+/* The gate keeps it from reading on before its keeper has seen the answer. */
 TEST(a_payload_that_was_left_unread_does_not_pass_for_a_job)
 {
-	daemon_start_configured("[worker w]\ncommand = bash -c 'echo ready >&3; "
-				"while read -r word _ <&3; do echo ok ${#word} >&3; "
-				"printf %s $word >&3; done'\n");
+	file_write("prelude", "echo ready >&3; "
+			      "while read -r word _ <&3; do answer ok $word; hold a; done; exit");
+	start_with_puppet("");
 	expect_output("job", "vixctl submit --call w unread");
+	gate_open("a");
 	expect_output("job", "vixctl submit --call w unread");
 }
 
@@ -222,6 +234,48 @@ TEST(the_old_process_serves_until_the_new_is_ready_and_finishes_its_job)
 	ck_assert_int_eq(run_number("vixctl result %d", running), old);
 	ck_assert_int_ne(run_number("vixctl result %d", next), old);
 	AWAIT(!pid_is_alive(old));
+}
+
+/* The job lasts longer than a process that is one too many may stay idle. */
+TEST(the_new_process_stays_warm_while_the_old_finishes_a_long_job)
+{
+	start_with_puppet("");
+	give("hold a; sleep 3.5");
+	await_arrival("a", 1);
+	run("vixctl reload w");
+	gate_open("a");
+	run("vixctl wait 1");
+	puppet_pid();
+	ck_assert_int_eq(count_starts(), 2);
+}
+
+TEST(a_reload_ends_the_backoff_of_a_worker_that_was_mended)
+{
+	file_write("prelude", "exit 1");
+	start_with_puppet("processes = 4");
+	AWAIT(figure("restarts_total") >= 7);
+	run("rm prelude; vixctl reload");
+	ck_assert_int_eq(
+		run_number("vixctl handlers --json w | grep -Eo '\"(starting|idle)\":[0-9]+' | "
+			   "awk -F: '{ sum += $2 } END { print sum }'"),
+		4);
+}
+
+TEST(a_section_of_a_reload_that_was_refused_gets_no_jobs)
+{
+	start_with_puppet("");
+	run("vixctl pause");
+	give("answer ok kept");
+	file_write("vixd.conf", "");
+	daemon_crash_and_restart();
+	file_write("vixd.conf", text("%s%s", puppet("w", ""), puppet("echo", "")));
+	expect_refusal(VIXC_EXIT_ERROR, "taken by a built-in", "vixctl reload");
+	file_write("vixd.conf", puppet("other", ""));
+	run("vixctl reload; vixctl resume; vixctl wait --idle");
+	expect_state(1, "waiting");
+	file_write("vixd.conf", puppet("w", ""));
+	run("vixctl reload");
+	expect_output("kept", "vixctl result 1");
 }
 
 TEST(every_process_is_renewed)
