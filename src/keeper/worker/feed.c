@@ -80,7 +80,8 @@ void feed_check_reader(struct feed *feed, int socket, pid_t reader)
 	struct pollfd hangup = {.fd = socket};
 
 	close_scoped(&feed->far_end);
-	feed->abandoned = untouched && poll(&hangup, 1, 0) > 0;
+	/* It may have read since. POLLERR says that the end was closed with bytes still in it. */
+	feed->abandoned = untouched && poll(&hangup, 1, 0) > 0 && (hangup.revents & POLLERR);
 }
 
 void feed_stop(struct feed *feed)

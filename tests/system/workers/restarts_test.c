@@ -50,6 +50,25 @@ TEST(a_job_that_ends_without_a_daemon_leaves_its_result, .rounds = 2)
 	expect_long_job_completed();
 }
 
+/* The process exits without a daemon, or under the next one. */
+TEST(a_job_that_was_never_read_starts_afresh_after_a_crash, .rounds = 2)
+{
+	start_with_puppet("");
+	give("answer ok; until read -t 0 <&3; do sleep 0.01; done; hold a; exit 1");
+	give("answer ok $attempt");
+
+	const pid_t keeper = parent_of(parent_of(await_arrival("a", 1)));
+
+	daemon_kill();
+	if (_i)
+		daemon_start_again();
+	gate_open("a");
+	AWAIT(!pid_is_alive(keeper));
+	if (!_i)
+		daemon_start_again();
+	expect_output("1", "vixctl result 2");
+}
+
 TEST(an_adopted_job_can_be_cancelled_and_can_wait_for_its_own_worker)
 {
 	start_with_puppet("processes = 2");
