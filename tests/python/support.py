@@ -49,6 +49,19 @@ def gate():
             fcntl.flock(file, fcntl.LOCK_UN)
 
 
+@contextlib.contextmanager
+def configured(text):
+    """Gives a client of another daemon, which reads `other.conf`."""
+    Path("other.conf").write_text(text)
+    start = "vixd --background --socket ./s --state-dir d --config other.conf"
+    subprocess.run(start.split(), check=True, capture_output=True)
+    with vixclient.Client("s") as client:
+        try:
+            yield client
+        finally:
+            client.shutdown("interrupt")
+
+
 def python(program, **keywords):
     """Starts another interpreter."""
     return subprocess.Popen(["python3", "-c", program], **keywords)

@@ -18,6 +18,15 @@ def test_events_begin_with_the_call_and_not_with_the_first_next(client):
     assert {*vars(told[0])} == {f.name for f in dataclasses.fields(told[0])}
 
 
+def test_events_are_selected_by_id(client):
+    other, id = (client.handle("echo", hold=True) for _ in range(2))
+    events = client.events(id)
+    client.cancel([other, id])
+    assert next(events).id == id
+    with raises(ValueError, "one or more"):
+        client.events([])
+
+
 def test_events_of_an_unknown_queue_are_refused_at_once(client):
     with raises(Error, "nowhere"):
         client.events(queue="nowhere")

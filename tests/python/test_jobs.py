@@ -3,9 +3,9 @@
 import os
 import pickle
 import subprocess
-from datetime import timedelta
+from datetime import timedelta, timezone
 
-from support import gate, raises, states, until
+from support import configured, gate, raises, states, until
 from vixclient import Client, Code, Error, JobFailed
 
 
@@ -122,7 +122,9 @@ def test_logs_are_read_and_followed(client):
     with gate() as hold:
         id = client.handle(["sh", "-c", 'seq 2; "$@"; echo 3', "-", *hold])
         pieces = client.follow(id)
-        assert next(pieces).stdout == b"1\n2\n"
+        first = next(pieces)
+        assert first.stdout == b"1\n2\n"
+        assert first.time.tzinfo is timezone.utc
         assert client.logs(id, tail=1).stdout == b"2\n"
     assert b"".join(piece.stdout for piece in pieces) == b"3\n"
     with raises(Error, "99", Code.NEVER_ISSUED):
@@ -191,3 +193,76 @@ def test_jobs_are_selected_held_edited_and_released(client):
     assert client.wait(second).state == "completed"
     assert client.forget(queue="side").count == 1
     client.remove_queue("side")
+
+
+def test_jobs_are_listed_by_id_briefly_and_latest_first(client):
+    ids = [client.submit(["true"]).id for _ in range(3)]
+    assert [job.id for job in client.list(ids[1:])] == ids[1:]
+    assert not list(client.list([])) and not client.latest(0)
+    [job] = client.list(ids[0], brief=True)
+    assert (job.state, job.last_attempt) == ("completed", None)
+    assert [job.id for job in client.latest(2)] == [ids[2], ids[1]]
+
+
+def test_an_edit_selects_by_keywords(client):
+    ids = [client.handle("echo", label=label, hold=True) for label in "ab"]
+    assert client.edit(where={"label": "a"}, label="c").count == 1
+    assert [job.options["label"] for job in client.list(ids)] == ["c", "b"]
+    with raises(Error, "empty"):
+        client.edit(label="all")
+
+
+def test_a_calendar_is_read_in_its_zone(client):
+    for zone, hour in ("UTC", 9), ("Asia/Tokyo", 0):
+        job = client.show(client.post("echo", cron="30 9 1 1 *", zone=zone))
+        assert job.options == {"cron": "30 9 1 1 *", "zone": zone}
+        assert job.due_at.timetuple()[1:5] == (1, 1, hour, 30)
+    with raises(Error, "Nowhere", Code.INVALID_ARGUMENT):
+        client.post("echo", cron="0 0 * * *", zone="Nowhere")
+
+
+def test_after_any_runs_where_after_is_skipped(client):
+    first = client.handle(["false"], hold=True)
+    skipped = client.handle("echo", after=[first])
+    tidy = client.handle("echo", after_any=[first])
+    assert client.show(tidy).state == "waiting"
+    client.release(first)
+    assert client.wait(skipped).state == "skipped"
+    assert client.wait(tidy).state == "completed"
+
+
+def test_an_exit_code_can_rule_out_retries(client):
+    for codes, attempts in ([2, 3], 1), ([2], 3):
+        job = client.wait(client.handle(
+            ["sh", "-c", "exit 3"], retries=2, backoff=0, no_retry_on=codes))
+        assert job.status.attempt_count == attempts
+
+
+def test_the_payload_of_a_failed_job_can_be_read(client):
+    id = client.post(["false"], b"\0input")
+    client.wait(id)
+    assert client.payload(id) == b"\0input"
+    assert client.payload(client.post("echo", hold=True)) == b""
+
+
+def test_a_job_holds_the_resources_that_it_needs(client):
+    with configured("[resource gpu]\nitems = a b c\n") as other:
+        with gate() as hold:
+            id = other.handle(hold, needs={"gpu": 2, "unwanted": 0})
+            until(lambda: other.show(id).state == "running")
+            held = other.show(id).last_attempt.holdings
+            assert [holding.item for holding in held] == ["a", "b"]
+            assert other.resources()[1].free_items == ["c"]
+        assert other.wait(id).status.options["needs"] == [
+            {"resource": "gpu", "count": 2}]
+
+
+def test_a_rate_holds_back_the_second_job_until_it_is_lifted(client):
+    client.set_rate("slow", timedelta(hours=1))
+    [queue] = [queue for queue in client.queues() if queue.name == "slow"]
+    assert queue.start_interval == timedelta(hours=1)
+    first, second = (client.handle("echo", queue="slow") for _ in range(2))
+    client.wait(first)
+    assert client.show(second).state == "queued"
+    client.set_rate("slow", None)
+    assert client.wait(second).state == "completed"

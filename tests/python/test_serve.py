@@ -113,6 +113,20 @@ def test_an_exit_ends_the_worker_and_is_seen_despite_its_threads(client):
         open("fifo", "w").close()
 
 
+def test_an_exit_is_seen_though_a_forked_child_has_the_descriptor(client):
+    with worker(status=5) as served:
+        os.mkfifo("fifo")
+        served.send("sys.exit(5) if os.fork() else open('fifo').read()")
+        assert served.stream.read() == b""
+        open("fifo", "w").close()
+
+
+def test_a_childs_exit_leaves_the_worker_connected(client):
+    with worker() as served:
+        assert served.run("str(os.wait()[1]) if os.fork() else sys.exit()"
+                          ) == ("ok", b"0")
+
+
 def test_the_functions_children_never_answer(client):
     with worker() as served:
         assert served.run("os.fork() and os.wait() and 'parent' or 'child'"

@@ -69,17 +69,12 @@ static const struct field log_query_fields[] = {
 RECORD(log_query, vixc_log_query, NULL);
 
 static const struct field filter_fields[] = {
-	{VALUE(vixc_filter, states, states)},
-	{VALUE(vixc_filter, queue, text)},
-	{VALUE(vixc_filter, label, text)},
-	{VALUE(vixc_filter, limit, uint32)},
-	{VALUE(vixc_filter, cursor, uint64)},
-	{VALUE(vixc_filter, latest, flag)},
-	{VALUE(vixc_filter, key, text)},
-	{VALUE(vixc_filter, since, time)},
-	{VALUE(vixc_filter, before, time)},
-	{ARRAY(vixc_filter, ids, uint64, id_count)},
-	{0},
+	{VALUE(vixc_filter, states, states)}, {VALUE(vixc_filter, queue, text)},
+	{VALUE(vixc_filter, label, text)},    {VALUE(vixc_filter, limit, uint32)},
+	{VALUE(vixc_filter, cursor, uint64)}, {VALUE(vixc_filter, latest, flag)},
+	{VALUE(vixc_filter, key, text)},      {VALUE(vixc_filter, since, time)},
+	{VALUE(vixc_filter, before, time)},   {ARRAY(vixc_filter, ids, uint64, id_count)},
+	{VALUE(vixc_filter, brief, flag)},    {0},
 };
 RECORD(filter, vixc_filter, NULL);
 
@@ -132,6 +127,8 @@ static const struct field attempt_fields[] = {
 	{VALUE(vixc_attempt, peak_memory, uint64)},
 	{VALUE(vixc_attempt, stored_bytes, uint64)},
 	{VALUE(vixc_attempt, missing_bytes, uint64)},
+	{VALUE(vixc_attempt, progress, text)},
+	{VALUE(vixc_attempt, fatal, flag)},
 	{VALUE(vixc_attempt, process_id, uint32)},
 	{ARRAY(vixc_attempt, holdings, holding, holding_count)},
 	{VALUE(vixc_attempt, memory, uint64)},
@@ -173,6 +170,7 @@ static const struct field output_fields[] = {
 	{VALUE(vixc_output, attempt, uint32)},
 	{VALUE(vixc_output, out, stream)},
 	{VALUE(vixc_output, err, stream)},
+	{VALUE(vixc_output, time, time)},
 	{0},
 };
 RECORD(output, vixc_output, NULL);
@@ -221,6 +219,21 @@ static const struct field queue_fields[] = {
 };
 RECORD(queue, vixc_queue, "Queue");
 
+static const struct field worker_fields[] = {
+	{VALUE(vixc_worker, name, text)},
+	{VALUE(vixc_worker, processes, uint64)},
+	{VALUE(vixc_worker, starting, uint64)},
+	{VALUE(vixc_worker, idle, uint64)},
+	{VALUE(vixc_worker, busy, uint64)},
+	{VALUE(vixc_worker, restarts, uint64)},
+	{VALUE(vixc_worker, jobs, uint64)},
+	{VALUE(vixc_worker, error, text)},
+	{VALUE(vixc_worker, command, texts)},
+	{VALUE(vixc_worker, printed, bytes)},
+	{0},
+};
+RECORD(worker, vixc_worker, "Worker");
+
 static const struct field resource_fields[] = {
 	{VALUE(vixc_resource, name, text)},
 	{VALUE(vixc_resource, total, uint64)},
@@ -233,13 +246,10 @@ static const struct field resource_fields[] = {
 RECORD(resource, vixc_resource, "Resource");
 
 static const struct field handler_fields[] = {
-	{VALUE(vixc_handler, name, text)},
-	{VALUE(vixc_handler, description, text)},
-	{VALUE(vixc_handler, plugin, text)},
-	{VALUE(vixc_handler, on_loop, flag)},
-	{VALUE(vixc_handler, idempotent, flag)},
-	{VALUE(vixc_handler, pure_wait, flag)},
-	{0},
+	{VALUE(vixc_handler, name, text)},	 {VALUE(vixc_handler, description, text)},
+	{VALUE(vixc_handler, plugin, text)},	 {VALUE(vixc_handler, on_loop, flag)},
+	{VALUE(vixc_handler, idempotent, flag)}, {VALUE(vixc_handler, pure_wait, flag)},
+	{POINTER(vixc_handler, worker, worker)}, {0},
 };
 RECORD(handler, vixc_handler, "Handler");
 
@@ -272,6 +282,7 @@ static const struct field metrics_fields[] = {
 	{VALUE(vixc_metrics, phase, phase)},
 	{VALUE(vixc_metrics, started_at, time)},
 	{VALUE(vixc_metrics, storage_error, text)},
+	{ARRAY(vixc_metrics, workers, worker, worker_total)},
 	{ARRAY(vixc_metrics, resources, resource, resource_count)},
 	{0},
 };
@@ -294,6 +305,7 @@ RECORD(page, vixc_page, NULL);
 
 static const struct field queues_fields[] = {
 	{ARRAY(vixc_queues, items, queue, count)},
+	{ARRAY(vixc_queues, resources, resource, resource_count)},
 	{0},
 };
 RECORD(queues, vixc_queues, NULL);
@@ -305,13 +317,22 @@ static const struct field handlers_fields[] = {
 RECORD(handlers, vixc_handlers, NULL);
 
 static const struct field reply_fields[] = {
-	{VALUE(vixc_reply, error, error)},	    {VALUE(vixc_reply, id, uint64)},
-	{VALUE(vixc_reply, state, state)},	    {VALUE(vixc_reply, existing, flag)},
-	{VALUE(vixc_reply, differs, flag)},	    {VALUE(vixc_reply, payload, bytes)},
-	{POINTER(vixc_reply, status, status)},	    {POINTER(vixc_reply, output, output)},
-	{POINTER(vixc_reply, events, event_batch)}, {POINTER(vixc_reply, tally, tally)},
-	{POINTER(vixc_reply, page, page)},	    {POINTER(vixc_reply, queues, queues)},
-	{POINTER(vixc_reply, handlers, handlers)},  {POINTER(vixc_reply, metrics, metrics)},
-	{POINTER(vixc_reply, daemon, daemon)},	    {0},
+	{VALUE(vixc_reply, error, error)},
+	{VALUE(vixc_reply, id, uint64)},
+	{VALUE(vixc_reply, state, state)},
+	{VALUE(vixc_reply, existing, flag)},
+	{VALUE(vixc_reply, differs, flag)},
+	{VALUE(vixc_reply, payload, bytes)},
+	{POINTER(vixc_reply, status, status)},
+	{POINTER(vixc_reply, output, output)},
+	{POINTER(vixc_reply, events, event_batch)},
+	{POINTER(vixc_reply, tally, tally)},
+	{POINTER(vixc_reply, page, page)},
+	{POINTER(vixc_reply, queues, queues)},
+	{POINTER(vixc_reply, handlers, handlers)},
+	{POINTER(vixc_reply, metrics, metrics)},
+	{POINTER(vixc_reply, daemon, daemon)},
+	{VALUE(vixc_reply, needing_restart, texts)},
+	{0},
 };
 RECORD(reply, vixc_reply, NULL);

@@ -58,5 +58,6 @@ struct vixc_future *request_make(struct vixc_client *client, const char *name,
 	REQUEST(shutdown, client, &given->drain);
 	REQUEST(stop, client, &given->drain);
 	REQUEST(start, client);
+	REQUEST(reload, client, given->name);
 	return NULL;
 }

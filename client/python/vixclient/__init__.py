@@ -6,7 +6,7 @@ from ._futures import Futures
 from ._records import (
     Attempt, Daemon, Event, Handler, Histogram, Holding, JobId, Metrics,
     Options, Outcome, Output, Policy, Priority, Queue, Resource, State, Status,
-    Tally,
+    Tally, Worker,
 )
 from ._worker import Fatal, Job, current_job, progress, serve
 
@@ -14,5 +14,6 @@ __all__ = [
     "Attempt", "Client", "Code", "Daemon", "Error", "Event", "Fatal",
     "Futures", "Handler", "Histogram", "Holding", "Job", "JobFailed", "JobId",
     "Metrics", "Options", "Outcome", "Output", "Policy", "Priority", "Queue",
-    "Resource", "State", "Status", "Tally", "current_job", "progress", "serve",
+    "Resource", "State", "Status", "Tally", "Worker", "current_job",
+    "progress", "serve",
 ]

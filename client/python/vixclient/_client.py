@@ -10,7 +10,8 @@ from ._futures import Futures
 from ._pool import Pool
 from ._records import (
     Daemon, Data, Duration, Event, Filter, Handler, Ids, JobId, Metrics,
-    Options, Outcome, Output, Policy, Queue, Status, Tally, Text, Work,
+    Options, Outcome, Output, Policy, Queue, Resource, Status, Tally, Text,
+    Work,
 )
 
 if TYPE_CHECKING:
@@ -103,15 +104,27 @@ class Client:
         """A job's input, unless it was a completed post or a submit."""
         return bytes(self._ask("get_payload", {"id": id}).get("payload", b""))
 
-    def list(self, **filter: Unpack[Filter]) -> Iterator[Status]:
+    def list(
+        self, ids: Ids | None = None, *, brief: bool = False,
+        **filter: Unpack[Filter],
+    ) -> Iterator[Status]:
         """The jobs on record by rising id, fetched a page at a time."""
-        query = messages.repeatable(filter)
-        while True:
+        query = messages.selection(ids, filter)
+        query["brief"] = brief
+        while query.get("ids") != []:
             page = self._ask("list", {"filter": query}).get("page", {})
             yield from page.get("jobs", ())
             if "cursor" not in page:
                 return
             query["cursor"] = page["cursor"]
+
+    def latest(self, count: int, **filter: Unpack[Filter]) -> Sequence[Status]:
+        """The jobs that finished last, the very last first; at most 1000."""
+        if not count:  # which to the library is the most that it can give
+            return []
+        query = dict(filter, latest=True, limit=count)
+        page = self._ask("list", {"filter": query}).get("page", {})
+        return [*page.get("jobs", ())]
 
     def logs(
         self, id: int, *, attempt: int | None = None, tail: int | None = None
@@ -128,9 +141,14 @@ class Client:
         for reply in self._pool.stream("logs", query):
             yield messages.output(reply)
 
-    def events(self, **filter: Unpack[Filter]) -> Iterator[Event]:
+    def events(
+        self, ids: Ids | None = None, **filter: Unpack[Filter]
+    ) -> Iterator[Event]:
         """What happens to the selected jobs from this call on, for ever."""
-        replies = self._pool.stream("events", {"filter": filter})
+        selection = messages.selection(ids, filter)
+        if selection.get("ids") == []:
+            raise ValueError("ids must be one or more")
+        replies = self._pool.stream("events", {"filter": selection})
         next(replies)  # the empty batch with which they begin
         return (
             event for reply in replies
@@ -146,6 +164,9 @@ class Client:
     def handlers(self) -> Sequence[Handler]:
         return self._items("handlers")
 
+    def resources(self) -> Sequence[Resource]:
+        return [*self._ask("get_queues", {})["queues"].get("resources", ())]
+
     def metrics(self) -> Metrics:
         return cast(Metrics, self._ask("get_metrics", {})["metrics"])
 
@@ -157,11 +178,9 @@ class Client:
     def _change(
         self, name: str, ids: Ids | None, filter: Filter, **arguments: object
     ) -> Tally:
-        selection = messages.repeatable(filter)
+        selection = messages.selection(ids, filter)
         if None in selection.values():  # it would select more than was meant
             raise ValueError("a keyword that selects jobs is None")
-        if ids is not None:
-            selection["ids"] = [*messages.id_list(ids)]
         if any(value in ([], (), set()) for value in selection.values()):
             return Tally(0, [])
         if name not in ("cancel", "retry", "forget"):
@@ -200,14 +219,15 @@ class Client:
         return self._change("release", ids, filter)
 
     def edit(
-        self, ids: Ids, work: Work | None = None, payload: Data | None = None,
-        *, first: bool = False, now: bool = False, retry: bool = False,
+        self, ids: Ids | None = None, work: Work | None = None,
+        payload: Data | None = None, *, where: Filter | None = None,
+        first: bool = False, now: bool = False, retry: bool = False,
         **options: Unpack[Options],
     ) -> Tally:
         """Changes jobs that are not running. An option of None is unset."""
         changes = messages.changes(work, payload, options)
         changes.update(first=first, now=now, retry=retry)
-        return self._change("edit", ids, {}, changes=changes)
+        return self._change("edit", ids, where or {}, changes=changes)
 
     def clear(
         self, queue: Text | None = None, *, waiting: bool = False
@@ -233,6 +253,11 @@ class Client:
 
     def resume(self, queue: Text | None = None) -> None:
         self._ask("set_paused", {"name": queue, "paused": False})
+
+    def reload(self, worker: Text | None = None) -> Sequence[str]:
+        """As `vixctl reload`. Returns the keys that need a restart."""
+        reply = self._ask("reload", {"name": worker})
+        return [*reply.get("needing_restart", ())]
 
     def stop(
         self, policy: Policy | None = None, *,

@@ -96,6 +96,13 @@ def repeatable(keywords: Mapping[str, object]) -> dict[str, object]:
     }
 
 
+def selection(ids: Ids | None, filter: Mapping[str, object]) -> dict[str, Any]:
+    selected = repeatable(filter)
+    if ids is not None:
+        selected["ids"] = [*id_list(ids)]
+    return selected
+
+
 def log_query(
     id: int, attempt: int | None, tail: int | None, follow: bool
 ) -> Arguments:
@@ -140,6 +147,7 @@ def output(reply: Reply) -> Output:
         out.get("bytes", b""),
         err.get("bytes", b""),
         out.get("missing", 0) + err.get("missing", 0),
+        reply["output"].get("time"),
     )
 
 

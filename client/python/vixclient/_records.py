@@ -116,6 +116,8 @@ class Attempt:
     peak_memory: int
     stored_bytes: int
     missing_bytes: int
+    progress: str  # the last that it reported, unless it completed
+    fatal: bool
     process_id: int
     holdings: list[Holding]
     memory: int
@@ -131,7 +133,7 @@ class Status:
     arguments: list[str]
     directory: str
     options: Options
-    submitted_at: datetime
+    submitted_at: datetime | None  # None only in a brief list
     started_at: datetime | None
     finished_at: datetime | None
     due_at: datetime | None
@@ -142,6 +144,10 @@ class Status:
     logs_removed: bool
     variables: list[str]  # their names
 
+    @property
+    def last_attempt(self) -> Attempt | None:
+        return self.attempts[-1] if self.attempts else None
+
 
 @dataclass(frozen=True)
 class Output:
@@ -149,6 +155,7 @@ class Output:
     stdout: bytes
     stderr: bytes
     missing: int  # bytes that were written and not stored
+    time: datetime | None = None  # by when a followed piece was written
 
 
 @dataclass(frozen=True)
@@ -224,6 +231,22 @@ class Resource:
 
 
 @dataclass(frozen=True)
+class Worker:
+    name: str
+    processes: int  # as configured
+    starting: int
+    idle: int
+    busy: int
+    restarts: int
+    jobs: int
+    error: str  # why it cannot start
+
+    # These two are empty in the metrics.
+    command: list[str]
+    printed: bytes  # the last 8 KiB, outside its jobs
+
+
+@dataclass(frozen=True)
 class Handler:
     name: str
     description: str
@@ -231,6 +254,7 @@ class Handler:
     on_loop: bool
     idempotent: bool
     pure_wait: bool
+    worker: Worker | None
 
 
 @dataclass(frozen=True)
@@ -262,4 +286,5 @@ class Metrics:
     phase: Literal["running", "stopping", "stopped"]
     started_at: datetime
     storage_error: str
+    workers: list[Worker]
     resources: list[Resource]

@@ -50,6 +50,14 @@ class _Channel:
         while written < len(message):
             written += os.write(_DESCRIPTOR, memoryview(message)[written:])
 
+    def close(self) -> None:
+        """Tells vixd at once, though a thread or child holds up the exit."""
+        import socket
+
+        if self.process == os.getpid():
+            with socket.socket(fileno=_DESCRIPTOR) as connection:
+                connection.shutdown(socket.SHUT_WR)
+
 
 _channel: _Channel | None = None
 
@@ -154,13 +162,12 @@ def serve(function: Callable[[bytes], Data | None]) -> None:
         # So that `logs` is live, and keeps what was printed before a crash.
         sys.stdout.reconfigure(line_buffering=True)
     _flush()
-    _channel = _Channel()
+    _channel = channel = _Channel()
     try:
         os.write(_DESCRIPTOR, b"ready\n")
-        _run(_channel, function)
+        _run(channel, function)
     except ConnectionError:
         pass  # vixd hung up
     finally:
         _channel = None
-        # Another thread may hold up the exit, and vixd must not wait for it.
-        os.close(_DESCRIPTOR)
+        channel.close()
