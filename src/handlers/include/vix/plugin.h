@@ -28,7 +28,7 @@ struct vix_call;
 typedef enum vix_error vix_handler_function(struct vix_call *call, struct vix_token *token);
 
 enum vix_handler_kind {
-	/* It runs on a worker, may block, and ends by returning. */
+	/* It runs on a thread of the pool, may block, and ends by returning. */
 	VIX_HANDLER_POOL,
 	/*
 	 * It runs on the loop and must not block. Either it returns an error, with no operation
