@@ -51,6 +51,28 @@ static const char *explain(const struct service *service, const struct job *job,
 	return admission_explain(service->runs, job, arena);
 }
 
+static ProtobufCBinaryData copy_bytes(ProtobufCBinaryData bytes, struct arena *arena)
+{
+	return bytes.len > 0 ? bytes_of(arena_copy(arena, bytes.data, bytes.len), bytes.len)
+			     : bytes;
+}
+
+/* A status may outlast the run, as when a list waits for the store. */
+static void copy_holdings(const struct grant *grant, Vix__Attempt *attempt, struct arena *arena)
+{
+	Vix__Holding **copies =
+		grant ? arena_zeroed(arena, grant->count, sizeof(Vix__Holding *)) : NULL;
+
+	for (size_t i = 0; copies && i < grant->count; i++) {
+		if (!(copies[i] = arena_copy(arena, grant->holdings[i], sizeof(Vix__Holding))))
+			return;
+		copies[i]->resource = copy_bytes(copies[i]->resource, arena);
+		copies[i]->item = copy_bytes(copies[i]->item, arena);
+		attempt->holdings = copies;
+		attempt->n_holdings++;
+	}
+}
+
 /* An outcome that is not on disk yet is not shown. */
 static Vix__Attempt *running_attempt(const struct run *run, struct arena *arena)
 {
@@ -72,7 +94,7 @@ static Vix__Attempt *running_attempt(const struct run *run, struct arena *arena)
 			attempt->process_id = run->executor->process_id(run);
 		if (run->stage == RUN_STARTED && run->executor->describe_usage)
 			run->executor->describe_usage(run, attempt);
-		grant_describe(run->receipt.grant, attempt);
+		copy_holdings(run->receipt.grant, attempt, arena);
 		attempt->note = bytes_of_text(remark ? status_say(arena, "%s", remark) : NULL);
 	}
 	return attempt;
