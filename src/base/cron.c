@@ -81,8 +81,10 @@ static bool read_bounds(const struct field *field, char *text, bool stepped, str
 	    !read_value(field, text ?: first, &range->last, problem))
 		return false;
 	if (stepped && !text)
-		return problem_set(problem, "a step needs a star or a range before it; write %u-%u",
-				   range->first, field->highest);
+		return problem_set(
+			problem,
+			"a step needs a star or a range before it; write %u-%u before the slash",
+			range->first, field->highest);
 	if (field->names == weekdays && range->first > 0 && range->last == 0)
 		range->last = LATE_SUNDAY;
 	return range->first <= range->last ||

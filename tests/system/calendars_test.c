@@ -93,6 +93,21 @@ TEST(a_run_does_not_come_again_when_the_clock_is_set_back)
 	expect_due(1, 1, "2036-01-02T03:00:00Z");
 }
 
+TEST(a_clock_that_is_set_back_by_days_is_followed_but_for_a_time_that_was_asked_for)
+{
+	start_at("2036-01-20T00:10:00Z");
+	run("vixctl post --cron @daily --zone UTC --at 2036-01-22T00:00:00Z -- true");
+	run("vixctl post --cron @daily --zone UTC --delay 3d -- true");
+	run("vixctl post --cron @daily --zone UTC -- true");
+	set_clock("2036-01-10T00:10:00Z");
+	suspend_for(2 * HOUR);
+	AWAIT(job_status(3)->due_at == time_of("2036-01-11T00:00:00Z"));
+	expect_due(1, 0, "2036-01-22T00:00:00Z");
+	expect_due(2, 0, "2036-01-14T00:00:00Z");
+	suspend_for(DAY);
+	expect_due(3, 1, "2036-01-12T00:00:00Z");
+}
+
 TEST(each_round_has_its_retries_and_the_log_notes_its_failure)
 {
 	start_at("2036-01-01T00:10:00Z");
@@ -108,7 +123,7 @@ TEST(each_round_has_its_retries_and_the_log_notes_its_failure)
 TEST(a_retry_leaves_the_period_as_it_is_through_a_crash)
 {
 	start_with_movable_clock();
-	run("vixctl post --every 10h --retries 5 --backoff 4h -- false");
+	run("vixctl post --every 8h --retries 5 --backoff 4h -- false");
 	await_runs(1, 1);
 	await_state(1, "waiting");
 	expect_contains(run("vixctl show 1"), "retry 1 of 5");
@@ -118,8 +133,8 @@ TEST(a_retry_leaves_the_period_as_it_is_through_a_crash)
 	suspend_for(5 * HOUR + MINUTE);
 	await_runs(1, 2);
 	await_state(1, "waiting");
-	/* The next would take eight hours, and does not fit. */
-	expect_contains(run("vixctl show 1"), "it is due in 4h");
+	/* The next would take four hours again, and does not fit. */
+	expect_contains(run("vixctl show 1"), "it is due in 2h5");
 }
 
 TEST(an_edit_changes_the_calendar_and_keeps_the_zone)

@@ -63,6 +63,15 @@ TEST(each_round_of_a_periodic_job_fires_when_its_retries_are_used_up)
 	expect_told("bad 1 failed 1 4 default ");
 }
 
+TEST(a_round_that_is_cancelled_before_it_is_repeated_has_run)
+{
+	daemon_start_configured("[daemon]\non-finish = " TELL("end"));
+	run("vixctl post --every 1h -r 1 hold a");
+	await_arrival("a", 1);
+	run("vixctl pause default; vixctl stop --policy interrupt; vixctl start; vixctl cancel 1");
+	expect_told("end 1 cancelled 123 1 default ");
+}
+
 TEST(a_hook_that_fails_fires_none_and_is_logged)
 {
 	daemon_start_configured("[daemon]\non-failure = exit 7\non-finish = exit 8 # why\n");

@@ -52,11 +52,22 @@ static char *const *find_hook(const struct model *model, const struct job *job, 
 	return hook && hook[HOOK_TEXT][0] ? hook : NULL;
 }
 
+static Vix__State state_of_ending(const struct job *job)
+{
+	return ends_round(job) ? job->run->attempt.state : job->verdict;
+}
+
+static bool fires(const struct model *model, const struct job *job, enum hook which)
+{
+	return (which == HOOK_FINISH || is_bad(state_of_ending(job))) &&
+	       find_hook(model, job, which);
+}
+
 bool hooks_may_fire(const struct model *model, const struct job *job)
 {
 	return model->queues->has_hooks && (state_is_final(job->verdict) || ends_round(job)) &&
 	       !is_hook(model, job) &&
-	       (find_hook(model, job, HOOK_FAILURE) || find_hook(model, job, HOOK_FINISH));
+	       (fires(model, job, HOOK_FAILURE) || fires(model, job, HOOK_FINISH));
 }
 
 /* NULL unless the job has run since it was given or retried, or a periodic one in this round. */
@@ -135,7 +146,7 @@ static bool add_job(struct lifecycle *lifecycle, struct firing *firing, const st
 {
 	struct model *model = lifecycle->model;
 
-	if (!find_hook(model, ended->job, which))
+	if (!fires(model, ended->job, which))
 		return true;
 
 	const uint64_t id = ids_issue(model->ids, model->store);
@@ -168,13 +179,12 @@ bool hooks_fire(struct lifecycle *lifecycle, const struct job *job, struct firin
 	if (!attempt)
 		return !arena.exhausted;
 
-	const struct ended ended = {job, ends_round(job) ? attempt->state : job->verdict, attempt};
+	const struct ended ended = {job, state_of_ending(job), attempt};
 
-	if ((!is_bad(ended.state) && !find_hook(lifecycle->model, job, HOOK_FINISH)) ||
-	    !has_room(lifecycle->model, job))
+	if (!has_room(lifecycle->model, job))
 		return true;
 	if ((*firing = calloc(1, sizeof(**firing))) &&
-	    (!is_bad(ended.state) || add_job(lifecycle, *firing, &ended, HOOK_FAILURE)) &&
+	    add_job(lifecycle, *firing, &ended, HOOK_FAILURE) &&
 	    add_job(lifecycle, *firing, &ended, HOOK_FINISH))
 		return true;
 	firing_end(lifecycle, TAKE(*firing), false);

@@ -16,8 +16,8 @@ struct firing;
 bool hooks_may_fire(const struct model *model, const struct job *job);
 
 /*
- * For a job with a verdict. It leaves the firing NULL if there is none. False if memory or ids are
- * lacking for the moment.
+ * For a job that may fire one. It leaves the firing NULL if there is none. False if memory or ids
+ * are lacking for the moment.
  */
 bool hooks_fire(struct lifecycle *lifecycle, const struct job *job, struct firing **firing);
 

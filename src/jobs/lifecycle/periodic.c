@@ -2,23 +2,18 @@
 
 #include "base/calendar.h"
 #include "base/cleanup.h"
-#include "base/zone_name.h"
 #include "jobs/lifecycle/timing.h"
 #include "proto/bytes.h"
 
-struct calendar {
-	char zone[MAX_ZONE_NAME_SIZE + 1];
-	char expression[];
-};
-
 /* The options have been validated, so nothing is cut. NULL if there is no memory. */
-static struct calendar *calendar_new(const Vix__Options *options)
+static struct calendar *calendar_new(struct job_extra *owner, const Vix__Options *options)
 {
 	const ProtobufCBinaryData zone =
 		options->zone.len > 0 ? options->zone : bytes_of_text(LOCAL_ZONE);
 	struct calendar *calendar = malloc(sizeof(*calendar) + options->cron.len + 1);
 
 	if (calendar) {
+		*calendar = (struct calendar){.owner = owner, .delay = options->delay};
 		snprintf(calendar->zone, sizeof(calendar->zone), "%.*s", BYTES_FORMAT(zone));
 		snprintf(calendar->expression, options->cron.len + 1, "%.*s",
 			 BYTES_FORMAT(options->cron));
@@ -28,8 +23,8 @@ static struct calendar *calendar_new(const Vix__Options *options)
 
 bool periodic_set_calendar(struct job_extra *extra, const Vix__Options *options)
 {
-	free(TAKE(extra->calendar));
-	return options->cron.len == 0 || (extra->calendar = calendar_new(options));
+	job_drop_calendar(extra);
+	return options->cron.len == 0 || (extra->calendar = calendar_new(extra, options));
 }
 
 static bool align(const struct calendar *calendar, int64_t *time, struct problem *problem)
@@ -50,7 +45,7 @@ bool periodic_align(const struct job_extra *extra, int64_t *time, struct problem
 
 bool periodic_check(const Vix__Options *options, int64_t *time, struct problem *problem)
 {
-	CLEANUP(free_scoped) struct calendar *calendar = calendar_new(options);
+	CLEANUP(free_scoped) struct calendar *calendar = calendar_new(NULL, options);
 
 	if (!calendar)
 		return problem_no_memory(problem);
@@ -64,6 +59,17 @@ static int64_t after_served_ticks(int64_t tick, int64_t started, int64_t now)
 	const int64_t served = MAX(tick, started);
 
 	return served - now > LONGEST_CLOCK_CHANGE ? now : served + 1;
+}
+
+void periodic_correct(struct job_extra *extra)
+{
+	const int64_t earliest = MAX(extra->at, clock_add(clock_wall(), extra->calendar->delay));
+	int64_t latest = clock_add(earliest, LONGEST_CLOCK_CHANGE + 1);
+	struct problem ignored;
+
+	if (!extra->next_round_at && align(extra->calendar, &latest, &ignored) &&
+	    latest < extra->due_at)
+		job_set_due_at(extra, earliest);
 }
 
 int64_t periodic_next_round(const struct job_extra *extra, int64_t started)

@@ -21,6 +21,10 @@ bool periodic_align(const struct job_extra *extra, int64_t *time, struct problem
 /* The same for options that a client gives. Without a `cron` it checks only the zone. */
 bool periodic_check(const Vix__Options *options, int64_t *time, struct problem *problem);
 
+/* For a job with a calendar: brings its due time forward, if the clock has been set back by hours.
+ */
+void periodic_correct(struct job_extra *extra);
+
 /* When the next round is due, after an attempt that started then. */
 int64_t periodic_next_round(const struct job_extra *extra, int64_t started);
 

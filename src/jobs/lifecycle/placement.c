@@ -14,6 +14,8 @@
 #include "log/log.h"
 
 #define CALENDAR_BACKOFF (5 * SECOND)
+#define CALENDAR_REVIEW HOUR /* so late that a clock which is wrong at boot has been set by then \
+			      */
 
 bool job_is_overdue(const struct job *job)
 {
@@ -136,6 +138,16 @@ static void read_calendar_again(struct vix_timer *timer)
 	job_schedule(extra->lifecycle, extra->job);
 }
 
+static void review_calendar(struct vix_timer *timer)
+{
+	struct job_extra *extra = CONTAINER_OF(timer, struct calendar, review)->owner;
+
+	if (!extra->early)
+		return;
+	periodic_correct(extra);
+	job_schedule(extra->lifecycle, extra->job);
+}
+
 static void move_to_tick(struct job_extra *extra)
 {
 	struct problem problem;
@@ -162,6 +174,10 @@ static void start_timers(struct vix_context *context, struct job_extra *extra)
 	else if (extra->early)
 		vix_timer_start_at_boottime(context, &extra->due_timer,
 					    clock_add(clock_boottime(), wait), become_due, NULL);
+	if (extra->early && extra->calendar)
+		vix_timer_start_at_boottime(context, &extra->calendar->review,
+					    clock_boottime() + CALENDAR_REVIEW, review_calendar,
+					    NULL);
 	if (extra->deadline)
 		vix_timer_start_at(context, &extra->deadline_timer, extra->deadline, meet_deadline,
 				   NULL);

@@ -70,6 +70,22 @@ static Vix__State plan_periodic(struct job *job, int64_t retry_at)
 	return STATE(WAITING);
 }
 
+/* A periodic job's round stays open, so that a cancel now ends it, with its hooks. */
+static Vix__State plan_repeat(struct job *job)
+{
+	struct job_extra *extra = job->extra;
+
+	if (job_is_periodic(job)) {
+		const int64_t due_at = job_due_at(extra);
+
+		extra->next_round_at =
+			job_next_round_at(extra)
+				?: periodic_next_round(extra, job->run->attempt.started_at);
+		job_set_due_at(extra, due_at);
+	}
+	return STATE(QUEUED);
+}
+
 /* The state in which the job would run again, or else the attempt's own. */
 static Vix__State plan_next(struct lifecycle *lifecycle, struct job *job)
 {
@@ -81,7 +97,7 @@ static Vix__State plan_next(struct lifecycle *lifecycle, struct job *job)
 	}
 	if (was_interrupted_from_outside(lifecycle->model, job->run) &&
 	    job_is_repeatable(lifecycle->model, job))
-		return STATE(QUEUED);
+		return plan_repeat(job);
 
 	const int64_t retry_at = time_of_retry(lifecycle, job);
 

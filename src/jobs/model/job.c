@@ -51,6 +51,13 @@ void job_set_due_at(struct job_extra *extra, int64_t time)
 	extra->due_offset = clock_wall_offset();
 }
 
+void job_drop_calendar(struct job_extra *extra)
+{
+	if (extra->calendar)
+		vix_timer_cancel(&extra->calendar->review);
+	free(TAKE(extra->calendar));
+}
+
 void job_extra_free(struct job_extra *extra)
 {
 	if (!extra)
@@ -61,7 +68,7 @@ void job_extra_free(struct job_extra *extra)
 		descriptor_set_close(extra->descriptors);
 	free(extra->descriptors);
 	free(extra->demand);
-	free(extra->calendar);
+	job_drop_calendar(extra);
 	free(extra->progress.data);
 	free(extra);
 }

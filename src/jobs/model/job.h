@@ -18,6 +18,7 @@
 #include <vix/async.h>
 
 #include "base/clock.h"
+#include "base/zone_name.h"
 #include "jobs/model/watcher.h"
 #include "proto/descriptors.h"
 #include "proto/limits.h"
@@ -55,6 +56,15 @@ enum job_cause {
 	CAUSE_CRASHES,
 	CAUSE_DAMAGE,
 	CAUSE_MEMORY,
+};
+
+/* lifecycle/periodic.c reads it. */
+struct calendar {
+	struct job_extra *owner;
+	struct vix_timer review; /* looks whether the clock has been set back */
+	int64_t delay;
+	char zone[MAX_ZONE_NAME_SIZE + 1];
+	char expression[];
 };
 
 struct job_extra {
@@ -190,6 +200,8 @@ static inline bool job_has_descriptors(const struct job *job)
 
 /* Makes it on first use. NULL if there is no memory. */
 struct job_extra *job_extra(struct job *job);
+
+void job_drop_calendar(struct job_extra *extra);
 
 /* Accepts NULL. Its dependencies and its key have been released. */
 void job_extra_free(struct job_extra *extra);
