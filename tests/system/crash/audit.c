@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "base/cleanup.h"
+#include "proto/names.h"
 #include "tests/system/crash/load.h"
 
 /* What the daemon has on record for a job, found by its label. */
@@ -8,6 +9,7 @@ struct record {
 	uint64_t id;
 	enum vixc_state state;
 	int exit_code;
+	uint32_t attempt_count;
 	bool blamed;
 	int edited_options; /* of the two */
 };
@@ -47,6 +49,8 @@ static void note_record(struct record *records, const struct vixc_status *status
 	/* The history of calls does without a description when memory is short. */
 	if (*status->handler && !*status->options.label)
 		return;
+	if (strcmp(status->queue, HOOK_QUEUE) == 0)
+		return;
 	if (number < 1 || number > load.count)
 		ck_abort_msg("job %ju was never asked for", (uintmax_t)status->id);
 	if (records[number].id)
@@ -55,6 +59,7 @@ static void note_record(struct record *records, const struct vixc_status *status
 	records[number] = (struct record){
 		.id = status->id,
 		.state = status->state,
+		.attempt_count = status->attempt_count,
 		.exit_code = status->last_attempt ? status->last_attempt->exit_code : -1,
 		.edited_options = (status->options.priority == EDITED_PRIORITY) +
 				  (status->options.timeout == EDITED_TIMEOUT),
@@ -93,6 +98,11 @@ static bool is_durable(const struct evidence *job)
 static bool is_repeatable(const struct evidence *job)
 {
 	return is_durable(job) && (job->plan->retries > 0 || job->plan->work == IDEMPOTENT_CALL);
+}
+
+static int retries_for_failures(const struct plan *plan)
+{
+	return plan->fatal ? 0 : plan->retries;
 }
 
 /* A completed `post` call is remembered only in memory, so its entry speaks for it. */
@@ -134,7 +144,15 @@ static void check_starts(const struct evidence *job)
 	require(job, !entry->overlapped, "two attempts overlapped");
 	require(job, !entry->shared, "two commands had one item, or one slot number");
 	require(job, !entry->premature, "a job started before its dependency had succeeded");
-	require(job, is_repeatable(job) || entry->starts <= 1, "a job started twice");
+	require(job, !entry->overtaken, "a job that follows this one started before it had ended");
+	if (job->plan->period == BY_CALENDAR)
+		require(job,
+			entry->successes <= account->change_sent &&
+				entry->starts <= account->change_sent *
+							 (retries_for_failures(job->plan) + 1),
+			"a job ran out of its time");
+	require(job, is_repeatable(job) || job->plan->period || entry->starts <= 1,
+		"a job started twice");
 	/* One attempt may have been on its way when the cancel came. */
 	if (account->cancel_acknowledged)
 		require(job, entry->starts <= account->starts_at_cancel + 1, "a cancel was lost");
@@ -152,7 +170,8 @@ static bool outlives_daemon(const struct plan *plan)
 static void check_command(const struct evidence *job)
 {
 	const struct script *script = &job->plan->script;
-	const int attempts = MIN(script->failures, job->plan->retries) + 1 + script->kills_keeper;
+	const int attempts =
+		MIN(script->failures, retries_for_failures(job->plan)) + 1 + script->kills_keeper;
 	const int code = job->state == VIXC_STATE_COMPLETED ? 0 : FAILURE_CODE;
 
 	require(job, job->entry->starts == attempts, "a command ran too often, or too seldom");
@@ -166,6 +185,9 @@ static bool state_is_true(const struct evidence *job)
 {
 	const struct plan *plan = job->plan;
 
+	if (plan->period && job->state && job->state != VIXC_STATE_CANCELLED &&
+	    job->state != VIXC_STATE_SKIPPED)
+		return false;
 	switch (job->state) {
 	case VIXC_STATE_NONE:
 		return job->account->answer != ACCEPTED;
@@ -174,7 +196,8 @@ static bool state_is_true(const struct evidence *job)
 	case VIXC_STATE_FAILED:
 		if (job->record->blamed)
 			return is_repeatable(job) && !outlives_daemon(plan);
-		return job->entry->failures > plan->retries && job->entry->successes == 0;
+		return job->entry->failures > retries_for_failures(plan) &&
+		       job->entry->successes == 0;
 	case VIXC_STATE_CANCELLED:
 		return job->account->cancel_sent || !is_durable(job);
 	case VIXC_STATE_SKIPPED:
@@ -185,6 +208,42 @@ static bool state_is_true(const struct evidence *job)
 	default:
 		return false;
 	}
+}
+
+/* The cancel may overtake the outcome of the last attempt. */
+static void check_hooks_of_rounds(const struct evidence *job)
+{
+	const struct ledger_entry *entry = job->entry;
+	const uint64_t last = attempt_bit(job->record->attempt_count);
+	const int longest_round = retries_for_failures(job->plan) + 1;
+
+	require(job,
+		entry->on_finish.completions >= entry->successes - 1 &&
+			entry->on_failure.count >= (entry->failures - 1) / longest_round &&
+			(job->record->attempt_count == 0 ||
+			 (entry->on_finish.attempts & last) == last),
+		"the hook of a round was lost");
+	require(job,
+		entry->on_finish.completions <= entry->successes &&
+			entry->on_failure.count <= entry->failures,
+		"a hook fired for no round");
+}
+
+/* A crash may take the ending of a `submit` job, and its hooks with it. */
+static void check_hooks(const struct evidence *job)
+{
+	const struct ledger_entry *entry = job->entry;
+	const bool has_run = job->record->attempt_count > 0;
+	const bool is_bad = job->state == VIXC_STATE_FAILED || job->state == VIXC_STATE_INTERRUPTED;
+
+	require(job, !entry->on_failure.doubled && !entry->on_finish.doubled, "a hook fired twice");
+	if (job->plan->period)
+		check_hooks_of_rounds(job);
+	else if (is_durable(job) || job->record->id)
+		require(job,
+			entry->on_failure.count == (has_run && is_bad) &&
+				entry->on_finish.count == (has_run && job->plan->work == COMMAND),
+			"a hook was lost, or fired for no ending");
 }
 
 static void check_job(const struct record *records, int number, struct audit *audit)
@@ -206,6 +265,10 @@ static void check_job(const struct record *records, int number, struct audit *au
 	require(&job, !account->edit_acknowledged || !job.record->id || job.record->edited_options,
 		"an edit was lost");
 	require(&job, state_is_true(&job), "a final state is wrong");
+	require(&job, !account->announced || !job.state || account->announced == job.state,
+		"an event told of another ending");
+	if (load.has_hooks)
+		check_hooks(&job);
 	if (outlives_daemon(job.plan) &&
 	    (job.state == VIXC_STATE_COMPLETED || job.state == VIXC_STATE_FAILED))
 		check_command(&job);
@@ -214,6 +277,8 @@ static void check_job(const struct record *records, int number, struct audit *au
 	audit->unknown += account->answer == UNKNOWN;
 	audit->unknown_durable += account->answer == UNKNOWN && is_durable(&job);
 	audit->accepted_from_shell += account->answer == ACCEPTED && job.plan->from_shell;
+	audit->hooks += job.entry->on_failure.count + job.entry->on_finish.count;
+	audit->announced += account->announced != VIXC_STATE_NONE;
 	audit->blamed += job.record->blamed;
 	audit->states[job.state]++;
 }

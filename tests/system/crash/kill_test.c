@@ -50,11 +50,18 @@ static int below(int64_t bound)
 /* Zero if the one that was picked is not a durable job which is known to exist. */
 static int pick_recent_job(void)
 {
-	const int number = load.count - below(JOBS_IN_FLIGHT);
+	const int number = load.count - below(RECENT_JOBS);
 
 	if (number < 1 || load.accounts[number].answer != ACCEPTED)
 		return 0;
 	return load.accounts[number].plan.verb == VIXC_VERB_SUBMIT ? 0 : number;
+}
+
+static int pick_job_that_ends(void)
+{
+	const int number = pick_recent_job();
+
+	return load.accounts[number].plan.period ? 0 : number;
 }
 
 static struct plan pick_plan(void)
@@ -72,9 +79,16 @@ static struct plan pick_plan(void)
 		return plan;
 	plan.script.outlives = true;
 	plan.retries = plan.work == FRAGILE_CALL || below(3) ? 0 : 1 + below(2);
-	plan.script.needs = below(2) ? 0 : pick_recent_job();
+	plan.script.needs = below(2) ? 0 : pick_job_that_ends();
 	plan.script.kills_keeper =
 		(plan.work == COMMAND || plan.work == FRAGILE_CALL) && below(30) == 0;
+	if (plan.from_shell)
+		return plan;
+	plan.script.follows = below(4) ? 0 : pick_job_that_ends();
+	if (plan.work != COMMAND || plan.script.kills_keeper)
+		return plan;
+	plan.fatal = plan.retries > 0 && below(3) == 0;
+	plan.period = below(3) ? NOT_PERIODIC : below(3) ? BY_INTERVAL : BY_CALENDAR;
 	return plan;
 }
 
@@ -169,6 +183,7 @@ static void print_counts(const struct audit *audit)
 	for (enum vixc_state state = VIXC_STATE_COMPLETED; state <= VIXC_STATE_INTERRUPTED; state++)
 		printf(" %s %d,", vixc_state_name(state).text, audit->states[state]);
 	printf(" of which failed for two crashes %d\n", audit->blamed);
+	printf("# hooks fired %d; endings told as events %d\n", audit->hooks, audit->announced);
 }
 
 /* The first daemon is running, under the prefix. */
@@ -177,8 +192,9 @@ static void kill_again_and_again(const char *prefix, void (*after_each)(const ch
 	static const enum moment moments[] = {START_UP, RECOVERY, LOAD, LOAD, DRAIN};
 
 	run("mkdir -p .config/vixd");
-	file_write(".config/vixd/vixd.conf", SHARING LOAD_WORKERS);
+	file_write(".config/vixd/vixd.conf", text("%s" SHARING LOAD_WORKERS, load_hooks()));
 	load_open();
+	load_read_events();
 	producer_start();
 	daemon_stop();
 	start_and_time();
@@ -199,6 +215,8 @@ static void kill_again_and_again(const char *prefix, void (*after_each)(const ch
 	print_counts(&audit);
 	ck_assert_int_gt(audit.accepted_from_shell, 0);
 	ck_assert_int_gt(audit.states[VIXC_STATE_COMPLETED], 0);
+	ck_assert_int_gt(audit.hooks, 0);
+	ck_assert_int_gt(audit.announced, 0);
 	run("vixctl forget --finished");
 	await_no_logs();
 	daemon_stop();

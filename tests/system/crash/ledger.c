@@ -41,6 +41,10 @@ void ledger_begin(struct ledger_entry *ledger, long number)
 		entry->overlapped = true;
 	if (entry->script.needs && ledger[entry->script.needs].successes == 0)
 		entry->premature = true;
+	if (entry->script.follows)
+		ledger[entry->script.follows].followed = true;
+	if (entry->followed)
+		entry->overtaken = true;
 }
 
 bool ledger_end(struct ledger_entry *entry)
@@ -49,6 +53,8 @@ bool ledger_end(struct ledger_entry *entry)
 
 	if (entry->script.microseconds)
 		usleep((useconds_t)entry->script.microseconds);
+	if (entry->followed)
+		entry->overtaken = true;
 	++*(success ? &entry->successes : &entry->failures);
 	pthread_mutex_unlock(&entry->running);
 	return success;

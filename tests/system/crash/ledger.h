@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #define LEDGER_FILE "ledger"
 
@@ -24,10 +25,25 @@ struct script {
 	int microseconds;  /* that an attempt takes */
 	int failures;	   /* before an attempt succeeds */
 	int needs;	   /* the entry of a job that must have succeeded first; or zero */
+	int follows;	   /* that of one that must have ended, however; or zero */
 	int gpus;	   /* that a command asks for */
 	bool outlives;	   /* a crash, and so keeps its slot number */
 	bool kills_keeper; /* in its first attempt, and then it never ends by itself */
 };
+
+/* Of one hook, for one job. */
+struct firings {
+	atomic_int count;
+	atomic_int completions;
+	atomic_uint_least64_t attempts; /* see attempt_bit */
+	atomic_bool doubled;
+};
+
+/* Zero for an attempt that is too late to have one. */
+static inline uint64_t attempt_bit(uint64_t attempt)
+{
+	return attempt < 64 ? UINT64_C(1) << attempt : 0;
+}
 
 struct ledger_entry {
 	struct script script;
@@ -37,8 +53,11 @@ struct ledger_entry {
 	atomic_int successes;
 	atomic_bool overlapped;
 	atomic_bool premature;
-	atomic_bool shared; /* an item or its slot number, with another command */
-	atomic_ulong id;    /* as a command was told */
+	atomic_bool followed;  /* a job that follows it has begun */
+	atomic_bool overtaken; /* and it was still running, or began again */
+	atomic_bool shared;    /* an item or its slot number, with another command */
+	atomic_ulong id;       /* as a command was told */
+	struct firings on_failure, on_finish;
 };
 
 /* Maps the one in the current directory, making it if need be. Aborts if it cannot. */

@@ -3,10 +3,15 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/cleanup.h"
+#include "proto/names.h"
 #include "tests/system/crash/producer.h"
 
 #define WORKER BUILD_DIRECTORY "/tests/system/crash/worker"
+#define HOOK BUILD_DIRECTORY "/tests/system/crash/hook"
+#define PERIOD (15 * MILLISECOND)
 
 enum {
 	CLIENT_COUNT = 4,
@@ -15,6 +20,7 @@ enum {
 
 struct load load;
 static struct vixc_client *clients[CLIENT_COUNT];
+static struct vixc_future *events;
 
 void load_open(void)
 {
@@ -26,8 +32,44 @@ void load_open(void)
 			vixc_open(&(struct vixc_config){.wait_for_daemon = i == PATIENT_CLIENT});
 }
 
+const char *load_hooks(void)
+{
+	CLEANUP(free_scoped) char *home = getcwd(NULL, 0);
+
+	load.has_hooks = true;
+	return text("[daemon]\non-failure = cd '%s' && exec '" HOOK "' failure\n"
+		    "[queue default]\non-finish = cd '%s' && exec '" HOOK "' finish\n",
+		    home, home);
+}
+
+static void on_events(void *data UNUSED, const struct vixc_reply *reply)
+{
+	for (size_t i = 0; i < reply->events->count; i++) {
+		const struct vixc_event *event = &reply->events->items[i];
+
+		if (event->state < VIXC_STATE_COMPLETED || strcmp(event->queue, HOOK_QUEUE) == 0)
+			continue;
+
+		struct account *account = &load.accounts[strtol(event->label, NULL, 10)];
+
+		if (account->announced)
+			ck_abort_msg("the end of job %ju was told twice", (uintmax_t)event->id);
+		account->announced = event->state;
+	}
+}
+
+void load_read_events(void)
+{
+	events = vixc_events(clients[PATIENT_CLIENT], NULL);
+	vixc_on_progress(events, on_events, NULL);
+}
+
 void load_close(void)
 {
+	if (events) {
+		ck_assert_msg(!vixc_ready(events, 0), "the events have ended");
+		vixc_discard(TAKE(events));
+	}
 	for (size_t i = 0; i < CLIENT_COUNT; i++)
 		vixc_close(clients[i]);
 	free(load.accounts);
@@ -46,7 +88,7 @@ static bool is_whole_output(const struct vixc_output *output)
 static bool is_followed(const struct account *account)
 {
 	return (account->plan.work == COMMAND || account->plan.work == WORKER_CALL) &&
-	       account->plan.retries == 0 && account->id % 2;
+	       account->plan.retries == 0 && !account->plan.period && account->id % 2;
 }
 
 static bool has_result(const struct account *account)
@@ -149,6 +191,12 @@ static struct vixc_future *request(const struct account *account, const char *nu
 		.backoff = plan->retries ? MILLISECOND : 0,
 		.after = &load.accounts[plan->script.needs].id,
 		.after_count = plan->script.needs != 0,
+		.after_any = &load.accounts[plan->script.follows].id,
+		.after_any_count = plan->script.follows != 0,
+		.no_retry_on = &(const uint32_t){FAILURE_CODE},
+		.no_retry_on_count = plan->fatal,
+		.every = plan->period == BY_INTERVAL ? PERIOD : 0,
+		.cron = plan->period == BY_CALENDAR ? "0 0 29 2 */7" : NULL,
 	};
 	const struct vixc_job command = {
 		.arguments = (const char *[]){WORKER, number, NULL},
@@ -188,6 +236,34 @@ static void take_answer_from_shell(void)
 		ck_assert_msg(posting.status == 0 && posting.id, "vixctl post exited with %d",
 			      posting.status);
 	on_answer(&load.accounts[posting.number], &reply);
+}
+
+static void retire(struct account *account);
+
+static void on_retired(void *account, const struct vixc_reply *reply)
+{
+	if (reply->error.code)
+		retire(account);
+}
+
+static void retire(struct account *account)
+{
+	account->cancel_sent = true;
+	if (!account->told)
+		vixc_then(vixc_cancel(clients[PATIENT_CLIENT], &account->id, 1, false), on_retired,
+			  account);
+}
+
+static void retire_periodic_jobs(int last)
+{
+	for (; load.retired < last; load.retired++) {
+		struct account *account = &load.accounts[load.retired + 1];
+
+		if (account->plan.period && account->answer == UNANSWERED)
+			return;
+		if (account->plan.period && account->answer == ACCEPTED)
+			retire(account);
+	}
 }
 
 void load_offer(struct plan plan)
@@ -279,9 +355,9 @@ void load_change(int number, bool by_edit)
 {
 	const struct vixc_options options = {.priority = EDITED_PRIORITY,
 					     .timeout = EDITED_TIMEOUT};
-	const struct vixc_changes changes = {&(struct vixc_job){.options = &options},
-					     .first = true};
 	struct account *account = &load.accounts[number];
+	const struct vixc_changes changes = {&(struct vixc_job){.options = &options}, .first = true,
+					     .now = account->plan.period == BY_CALENDAR};
 	const struct vixc_filter filter = filter_of(account);
 	struct vixc_client *client = clients[(number + 1) % CLIENT_COUNT];
 
@@ -300,6 +376,7 @@ void load_step(int64_t timeout)
 	struct pollfd polls[CLIENT_COUNT + 1] = {
 		[CLIENT_COUNT] = {producer_descriptor(), POLLIN, 0}};
 
+	retire_periodic_jobs(load.count - RECENT_JOBS);
 	for (size_t i = 0; i < CLIENT_COUNT; i++) {
 		vixc_flush(clients[i]);
 		polls[i] = (struct pollfd){.fd = vixc_descriptor(clients[i]), .events = POLLIN};
@@ -318,15 +395,17 @@ static size_t pending(void)
 
 	for (size_t i = 0; i < CLIENT_COUNT; i++)
 		count += vixc_pending(clients[i]);
-	return count;
+	return count - (events != NULL);
 }
 
 void load_settle(void)
 {
 	const int64_t deadline = clock_monotonic() + PATIENCE;
 
-	while (pending() > 0 && daemon_is_running() && clock_monotonic() < deadline)
+	while (pending() > 0 && daemon_is_running() && clock_monotonic() < deadline) {
+		retire_periodic_jobs(load.count);
 		load_step(SECOND);
+	}
 	ck_assert_msg(daemon_is_running(), "the daemon died, with status %d", daemon_wait());
 	if (pending() > 0)
 		ck_abort_msg("%zu requests are left hanging: %.1000s", pending(),

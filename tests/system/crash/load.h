@@ -30,10 +30,23 @@ enum work {
 	FRAGILE_CALL, /* to a worker whose keeper may be killed, with the outcomes that it holds */
 };
 
+/* A periodic job is a command, and is cancelled once it is no longer among the recent ones. */
+enum period {
+	NOT_PERIODIC,
+	BY_INTERVAL,
+	BY_CALENDAR, /* which does not fire during a test; an edit makes it due once */
+};
+
+enum {
+	RECENT_JOBS = 24
+};
+
 struct plan {
 	enum vixc_verb verb;
 	enum work work;
 	int retries;
+	bool fatal; /* a command's failure is not retried */
+	enum period period;
 	bool from_shell; /* a post, by the producer, which is idle */
 	struct script script;
 };
@@ -51,8 +64,9 @@ struct account {
 	struct vixc_client *client;
 	enum answer answer;
 	uint64_t id;
-	enum vixc_state told; /* to a waiter */
-	bool garbled;	      /* following it gave other bytes than it wrote */
+	enum vixc_state told;	   /* to a waiter */
+	enum vixc_state announced; /* as final, by an event */
+	bool garbled;		   /* following it gave other bytes than it wrote */
 	bool cancel_sent;
 	bool cancel_acknowledged;
 	int starts_at_cancel;
@@ -65,7 +79,9 @@ struct load {
 	struct account *accounts; /* from 1 */
 	int count;
 	int unsettled; /* jobs whose answer or outcome is still awaited */
+	int retired;   /* the periodic jobs up to this one are being cancelled */
 	long replies;
+	bool has_hooks; /* by load_hooks */
 };
 
 struct audit {
@@ -73,12 +89,19 @@ struct audit {
 	int unknown_durable;
 	int accepted_from_shell;
 	int states[VIXC_STATE_INTERRUPTED + 1];
+	int hooks, announced;
 	int blamed; /* calls that failed for having run alone in two crashes */
 };
 
 extern struct load load;
 
 void load_open(void);
+
+/* Configuration for on-failure for all jobs, and on-finish for commands. The audit checks them. */
+const char *load_hooks(void);
+
+/* From now on; it rides out restarts. */
+void load_read_events(void);
 
 /* Both return at once. A job that is accepted is then waited for, or followed. */
 void load_offer(struct plan plan);

@@ -1,6 +1,8 @@
-/* Stands in for the executors and the registry. A job's payload is its place among the facts. */
+/* Stands in for the executors and the registry. A job's payload is its place among the facts.
+ * A hook has none. */
 #include <string.h>
 
+#include "jobs/model/queues.h"
 #include "jobs/model/work.h"
 #include "jobs/run/crew.h"
 #include "jobs/run/run.h"
@@ -42,6 +44,7 @@ struct fake_run {
 		IN_LINE, /* for a thread */
 		WITHDRAWN,
 		ADOPTED,
+		HOOK,
 	} stage;
 	TAILQ_ENTRY(fake_run) link; /* unless it is idle */
 };
@@ -69,10 +72,11 @@ static void begin(struct fake_run *fake)
 
 	set_stage(fake, IDLE);
 	fact->id = fake->run.id;
-	check_beginning(fact);
+	check_beginning(fact, fake->run.attempt.started_at);
 	check_share(fact, &fake->run.attempt);
 	fact->run = &fake->run;
 	fact->attempt = fake->run.attempt.number;
+	fact->started_at = fake->run.attempt.started_at;
 	fact->running = fact->unreleased = fact->begun_since_rest = true;
 	fact->asked_to_end = fact->outcome = STATE(UNSPECIFIED);
 }
@@ -80,11 +84,18 @@ static void begin(struct fake_run *fake)
 static void report(struct run *run, Vix__State outcome)
 {
 	struct member *member = run->receipt.member;
+	const struct fact *fact = fake_of(run)->fact;
 
 	if (member && outcome != STATE(COMPLETED) && pick(2))
 		host_end(member->keeper);
 	else if (member)
 		member->has_worked = true;
+	if (fact && fact->kind == COMMAND && outcome == STATE(FAILED)) {
+		run->attempt.ending_case = VIX__ATTEMPT__ENDING_EXIT_CODE;
+		run->attempt.exit_code = fact->exit_code;
+	}
+	if (fact)
+		run->attempt.started_at = fact->started_at;
 	run->attempt.state = outcome;
 	run->attempt.finished_at = clock_wall();
 	run_end(run);
@@ -94,10 +105,21 @@ void attempt_finish(struct fact *fact, Vix__State outcome)
 {
 	fact->running = false;
 	fact->outcome = outcome;
+	fact->exit_code = pick(2) ? 1 : FATAL_CODE;
 	fact->failures += outcome == STATE(FAILED);
 	fact->may_repeat = outcome == STATE(INTERRUPTED);
 	if (fact->run)
 		report(fact->run, outcome);
+}
+
+static bool note_if_hook(const struct run *run)
+{
+	const struct model *model = run->runs->model;
+
+	if (strcmp(job_queue(model, run->job)->name, HOOK_QUEUE) != 0)
+		return false;
+	note_hook(run->id, work_pieces(model, run->job).description);
+	return true;
 }
 
 static void start(struct run *run)
@@ -107,6 +129,10 @@ static void start(struct run *run)
 
 	if (world.dead)
 		return;
+	if (note_if_hook(run)) {
+		set_stage(fake, HOOK);
+		return;
+	}
 	REQUIRE(NULL, payload.len == 1);
 	fake->fact = &world.facts[payload.data[0]];
 	if (run->executor->uses_crew)
@@ -170,6 +196,7 @@ static bool adopt(struct run *run)
 {
 	struct fake_run *fake = fake_of(run);
 
+	note_if_hook(run);
 	FOR_EACH_FACT(fact)
 		if (fact->id == run->id && fact->attempt == run->attempt.number)
 			fake->fact = fact;
@@ -230,6 +257,12 @@ static bool has_free_thread(void)
 	return busy < THREADS;
 }
 
+static void end_hook(struct fake_run *fake)
+{
+	set_stage(fake, IDLE);
+	report(&fake->run, pick(8) ? STATE(COMPLETED) : STATE(FAILED));
+}
+
 bool step_executors(void)
 {
 	struct fake_run *fake;
@@ -241,6 +274,8 @@ bool step_executors(void)
 		begin(fake);
 	else if (fake && fake->stage == WITHDRAWN)
 		run_free_detached(&fake->run);
+	else if (fake && fake->stage == HOOK)
+		end_hook(fake);
 	else if (fake)
 		settle_adopted(fake);
 	if (fake)

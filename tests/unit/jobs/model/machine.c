@@ -13,6 +13,7 @@ enum {
 
 /* ---- The clock and timers ---- */
 
+bool clock_is_fake;
 static int64_t now = SECOND;
 
 static struct pending_timer {
@@ -22,13 +23,18 @@ static struct pending_timer {
 } timers[MOST_PENDING];
 static size_t timer_count;
 
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses the names. */
+int __real_clock_gettime(clockid_t clock, struct timespec *time);
+
 /* Each reading is a nanosecond later than the last, so that times tell what came first. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): the linker chooses the name. */
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
 {
+	if (!clock_is_fake)
+		return __real_clock_gettime(clock, time);
 	*time = clock_timespec(++now + (clock == CLOCK_REALTIME ? WALL_OFFSET : 0));
 	return 0;
 }
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 void clock_advance(int64_t duration)
 {

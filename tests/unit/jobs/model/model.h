@@ -8,6 +8,8 @@
  *	rules.c		what must hold when a job begins, and whenever all is at rest
  *	story.c		a reader of events, which must tell each job's true story, in order
  *	sharing.c	the same for wide jobs, resources and rates
+ *	rounds.c	for periodic jobs
+ *	hooks.c		for on-failure and on-finish
  *	race.c		the test: seeded sequences of all that, with crashes and restarts
  *
  * The model holds facts, and the rules say what those allow. A request counts from when it is sent
@@ -28,11 +30,16 @@ enum {
 	QUEUE_COUNT = 2,
 	KEY_COUNT = 3,
 	MOST_NEEDS = 2,
+	MOST_ATTEMPTS = 256,
+	FATAL_CODE = 3,
 	THREADS = 2,
 	GPUS = 3,
 	MEMORY = 100,
 	PROCESSES = 2, /* of the worker */
 };
+
+#define FAILURE_HOOK "failed"
+#define FINISH_HOOK "finished"
 
 enum work_kind {
 	COMMAND,
@@ -48,6 +55,14 @@ struct placing {
 	struct fact *needs[MOST_NEEDS];
 };
 
+/* Whether a job, or a round, has ended with some attempt. */
+struct ending {
+	bool certain;
+	bool ruled_out;
+	Vix__State state; /* as its hooks were told */
+	uint64_t failure_hook, finish_hook;
+};
+
 /* All that is known of one job. */
 struct fact {
 	/* As it was asked for. */
@@ -60,8 +75,13 @@ struct fact {
 	uint32_t slots;
 	uint32_t gpus;
 	uint64_t memory;
+	int64_t given_at;
 	int64_t delayed_until;
+	int64_t period; /* or zero */
+	bool by_calendar;
+	bool has_fatal_code;
 	struct fact *needs[MOST_NEEDS];
+	struct fact *follows; /* however that ends */
 
 	uint64_t id; /* zero until it is known */
 	bool accepted;
@@ -76,6 +96,8 @@ struct fact {
 	unsigned waits;	     /* its own, that are unanswered */
 	Vix__State told;     /* a final state that a client has heard */
 	Vix__State at_rest;
+	uint32_t attempts_at_rest;
+	struct ending endings[MOST_ATTEMPTS];
 
 	/* Holds and edits, of which one at a time is on its way. */
 	bool may_be_held;
@@ -91,7 +113,9 @@ struct fact {
 	bool has_waited; /* ever, for another job */
 	Vix__State asked_to_end;
 	uint32_t attempt;
-	Vix__State outcome; /* of that attempt */
+	int64_t started_at; /* of that attempt, as are the next two */
+	Vix__State outcome;
+	uint32_t exit_code;
 	unsigned failures;
 	bool unreleased; /* the outcome may not be on disk */
 	bool may_repeat; /* it was interrupted, or its outcome was lost */
@@ -115,7 +139,9 @@ extern struct world {
 	struct jobs *jobs;
 	bool dead; /* the daemon has crashed, and is only being freed */
 	bool exited;
-	bool sharing;  /* some commands ask for slots, memory and GPUs */
+	bool sharing; /* some commands ask for slots, memory and GPUs */
+	bool hooks;
+	bool periodic; /* some jobs are */
 	bool stopping; /* a stop was sent, and no `start` since */
 	bool calm;     /* nothing but endings has happened since the last rest */
 	struct fact facts[MOST_JOBS];
@@ -153,6 +179,9 @@ bool step_commit(void);
 bool step_deliver(void);
 void clock_advance(int64_t duration);
 
+/* Check times each test by the same function, so the clock is real until this is set. */
+extern bool clock_is_fake;
+
 /* Until none of the steps has anything to do. */
 void come_to_rest(void);
 
@@ -178,14 +207,15 @@ void hosts_forget(void);
 
 void verb_at_random(void);
 void verb_resume_all(void);
+void verb_cancel_periodic(void);
 void note_stop(void);
 
 /* The list of a selection is the facts that match it. */
 void check_some_selection(void);
 
-/* These come to rest. The second is unspecified for a job that is on no record. */
+/* These come to rest. The second finds no state for a job that is on no record. */
 void learn_ids(void);
-Vix__State state_of(const struct fact *fact);
+void learn_state(struct fact *fact);
 
 /* As when the connections close. `count_unanswered` counts waits too. */
 void abandon_requests(void);
@@ -198,9 +228,24 @@ void check_share(struct fact *fact, const Vix__Attempt *attempt);
 /* For a job that is queued at rest: whether what others hold or claim, or a rate, explains that. */
 bool may_lack_share(const struct fact *fact);
 
+/* ---- rounds.c ---- */
+
+void check_round(struct fact *fact, int64_t started_at);
+bool may_await_tick(const struct fact *fact);
+
+/* ---- hooks.c ---- */
+
+struct ending *ending_of(struct fact *fact, uint64_t attempt);
+
+/* A hook's job begins, or is adopted. */
+void note_hook(uint64_t id, ProtobufCBinaryData description);
+void check_hooks_at_rest(struct fact *fact);
+
 /* ---- rules.c ---- */
 
-void check_beginning(struct fact *fact);
+bool is_repeatable(const struct fact *fact);
+bool has_retry_left(const struct fact *fact);
+void check_beginning(struct fact *fact, int64_t started_at);
 void check_outcome(struct fact *fact, Vix__State told);
 void check_at_rest(void);
 

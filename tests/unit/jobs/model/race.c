@@ -43,7 +43,7 @@ static struct worker_settings worker = {
 	.name = "warm",
 	.limits = {.processes = PROCESSES, .idle_timeout = FOREVER},
 };
-static const struct job_settings settings = {
+static struct job_settings settings = {
 	.queues = &other_queue,
 	.queue_count = 1,
 	.workers = &worker,
@@ -178,6 +178,8 @@ static void take_step(void)
 {
 	const uint64_t choice = pick(300);
 
+	if (world.periodic && pick(100) == 0)
+		clock_advance((int64_t)pick(MINUTE));
 	if (choice % 2)
 		story_read();
 	if (choice < 60)
@@ -206,6 +208,7 @@ static void run_everything(void)
 	bool unfinished = true;
 
 	verb_resume_all();
+	verb_cancel_periodic();
 	world.calm = false;
 	for (int rounds = 0; unfinished; rounds++) {
 		REQUIRE(NULL, rounds < 10 * MOST_JOBS);
@@ -233,14 +236,20 @@ static void remove_home(void)
 static void race(uint64_t seed)
 {
 	static const int64_t intervals[] = {0, 0, 0, 5 * MILLISECOND, 2 * SECOND};
+	static char *on_failure[] = {FAILURE_HOOK, "/", NULL};
+	static char *on_finish[] = {FINISH_HOOK, "/", NULL};
 
 	world = (struct world){
 		.seed = seed,
 		.first_seed = seed,
 		.sharing = seed % 2,
+		.hooks = seed % 4 > 0,
+		.periodic = seed % 3 > 0,
 		.queues = {{"default", 2, 2}, {"other", 1, 1}},
 	};
 	world.queues[1].interval = other_queue.interval = intervals[seed % ARRAY_LENGTH(intervals)];
+	settings.hooks[HOOK_FAILURE] = world.hooks ? on_failure : NULL;
+	settings.hooks[HOOK_FINISH] = world.hooks ? on_finish : NULL;
 	make_directory();
 	start_daemon();
 	for (int step = 0; step < STEPS && world.count < MOST_JOBS; step++)
@@ -256,7 +265,9 @@ TEST(every_verb_races_with_endings_and_restarts_and_no_rule_breaks, .rounds = 4,
 
 	log_set_level(LOG_LEVEL_ERROR);
 	ck_assert_ptr_nonnull(mkdtemp(home));
+	clock_is_fake = true;
 	for (uint64_t seed = first; seed < first + count; seed++)
 		race(seed);
+	clock_is_fake = false;
 	remove_home();
 }

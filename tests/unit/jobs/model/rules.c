@@ -17,14 +17,15 @@ void rule_broken(const struct fact *fact, const char *condition, const char *fil
 		     line, world.first_seed, fact ? fact->id : 0, condition);
 }
 
-static bool is_repeatable(const struct fact *fact)
+bool is_repeatable(const struct fact *fact)
 {
 	return fact->verb != VERB(SUBMIT) && (fact->kind == IDEMPOTENT_CALL || fact->retries > 0);
 }
 
-static bool has_retry_left(const struct fact *fact)
+bool has_retry_left(const struct fact *fact)
 {
-	return fact->outcome == STATE(FAILED) && fact->failures <= fact->retries;
+	return fact->outcome == STATE(FAILED) && fact->failures <= fact->retries &&
+	       !(fact->has_fatal_code && fact->exit_code == FATAL_CODE);
 }
 
 /* ---- When a job begins ---- */
@@ -39,11 +40,22 @@ static void check_reason_to_run(struct fact *fact)
 		REQUIRE(fact, fact->revivals > 0);
 		fact->revivals--;
 		fact->failures = 0;
+		ending_of(fact, fact->attempt)->certain |= !fact->may_repeat && !fact->may_cancel;
+	} else if (fact->attempt > 0 && !fact->revived) {
+		ending_of(fact, fact->attempt)->ruled_out = !fact->may_repeat;
 	}
-	fact->may_repeat = false;
 }
 
-void check_beginning(struct fact *fact)
+/* A job that has run has ended, unless it is to run again. Any other needs a cause. */
+static bool may_have_ended(const struct fact *fact)
+{
+	if (fact->running)
+		return false;
+	return (fact->attempt > 0 && !has_retry_left(fact)) || fact->absent || fact->may_cancel ||
+	       fact->may_be_interrupted || fact->revived || fact->needs[0];
+}
+
+void check_beginning(struct fact *fact, int64_t started_at)
 {
 	const struct queue_fact *queue = &world.queues[fact->queue];
 	uint32_t in_own_slots = fact->slots;
@@ -53,7 +65,12 @@ void check_beginning(struct fact *fact)
 	REQUIRE(fact, clock_wall() >= fact->delayed_until || fact->revived);
 	REQUIRE(fact, !queue->paused || queue->changes > 0);
 	REQUIRE(fact, !fact->held);
-	check_reason_to_run(fact);
+	if (fact->period)
+		check_round(fact, started_at);
+	else
+		check_reason_to_run(fact);
+	fact->may_repeat = false;
+	REQUIRE(fact, !fact->follows || may_have_ended(fact->follows));
 	FOR_EACH_NEED(need, fact)
 		REQUIRE(fact, !(*need)->running && (*need)->outcome == STATE(COMPLETED));
 	FOR_EACH_FACT(other) {
@@ -88,6 +105,7 @@ void check_outcome(struct fact *fact, Vix__State told)
 	REQUIRE(fact, !fact->running);
 	REQUIRE(fact,
 		!fact->told || fact->told == told || fact->revived || fact->told == STATE(SKIPPED));
+	REQUIRE(fact, !fact->period || told == STATE(CANCELLED) || told == STATE(SKIPPED));
 	fact->told = told;
 	switch (told) {
 	case STATE(COMPLETED):
@@ -95,7 +113,7 @@ void check_outcome(struct fact *fact, Vix__State told)
 		break;
 	case STATE(FAILED):
 		REQUIRE(fact, fact->outcome == STATE(FAILED));
-		REQUIRE(fact, fact->failures > fact->retries || fact->revived);
+		REQUIRE(fact, !has_retry_left(fact) || fact->revived);
 		break;
 	case STATE(CANCELLED):
 		REQUIRE(fact, fact->may_cancel);
@@ -119,9 +137,14 @@ static bool is_active(Vix__State state)
 	return state == STATE(QUEUED) || state == STATE(RUNNING);
 }
 
+static bool follows_unfinished(const struct fact *fact)
+{
+	return fact->follows && fact->follows->at_rest && !state_is_final(fact->follows->at_rest);
+}
+
 static bool has_own_obstacle(const struct fact *fact)
 {
-	if (fact->slots > world.queues[fact->queue].slots)
+	if (fact->slots > world.queues[fact->queue].slots || follows_unfinished(fact))
 		return true;
 	FOR_EACH_NEED(need, fact)
 		if ((*need)->at_rest != STATE(COMPLETED))
@@ -136,9 +159,12 @@ static bool has_own_obstacle(const struct fact *fact)
 static void check_unbegun(const struct fact *fact)
 {
 	const bool may_be_early =
-		fact->outcome == STATE(FAILED) || clock_wall() < fact->delayed_until + MICROSECOND;
+		fact->period ? may_await_tick(fact)
+			     : fact->outcome == STATE(FAILED) ||
+				       clock_wall() < fact->delayed_until + MICROSECOND;
 
 	REQUIRE(fact, !fact->cancelled);
+	REQUIRE(fact, fact->at_rest == STATE(WAITING) || !follows_unfinished(fact));
 	FOR_EACH_NEED(need, fact)
 		REQUIRE(fact, (*need)->at_rest <= STATE(COMPLETED));
 	if (fact->at_rest == STATE(WAITING))
@@ -224,6 +250,7 @@ static void check_job_at_rest(struct fact *fact, const Vix__State *before)
 	} else if (!fact->running) {
 		check_unbegun(fact);
 	}
+	check_hooks_at_rest(fact);
 	if (fact->at_rest == STATE(QUEUED) && !may_lack_share(fact)) {
 		check_no_slot_is_idle(fact);
 		check_slot_is_lent(fact);
@@ -241,8 +268,9 @@ void check_at_rest(void)
 	come_to_rest();
 	FOR_EACH_FACT(fact) {
 		before[fact - world.facts] = fact->at_rest;
-		fact->at_rest =
-			fact->accepted && !fact->absent ? state_of(fact) : STATE(UNSPECIFIED);
+		fact->at_rest = STATE(UNSPECIFIED);
+		if (fact->accepted && !fact->absent)
+			learn_state(fact);
 	}
 	FOR_EACH_FACT(fact) {
 		REQUIRE(fact, fact->accepted || fact->absent);

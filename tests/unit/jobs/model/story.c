@@ -1,5 +1,6 @@
 /* One reader of events, which is often late with its next request. */
 #include "jobs/requests/requests.h"
+#include "proto/bytes.h"
 #include "tests/unit/jobs/model/model.h"
 
 /* What the events of this daemon have said of a job. */
@@ -36,7 +37,10 @@ static void check_ended(const struct fact *fact, struct story *story, const Vix_
 
 static void check_event(const Vix__Event *event)
 {
-	REQUIRE(NULL, event->kind != VIX__EVENT_KIND__EVENT_KIND_MISSED && event->label.len == 1);
+	REQUIRE(NULL, event->kind != VIX__EVENT_KIND__EVENT_KIND_MISSED);
+	if (bytes_equal(event->queue, bytes_of_text(HOOK_QUEUE)))
+		return;
+	REQUIRE(NULL, event->label.len == 1);
 
 	const struct fact *fact = &world.facts[event->label.data[0]];
 	struct story *story = &stories[event->label.data[0]];

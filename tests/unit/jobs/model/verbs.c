@@ -92,6 +92,13 @@ static struct fact *some_job(void)
 	return fact && fact->accepted && !fact->absent ? fact : NULL;
 }
 
+static struct fact *some_job_that_ends(void)
+{
+	struct fact *fact = some_job();
+
+	return fact && !fact->period ? fact : NULL;
+}
+
 /* ---- Making jobs ---- */
 
 static struct fact *fact_with_id(uint64_t id)
@@ -123,18 +130,44 @@ static void job_answered(struct request *request, const Vix__Reply *reply)
 	}
 }
 
+static void choose_times(struct fact *fact, Vix__Options *options)
+{
+	if (pick(8) == 0) {
+		fact->delayed_until = clock_wall() + (options->delay = SECOND);
+	} else if (world.periodic && fact->verb != VERB(SUBMIT) && pick(6) == 0) {
+		fact->by_calendar = pick(2);
+		fact->period = fact->by_calendar ? MINUTE : 20 * SECOND;
+		options->every = fact->by_calendar ? 0 : fact->period;
+		options->cron = bytes_of_text(fact->by_calendar ? "* * * * *" : NULL);
+		options->zone = bytes_of_text(fact->by_calendar ? "UTC" : NULL);
+	}
+}
+
+static void choose_retries(struct fact *fact, Vix__Options *options)
+{
+	static uint32_t codes[] = {FATAL_CODE};
+
+	fact->retries = options->retries = pick(fact->period ? 2 : 5) == 0 ? 1 + pick(2) : 0;
+	fact->has_fatal_code = fact->retries > 0 && fact->kind == COMMAND && pick(2);
+	options->no_retry_on = codes;
+	options->n_no_retry_on = fact->has_fatal_code;
+}
+
 static void choose_options(struct fact *fact, Vix__Options *options)
 {
 	static const char *const keys[KEY_COUNT + 1] = {NULL, "a", "b", "c"};
 
 	for (size_t i = 0; i < MOST_NEEDS && pick(3) == 0; i++)
-		if ((fact->needs[options->n_after] = some_job()))
+		if ((fact->needs[options->n_after] = some_job_that_ends()))
 			options->n_after++;
 	for (size_t i = 0; i < options->n_after; i++)
 		options->after[i] = fact->needs[i]->id;
-	if (pick(8) == 0)
-		fact->delayed_until = clock_wall() + (options->delay = SECOND);
-	fact->retries = options->retries = pick(5) == 0 ? 1 + pick(2) : 0;
+	if (pick(6) == 0 && (fact->follows = some_job_that_ends())) {
+		options->after_any = &fact->follows->id;
+		options->n_after_any = 1;
+	}
+	choose_times(fact, options);
+	choose_retries(fact, options);
 	options->hold = pick(12) == 0;
 	fact->held = fact->may_be_held = options->hold;
 	if (fact->verb == VERB(SUBMIT) || pick(4) > 0)
@@ -200,6 +233,7 @@ static void give_job(struct fact *waiter)
 
 	struct request *request = request_new(fact, job_answered);
 
+	fact->given_at = request->ticket.received_at;
 	if ((request->waiter = waiter)) {
 		request->ticket.job_id = waiter->id;
 		waiter->waits++;
@@ -236,17 +270,29 @@ static void cancel_answered(struct request *request, const Vix__Reply *reply)
 		request->fact->cancelled = true;
 }
 
-static void cancel(void)
+static void send_cancel(struct fact *fact)
 {
-	struct fact *fact = some_job();
 	Vix__Cancel message = VIX__CANCEL__INIT;
 
-	if (!fact)
-		return;
 	fact->may_cancel = true;
 	message.ids = &fact->id;
 	message.n_ids = 1;
 	jobs_cancel(&request_new(fact, cancel_answered)->ticket, &message);
+}
+
+static void cancel(void)
+{
+	struct fact *fact = some_job();
+
+	if (fact)
+		send_cancel(fact);
+}
+
+void verb_cancel_periodic(void)
+{
+	FOR_EACH_FACT(fact)
+		if (fact->period && !fact->absent)
+			send_cancel(fact);
 }
 
 static void clear(void)
@@ -395,7 +441,7 @@ static void edit(void)
 	if (!fact)
 		return;
 	fact->edited = (struct placing){
-		(int)pick(QUEUE_COUNT), (int)pick(3) - 1, {pick(2) ? some_job() : NULL}};
+		(int)pick(QUEUE_COUNT), (int)pick(3) - 1, {pick(2) ? some_job_that_ends() : NULL}};
 	fact->put_first |= message.first = pick(4) == 0;
 	options.queue = bytes_of_text(world.queues[fact->edited.queue].name);
 	options.priority = fact->edited.priority;
@@ -458,32 +504,36 @@ static void wait_for_job(void)
 		send_wait(fact, wait_answered);
 }
 
-static Vix__State last_state;
-
-static void note_state(struct request *request UNUSED, const Vix__Reply *reply)
+static void note_state(struct request *request, const Vix__Reply *reply)
 {
-	last_state = reply->state;
+	const Vix__Status *status = reply->detail ? reply->detail->status : NULL;
+
+	request->fact->at_rest = reply->state;
+	request->fact->attempts_at_rest = status ? status->attempt_count : 0;
 }
 
-Vix__State state_of(const struct fact *fact)
+void learn_state(struct fact *fact)
 {
 	Vix__Show message = VIX__SHOW__INIT;
 
 	message.id = fact->id;
-	jobs_show(&request_new(NULL, note_state)->ticket, &message);
+	jobs_show(&request_new(fact, note_state)->ticket, &message);
 	come_to_rest();
-	if (!last_state) {
-		send_wait((struct fact *)fact, note_state);
+	if (!fact->at_rest) {
+		send_wait(fact, note_state);
 		come_to_rest();
 	}
-	return last_state;
 }
 
 static void note_ids(struct request *request UNUSED, const Vix__Reply *reply)
 {
 	const Vix__Page *page = reply->detail->page;
 
+	REQUIRE(NULL, page->cursor == 0);
 	for (size_t i = 0; i < page->n_jobs; i++) {
+		if (bytes_equal(page->jobs[i]->queue, bytes_of_text(HOOK_QUEUE)))
+			continue;
+
 		struct fact *fact = &world.facts[page->jobs[i]->job->options->label.data[0]];
 
 		REQUIRE(fact, !fact->id || fact->id == page->jobs[i]->id);
