@@ -1,0 +1,28 @@
+/*
+ * Stand-ins for what would make the daemon slow to fuzz, or a finding hard to repeat: time, the
+ * store's thread and files, and processes. They take their places when the target is linked.
+ */
+#ifndef TESTS_FUZZ_RIG_RIG_H
+#define TESTS_FUZZ_RIG_RIG_H
+
+#include <vix/async.h>
+
+/* Declares wrapped_NAME and real_NAME, for the linker's --wrap=NAME. */
+#define WRAP(name)                                                \
+	__typeof__(name) wrapped_##name __asm__("__wrap_" #name); \
+	__typeof__(name) real_##name __asm__("__real_" #name)
+
+/* Between these two the clocks stand still, and always at first at the same time. */
+void time_freeze(void);
+void time_thaw(void);
+
+/* Moves the clocks to the earliest timer, or by a week if that is less. */
+void time_skip(const struct vix_context *context);
+
+/* Has the next turn fire the timers that are due. False if there is none. */
+bool time_ring(struct vix_context *context);
+
+/* Empties the one database that every database_open gives. Returns its state directory. */
+const char *storage_reset(void);
+
+#endif
