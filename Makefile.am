@@ -132,5 +132,6 @@ include tests/system/workers/workers.am
 include tests/system/plugins/plugins.am
 include tests/system/limits/limits.am
 include tests/system/installed/installed.am
+include tests/system/upgrade/upgrade.am
 include tests/fuzz/fuzz.am
 include tests/bench/bench.am

@@ -1,10 +1,17 @@
 /*
- * store-1 is a state directory of schema version 1, as vixd 0.1.0 left it after the requests in the
- * script make-store. Every later version must open it and find the same. Never change it.
+ * store-N is a state directory of format N, as the script make-store left it with the vixd of that
+ * time. Every later version must open it and find the same. Never change one that is released.
  */
 #include <errno.h>
+#include <sqlite3.h>
 
+#include "proto/bytes.h"
+#include "proto/limits.h"
 #include "tests/system/crash/support.h"
+
+enum {
+	FORMAT_COUNT = 2
+};
 
 enum fixture_job {
 	COMPLETED = 1,
@@ -16,17 +23,33 @@ enum fixture_job {
 	DEPENDENT,
 	SCHEDULED,
 	CUT_OFF,
+
+	/* Since format 2. */
+	KEYED,
+	POSTED_CALL,
+	WORKER_FINISHED,
+	WORKER_QUEUED,
+	HELD,
+	NEEDING,
+	WIDE,
+	CALENDAR,
+	AFTER_ANY,
+	RATED_FIRST,
+	HOOK,
+	RATED_SECOND,
 };
 
-static void copy_fixture(void)
+static void copy_fixture(int format)
 {
-	run("cp -r --no-preserve=mode " SOURCE_DIRECTORY "/tests/system/crash/store-1 state");
+	run("cp -r --no-preserve=mode " SOURCE_DIRECTORY "/tests/system/crash/store-%d state",
+	    format);
 }
 
-static void start_on_fixture(void)
+static void start_on_fixture(int format)
 {
-	copy_fixture();
-	daemon_start("--keep-for none");
+	copy_fixture(format);
+	run("touch state/vixd.conf");
+	daemon_start("--keep-for none --config state/vixd.conf");
 }
 
 static void expect_logs(int id, const char *flags, const char *output, const char *errors)
@@ -37,9 +60,9 @@ static void expect_logs(int id, const char *flags, const char *output, const cha
 	ck_assert_str_eq(logs.errors, errors);
 }
 
-TEST(the_records_of_schema_version_1_are_read_back)
+TEST(the_records_of_each_format_are_read_back, .rounds = FORMAT_COUNT)
 {
-	start_on_fixture();
+	start_on_fixture(_i + 1);
 	expect_state(COMPLETED, "completed");
 	expect_logs(COMPLETED, "", "out\n", "err\n");
 	expect_contains(run("vixctl list --all --label greeting --json"), "echo out");
@@ -49,15 +72,17 @@ TEST(the_records_of_schema_version_1_are_read_back)
 	expect_state(SKIPPED, "skipped");
 	expect_output("result", "vixctl result %d", CALL);
 	expect_state(CANCELLED, "cancelled");
-	expect_output("9", "vixctl list --all --json | wc -l");
-	ck_assert_int_gt(run_number("vixctl post -- true"), CUT_OFF);
+	/* A posted call that has completed leaves no record. */
+	ck_assert_int_eq(run_number("vixctl list --all --json | wc -l"),
+			 _i ? RATED_SECOND - 1 : CUT_OFF);
+	ck_assert_int_gt(run_number("vixctl post -- true"), _i ? RATED_SECOND : CUT_OFF);
 }
 
-TEST(the_unfinished_jobs_of_schema_version_1_go_on)
+TEST(the_unfinished_jobs_of_each_format_go_on, .rounds = FORMAT_COUNT)
 {
 	const int64_t start_of_2199 = INT64_C(7226582400) * SECOND;
 
-	start_on_fixture();
+	start_on_fixture(_i + 1);
 	expect_status(122, "vixctl wait %d", CUT_OFF);
 	expect_logs(CUT_OFF, "", "begun\n", "");
 	expect_state(SCHEDULED, "waiting");
@@ -72,20 +97,108 @@ TEST(the_unfinished_jobs_of_schema_version_1_go_on)
 	expect_logs(QUEUED, "", "hello\ninput\n", "");
 }
 
-TEST(the_queues_and_dependencies_of_schema_version_1_hold)
+TEST(the_queues_and_dependencies_of_each_format_hold, .rounds = FORMAT_COUNT)
 {
-	start_on_fixture();
+	start_on_fixture(_i + 1);
 	run("for n in 1 2; do vixctl post --queue slow -- hold a; done; vixctl resume slow");
 	await_arrival("a", 1);
 	run("vixctl wait %d", DEPENDENT);
-	ck_assert_uint_eq(daemon_metrics()->pending_tasks, 1);
+	expect_output("1", "vixctl list --queue slow --state queued --json | wc -l");
 	run("vixctl pause && vixctl retry %d", FAILED);
 	expect_state(SKIPPED, "waiting");
 }
 
+TEST(the_keys_completions_and_output_of_format_2_are_read_back)
+{
+	start_on_fixture(2);
+	ck_assert_int_eq(run_number("vixctl post --key built --once -- true"), KEYED);
+	expect_output("one\ntwo\nthree", "vixctl logs %d 2>&1", KEYED);
+	expect_output("3", "vixctl logs --timestamps %d 2>&1 | grep -c ^20", KEYED);
+	run("vixctl wait %d", POSTED_CALL);
+	expect_output("FINISHED", "vixctl result %d", WORKER_FINISHED);
+	expect_logs(WORKER_FINISHED, "", "heard\n", "");
+}
+
+TEST(the_holds_edits_and_dependencies_of_format_2_last)
+{
+	start_on_fixture(2);
+	expect_state(HELD, "waiting");
+	expect_state(AFTER_ANY, "waiting");
+	run("vixctl cancel --label edited");
+	expect_status(9, "vixctl wait %d", AFTER_ANY);
+	ck_assert_uint_eq(job_status(AFTER_ANY)->attempt_count, 1);
+	expect_output("edited", "vixctl retry %d && vixctl logs --follow %d", HELD, HELD);
+}
+
+TEST(the_demands_calendars_and_workers_jobs_of_format_2_go_on)
+{
+	start_on_fixture(2);
+	ck_assert_uint_eq(job_status(WIDE)->job->options->slots, 2);
+	ck_assert_uint_eq(job_status(NEEDING)->job->options->memory, 200 << 20);
+	expect_output("30 2 29 2 * in Asia/Tokyo",
+		      "vixctl show --json %d | jq -r '.cron + \" in \" + .zone'", CALENDAR);
+	run("vixctl resume slow");
+	expect_output("a,b", "vixctl logs --follow %d", NEEDING);
+	expect_output("QUEUED", "vixctl result %d", WORKER_QUEUED);
+}
+
+TEST(the_rates_and_hooks_of_format_2_hold)
+{
+	start_on_fixture(2);
+	run("vixctl resume hooks");
+	expect_output(text("job %d failed", RATED_FIRST), "vixctl logs --follow %d", HOOK);
+	expect_state(RATED_SECOND, "queued");
+	run("vixctl queue rated --rate none && vixctl wait %d", RATED_SECOND);
+}
+
+/* vixctl chose it at random. */
+static uint64_t client_that_made(int id)
+{
+	sqlite3 *database;
+	sqlite3_stmt *query;
+
+	copy_fixture(2);
+	ck_assert_int_eq(sqlite3_open("state/jobs.db", &database), SQLITE_OK);
+	sqlite3_prepare_v2(database, text("SELECT client FROM origins WHERE first_id = %d", id), -1,
+			   &query, NULL);
+	ck_assert_int_eq(sqlite3_step(query), SQLITE_ROW);
+
+	const uint64_t client = (uint64_t)sqlite3_column_int64(query, 0);
+
+	sqlite3_finalize(query);
+	sqlite3_close(database);
+	run("rm -r state");
+	return client;
+}
+
+TEST(a_resend_finds_its_origin_in_format_2)
+{
+	Vix__Hello hello = VIX__HELLO__INIT;
+	Vix__Request request = VIX__REQUEST__INIT;
+	Vix__Job job = VIX__JOB__INIT;
+	Vix__Resend resend = VIX__RESEND__INIT;
+
+	hello.version = PROTOCOL_VERSION;
+	hello.client_id = client_that_made(POSTED_CALL);
+	job.handler = bytes_of_text("echo");
+	resend.age = FOREVER;
+	request.tag = request.number = 1;
+	request.kind_case = VIX__REQUEST__KIND_POST;
+	request.post = &job;
+	request.resend = &resend;
+	start_on_fixture(2);
+
+	const int connection = wire_connect();
+
+	wire_send(connection, &hello.base);
+	wire_send(connection, &request.base);
+	wire_receive_hello(connection);
+	ck_assert_uint_eq(wire_receive(connection)->id, POSTED_CALL);
+}
+
 TEST(an_upgrade_on_a_full_disk_says_so_and_loses_nothing)
 {
-	copy_fixture();
+	copy_fixture(1);
 	fault_always(&faults_attach("state")->write, ENOSPC);
 	daemon_spawn(WITH_FAULTS, "");
 	ck_assert_int_eq(daemon_wait(), 1);
