@@ -24,7 +24,7 @@ static void check_order(const Keeper__Order *order, struct arena *arena)
 	for (char **entry = invocation.environment; *entry; entry++)
 		ids += strncmp(*entry, JOB_ID_VARIABLE "=", sizeof(JOB_ID_VARIABLE)) == 0;
 	assert(arguments == order->n_launcher + order->command->n_arguments);
-	assert(ids == 1 && *invocation.directory);
+	assert(*invocation.directory && (order->hire || ids == 1));
 }
 
 static void read_requests(const uint8_t *data, size_t size, struct arena *arena)
