@@ -102,6 +102,28 @@ TEST(a_command_under_a_released_keeper_can_be_cancelled_but_not_suspended)
 	expect_status(121, "vixctl wait %d", AFTER_GATE_A);
 }
 
+/* The release did not note its machine, so nothing proves that the command has ended. */
+TEST(a_command_that_a_reboot_cut_off_under_the_release_waits_for_a_retry)
+{
+	use_release();
+	start_daemon(OLD);
+	run(OLD "vixctl handle --retries 1 -- hold a");
+
+	const pid_t command = await_arrival("a", 1);
+	const pid_t keeper = run_number("awk '/^PPid/ { print $2 }' /proc/%d/status", command);
+
+	stop_old_daemon(true);
+	run("kill -KILL %d %d", keeper, command);
+	AWAIT(!pid_is_alive(keeper) && !pid_is_alive(command));
+	run("rm state/keepers/*.slot");
+	file_write("state/keepers/boot", "00000000-0000-0000-0000-000000000000");
+	start_daemon(NEW);
+	expect_refusal(122, "before a restart", "vixctl wait 1");
+	gate_open("a");
+	run("vixctl retry 1 && vixctl wait 1");
+	ck_assert_int_eq(gate_arrivals("a"), 2);
+}
+
 TEST(the_released_daemon_refuses_the_upgraded_store_and_leaves_it_alone)
 {
 	use_release();
