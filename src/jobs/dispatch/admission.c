@@ -92,6 +92,12 @@ enum obstacle admission_check(const struct runs *runs, const struct job *job,
 	return job->run ? check_admitted(job->run) : job_own_obstacle(runs->model, job);
 }
 
+bool admission_foresee(const struct runs *runs, const struct job *job)
+{
+	return !job_own_obstacle(runs->model, job) && !(job->extra && job->extra->due_at) &&
+	       !check_queued(runs, job, NULL);
+}
+
 /* ---- In words ---- */
 
 static const char *explain_dependencies(const struct job_extra *extra, struct arena *arena)

@@ -19,4 +19,7 @@ enum obstacle admission_check(const struct runs *runs, const struct job *job,
 /* The same as a sentence. NULL if the arena ran out. */
 const char *admission_explain(const struct runs *runs, const struct job *job, struct arena *arena);
 
+/* Whether a new job could start if it were accepted now. */
+bool admission_foresee(const struct runs *runs, const struct job *job);
+
 #endif

@@ -1,14 +1,18 @@
 #include "jobs/dispatch/ahead.h"
 
+#include "jobs/dispatch/admission.h"
 #include "jobs/model/demand.h"
 #include "jobs/model/queues.h"
+#include "jobs/model/table.h"
 #include "jobs/run/crew.h"
 #include "jobs/run/run.h"
 
 #define TIME_TO_BEGIN (2 * AHEAD_TIME)
 
 enum {
-	MOST_AHEAD = 64 /* in a lane */
+	MOST_AHEAD = 64, /* in a lane */
+	MOST_FORESEEN =
+		4, /* new jobs do not know of one another, so some may have to wait after all */
 };
 
 static void check_later(struct ahead *ahead);
@@ -90,4 +94,33 @@ void ahead_refill(struct ahead *ahead, struct lane *lane, int64_t now)
 				  !run_record_ahead(ahead->runs, job, now, begin_by)))
 			break;
 	check_later(ahead);
+}
+
+ProtobufCBinaryData ahead_foresee(struct ahead *ahead, struct job *job)
+{
+	struct lane *lane = job_lane(ahead->runs->model, job);
+	ProtobufCBinaryData progress = {0};
+
+	if (lane->length == 0 && lane->ahead_count < MOST_FORESEEN && !lane->queue->rate.interval &&
+	    may_be_recorded(ahead->runs, job) && admission_foresee(ahead->runs, job) &&
+	    run_pack_start(ahead->runs, job, &progress))
+		lane->ahead_count++;
+	return progress;
+}
+
+void ahead_settle(struct ahead *ahead, struct job *job)
+{
+	struct model *model = ahead->runs->model;
+
+	if (!job->start_recorded)
+		return;
+	job_lane(model, job)->ahead_count--;
+	if (job_is_new(job) || job->verdict)
+		return;
+	if (job_is_in_lane(job) && !job->paged_out && !model->closed &&
+	    run_record_ahead(ahead->runs, job, job->submitted_at, clock_after(TIME_TO_BEGIN)))
+		check_later(ahead);
+	else
+		job_conclude(model, job, STATE(QUEUED),
+			     CAUSE_NONE); /* which withdraws the record */
 }

@@ -22,6 +22,7 @@ static void accept_job(struct service *service, struct job *job)
 	if (job->extra && job->extra->replaces)
 		job_replace_older(service->lifecycle, job, false);
 	job_schedule(service->lifecycle, job);
+	ahead_settle(&service->dispatch->ahead, job);
 	/* A report says whether the job has to wait. */
 	if (submitters_want_report(job) && !service->model->closed)
 		dispatch_all(service->dispatch);
@@ -31,6 +32,7 @@ static void accept_job(struct service *service, struct job *job)
 static void drop_job(struct service *service, const struct job_news *news)
 {
 	watchers_tell(news);
+	ahead_settle(&service->dispatch->ahead, news->job);
 	job_free(service->lifecycle, news->job);
 	model_wake(service->model);
 }
@@ -145,6 +147,7 @@ static void step_written(struct store_task *task, const struct store_failure *fa
 		take_step(arrival);
 		return;
 	}
+	free(arrival->stored.progress.data);
 	assorted_give(&service->model->table->spares, arrival, arrival_size(job));
 	if (failure) {
 		refusal_storage(&refusal, failure);
@@ -176,6 +179,7 @@ static bool store_job(struct service *service, struct job *job, struct refusal *
 		arrival->work = job->work;
 		arrival->key = key_text(job_key(job));
 	}
+	arrival->stored.progress = ahead_foresee(&service->dispatch->ahead, job);
 	take_step(arrival);
 	return true;
 }

@@ -60,6 +60,18 @@ static struct run *allocate_run(size_t size)
 	return run ? memset(run, 0, size) : NULL;
 }
 
+static Vix__Attempt next_attempt(const struct job *job, const struct executor *executor,
+				 int64_t now)
+{
+	Vix__Attempt attempt = VIX__ATTEMPT__INIT;
+
+	attempt.number = job_attempt_number(job) + 1;
+	attempt.state = STATE(RUNNING);
+	attempt.started_at = now;
+	attempt.in_worker = executor->uses_crew;
+	return attempt;
+}
+
 /* A spare is as run_free left it, which saves clearing all of it. */
 static struct run *run_new(struct runs *runs, struct job *job, uint8_t kind, struct grant *grant,
 			   int64_t now)
@@ -72,11 +84,7 @@ static struct run *run_new(struct runs *runs, struct job *job, uint8_t kind, str
 		free(grant);
 		return NULL;
 	}
-	run->attempt = (Vix__Attempt)VIX__ATTEMPT__INIT;
-	run->attempt.number = job_attempt_number(job) + 1;
-	run->attempt.state = STATE(RUNNING);
-	run->attempt.started_at = now;
-	run->attempt.in_worker = executor->uses_crew;
+	run->attempt = next_attempt(job, executor, now);
 	grant_describe(grant, &run->attempt);
 	run->receipt.grant = grant;
 	run->runs = runs;
@@ -334,20 +342,27 @@ bool run_needs_record(const struct runs *runs, const struct job *job)
 				       !job_is_repeatable(runs->model, job));
 }
 
-static bool pack_start(struct run *run)
+static bool pack_start(struct job *job, const Vix__Attempt *attempt, ProtobufCBinaryData *packed)
 {
 	SCRATCH(arena);
-	const Vix__Progress *progress = progress_of(run->job, &run->attempt, &arena);
+	const Vix__Progress *progress = progress_of(job, attempt, &arena);
 
-	run->job->start_recorded = progress && progress_pack(progress, &run->progress);
-	return run->job->start_recorded;
+	job->start_recorded = progress && progress_pack(progress, packed);
+	return job->start_recorded;
+}
+
+bool run_pack_start(const struct runs *runs, struct job *job, ProtobufCBinaryData *packed)
+{
+	const Vix__Attempt attempt = next_attempt(job, job_executor(runs, job), job->submitted_at);
+
+	return pack_start(job, &attempt, packed);
 }
 
 static bool record_start(struct run *run)
 {
 	const struct queue *queue = job_queue(run->runs->model, run->job);
 
-	if (job_is_durable(run->job) && !pack_start(run))
+	if (job_is_durable(run->job) && !pack_start(run->job, &run->attempt, &run->progress))
 		return false;
 	run->rated_queue = rate_is_stored(&queue->rate) ? queue->name : NULL;
 	run->stage = RUN_RECORDING;
@@ -365,7 +380,7 @@ static bool prepare(struct runs *runs, struct job *job, struct grant *grant, int
 {
 	struct run *run = run_new(runs, job, job->kind, grant, now);
 
-	if (!run || !run_needs_record(runs, job) || record_start(run))
+	if (!run || job->start_recorded || !run_needs_record(runs, job) || record_start(run))
 		return run != NULL;
 	leave(run);
 	run_free(TAKE(job->run));

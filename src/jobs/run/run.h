@@ -108,6 +108,9 @@ bool run_admit(struct runs *runs, struct job *job, struct grant *grant, const st
 	       int64_t now);
 bool run_record_ahead(struct runs *runs, struct job *job, int64_t now, int64_t begin_by);
 
+/* The progress that records a new job's start, to be stored with it. The caller frees the bytes. */
+bool run_pack_start(const struct runs *runs, struct job *job, ProtobufCBinaryData *packed);
+
 void run_leave_ahead(struct run *run);
 
 /* Takes up an attempt that was running when the last daemon ended. False if there is no memory. */

@@ -31,6 +31,7 @@
 #include "proto/bytes.h"
 
 #define SAVE_INTERVAL (5 * SECOND)
+#define BRIEF (10 * MILLISECOND)
 
 enum {
 	POLL_DAEMON,
@@ -62,6 +63,8 @@ struct self {
 	uint64_t usage_changes;	  /* as last reported */
 	char remark[REMARK_SIZE]; /* as last reported */
 	pid_t process_id;	  /* likewise */
+	int64_t process_id_at;	  /* when a change of that is to be reported, or FOREVER */
+	bool was_brief;		  /* the last command */
 	bool retiring;		  /* it takes no other order */
 	bool leaving;		  /* it exits as soon as its result is safe */
 	bool disconnected;	  /* the connection was lost while an attached job ran */
@@ -103,6 +106,7 @@ static void report_ended(struct self *self)
 	const struct execution *execution = &self->execution;
 
 	self->retiring |= !execution->tree.gone || execution->result.missing_bytes > 0;
+	self->was_brief = execution->result.finished_at - execution->result.started_at < BRIEF;
 	ended.result = &self->execution.result;
 	ended.retiring = self->retiring || self->leaving;
 	report.kind_case = KEEPER__REPORT__KIND_ENDED;
@@ -139,6 +143,7 @@ static void report_remark(struct self *self)
 	link_send(&self->link, &report);
 }
 
+/* Each report wakes the daemon, so one that the end of the job will probably overtake waits. */
 static void report_process_id(struct self *self)
 {
 	const struct tree *tree = &self->execution.tree;
@@ -146,7 +151,12 @@ static void report_process_id(struct self *self)
 	Keeper__Report report = KEEPER__REPORT__INIT;
 
 	if (id == self->process_id)
+		self->process_id_at = FOREVER;
+	else if (self->process_id_at == FOREVER)
+		self->process_id_at = !id || self->was_brief ? clock_after(BRIEF) : 0;
+	if (clock_monotonic() < self->process_id_at)
 		return;
+	self->process_id_at = FOREVER;
 	self->process_id = id;
 	report.kind_case = KEEPER__REPORT__KIND_PROCESS_ID;
 	report.process_id = (uint32_t)id;
@@ -194,6 +204,7 @@ static void forget_reports(struct self *self)
 	self->reported = self->watched = false;
 	self->announced = 0;
 	self->process_id = 0;
+	self->process_id_at = FOREVER;
 	self->usage_changes = 0;
 	self->remark[0] = '\0';
 }
@@ -374,8 +385,10 @@ static bool take_signals(struct self *self)
 
 static int64_t next_time(const struct self *self)
 {
-	if (execution_is_active(&self->execution))
+	if (host_is_used(&self->host) && execution_is_active(&self->execution))
 		return MIN(execution_next_time(&self->execution), host_next_time(&self->host));
+	if (execution_is_active(&self->execution))
+		return MIN(execution_next_time(&self->execution), self->process_id_at);
 	if (self->link.socket < 0 || self->leaving)
 		return clock_monotonic() + SAVE_INTERVAL;
 	return FOREVER;
