@@ -200,6 +200,7 @@ const struct executor command_executor = {
 	.run_size = sizeof(struct command_run),
 	.has_output = true,
 	.outlives_daemon = true,
+	.starts_process = true,
 	.open = open_keepers,
 	.recovered = finish_adoption,
 	.close = close_keepers,

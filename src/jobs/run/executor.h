@@ -21,6 +21,7 @@ struct executor {
 	bool has_output;      /* `logs` reads it */
 	bool returns_bytes;   /* `result` reads them */
 	bool outlives_daemon; /* otherwise it runs within the daemon */
+	bool starts_process;  /* for each attempt */
 	bool uses_pool;
 	bool uses_crew; /* of its handler: see run/crew.h */
 	bool pure_wait; /* no stop waits for it */

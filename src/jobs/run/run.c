@@ -287,12 +287,12 @@ struct activity runs_activity(const struct runs *runs)
 
 /* ---- Starting ---- */
 
-/* What runs within the daemon answers within a spin. Other processes need the cores themselves. */
+/* A call may end within a spin, which halves a worker's latency. A new process needs the core. */
 static void choose_spin(struct runs *runs, const struct executor *executor)
 {
-	if (runs->spinning != executor->outlives_daemon)
+	if (runs->spinning != executor->starts_process)
 		return;
-	runs->spinning = !executor->outlives_daemon;
+	runs->spinning = !executor->starts_process;
 	vix_context_set_spin(runs->model->context, runs->spinning ? SPIN_SYNC_LIMIT : 0);
 	store_set_spinning(runs->model->store, runs->spinning);
 }

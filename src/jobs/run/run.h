@@ -72,7 +72,7 @@ struct runs {
 	struct shortage shortage;
 	bool strays; /* the last daemon left processes of no known attempt, which are being ended */
 	struct spares spares[KIND_COUNT];
-	bool spinning; /* the last job to start runs within the daemon */
+	bool spinning; /* the last job to start was a call */
 
 	/* The executors' own. */
 	struct keepers *keepers;

@@ -23,6 +23,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/spin.h"
 #include "keeper/daemon/keepers.h"
 #include "keeper/process/execution.h"
 #include "keeper/process/footprint.h"
@@ -56,6 +57,7 @@ struct self {
 	struct link link;
 	struct execution execution;
 	struct host host;
+	struct spin spin;
 
 	bool reported; /* the outcome has gone out on this connection */
 	bool watched;
@@ -394,6 +396,11 @@ static int64_t next_time(const struct self *self)
 	return FOREVER;
 }
 
+static bool has_event(void *polls)
+{
+	return poll(polls, POLL_COUNT, 0) > 0;
+}
+
 static void turn(struct self *self)
 {
 	int daemon = self->link.socket >= 0 ? self->link.socket : KEEPER_LISTENER;
@@ -408,7 +415,10 @@ static void turn(struct self *self)
 
 	if (active)
 		capture_prepare_poll(&self->execution.capture, &polls[POLL_OUTPUT]);
-	ppoll(polls, active ? POLL_COUNT : POLL_OUTPUT, until == FOREVER ? NULL : &timeout, NULL);
+	/* For a client that waits for each call, the spin buys a sixth. A backlog gains nothing. */
+	if (!(active && self->host.attached && spin_until(&self->spin, has_event, polls)))
+		ppoll(polls, active ? POLL_COUNT : POLL_OUTPUT, until == FOREVER ? NULL : &timeout,
+		      NULL);
 
 	bool child_changed = polls[POLL_SIGNALS].revents && take_signals(self);
 
