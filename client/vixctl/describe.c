@@ -1,6 +1,7 @@
 #include "client/vixctl/describe.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -56,7 +57,8 @@ char *describe_outcome(const struct vixc_status *status)
 	const struct vixc_attempt *attempt = status->last_attempt;
 
 	if (status->state == VIXC_STATE_FAILED && attempt) {
-		if (attempt->signal)
+		/* A kill for memory has more to say. */
+		if (attempt->signal && !(attempt->signal == SIGKILL && status->options.memory > 0))
 			return string_format("was killed by %s", describe_ending(attempt).text);
 		if (attempt->exit_code > 0 && !*attempt->error)
 			return string_format("failed with exit code %d", attempt->exit_code);

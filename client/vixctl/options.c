@@ -187,6 +187,17 @@ bool options_were_given(const char *name)
 	return false;
 }
 
+/* Otherwise the last would count alone, and a verb would pass over jobs that were named. */
+static bool check_repetition(const struct verb_option *option, struct problem *problem)
+{
+	for (const struct verb_option *each = selection_options; each->name; each++)
+		if (option == each && option->type != &value_states)
+			return problem_set(problem,
+					   "a selection takes one --%s; run vixctl once for each",
+					   option->name);
+	return true;
+}
+
 static bool take_option(const struct parser *parser, int found, struct problem *problem)
 {
 	const struct verb_option *option = find_option(&parser->options, found);
@@ -195,6 +206,8 @@ static bool take_option(const struct parser *parser, int found, struct problem *
 		return refuse_option(parser, problem);
 	if (!options_were_given(option->name))
 		given.items[given.count++] = option;
+	else if (!check_repetition(option, problem))
+		return false;
 	if (!option->type) {
 		*(bool *)option->target = true;
 		return true;

@@ -10,6 +10,7 @@ enum outcome {
 	COMPLETES_EVERY_JOB,
 	COMPLETES_ONE_JOB,
 	COMPLETES_NO_JOB,
+	CHECKS_ITSELF,
 };
 
 /* Text for `sh -e`, in which JOBS is the number of jobs. Only `run` is timed. */
@@ -83,6 +84,63 @@ const struct script vixctl_logs = {
 };
 const struct script cat_logs = {.prepare = MEGABYTES " >output", .run = COUNT_BYTES("cat output")};
 
+#define CONFIGURE(text) \
+	"mkdir -p .config/vixd; printf '" text "' >.config/vixd/vixd.conf; vixctl reload\n"
+#define POST_EACH(options) "seq $JOBS | vixctl map --no-wait " options " >ids"
+#define EXPECT_ALL(selection) "test $(vixctl list --json " selection " | wc -l) = $JOBS"
+
+const struct script vixctl_many_workers = {
+	TWO_SLOTS,
+	.prepare = CONFIGURE("[worker w]\\ncommand = " BENCH_MODULES "/echo\\nprocesses = 200\\n"),
+	.run = "seq $JOBS | vixctl map --call w >output",
+	.check = IN_ORDER,
+};
+const struct script vixctl_edit = {
+	TWO_SLOTS,
+	CHECKS_ITSELF,
+	.prepare = POST_EACH("--hold true"),
+	.run = "vixctl edit 1-$JOBS --label new --timeout 1h",
+	.check = EXPECT_ALL("--label new"),
+};
+const struct script vixctl_hold = {
+	TWO_SLOTS,
+	CHECKS_ITSELF,
+	.prepare = "vixctl pause; " POST_EACH("--label old true"),
+	.run = "vixctl hold --label old",
+	.check = EXPECT_ALL("--state waiting"),
+};
+const struct script vixctl_schedules = {
+	TWO_SLOTS,
+	CHECKS_ITSELF,
+	.run = POST_EACH("--cron '30 2 29 2 *' --zone Europe/Berlin true"),
+	.check = EXPECT_ALL("--state waiting"),
+};
+
+#define POST_CALLS POST_EACH("--call echo") "; vixctl wait --idle"
+
+const struct script vixctl_calls = {TWO_SLOTS, .run = POST_CALLS};
+const struct script vixctl_slow_reader = {
+	TWO_SLOTS,
+	.prepare = "vixctl events | while read -r _; do sleep 0.1; done &",
+	.run = POST_CALLS,
+};
+
+const struct script vixctl_sampled = {
+	"--slots=10000",
+	.run = "yes 1 | head -n $JOBS | vixctl map --memory 10M -- sleep",
+};
+
+/* As `commands`, behind 100,000 jobs that wait for an item which a sleeping job has. */
+const struct script vixctl_behind_gpu = {
+	"--slots=3",
+	CHECKS_ITSELF,
+	.prepare = CONFIGURE(
+		"[resource gpu]\\nitems = 0\\n") "vixctl post --need gpu sleep 1d; seq 100000 | "
+						 "vixctl map --no-wait --need gpu true >ids",
+	.run = "seq $JOBS | vixctl map -- /bin/true",
+	.check = EXPECT_ALL("--state completed") "; vixctl clear; vixctl cancel 1",
+};
+
 /* The FIFOs are those of workers/producer.py. Celery is Debian's, and so is its interpreter. */
 /* clang-format off */
 #define PYTHON_SETUP \
@@ -138,6 +196,6 @@ void measure_script(const struct system *system, const struct shape *shape)
 	stopwatch_record(stopwatch, jobs);
 	if (script->check)
 		shell(script->check);
-	if (script->vixd_flag)
+	if (script->vixd_flag && script->outcome != CHECKS_ITSELF)
 		vixd_settle(completed[script->outcome]);
 }

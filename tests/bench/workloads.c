@@ -85,6 +85,7 @@ const struct workload main_workloads[] = {
 #define BUSY(name, ...) {name, measure_calls, {VIXD}, {BRIEF(__VA_ARGS__), .busy = true}}
 #define PLUGIN(name, how, which, time, most) {name, measure_calls, {VIXD}, \
 	{BRIEF(how, 64, 1, 256), .handler = (which), .task = (time), .jobs = (most)}}
+#define SCRIPT(name, text, count) {name, measure_script, {VIXCTL(text)}, {.jobs = (count)}}
 #define TASKS(name, driver, ...) {name, measure_pool, {LIBVIX(driver)}, {__VA_ARGS__}}
 
 const struct workload wide_workloads[] = {
@@ -128,6 +129,15 @@ const struct workload wide_workloads[] = {
 	TASKS("pool-scope",     libvix_scope, .jobs = 1000000),
 	{"timers",           measure_timers, {SYSTEM(.name = "libvix")}, {.jobs = 100000}},
 
+	{"worker-1m", measure_calls, {VIXD_WORKER}, {BRIEF(SUBMIT, 1 << 20, 1, 8)}},
+	SCRIPT("map-calls",          vixctl_calls, 100000),
+	SCRIPT("map-200-workers",    vixctl_many_workers, 20000),
+	SCRIPT("events-slow-reader", vixctl_slow_reader, 100000),
+	SCRIPT("edit",               vixctl_edit, 100000),
+	SCRIPT("hold",               vixctl_hold, 100000),
+	SCRIPT("schedules",          vixctl_schedules, 10000),
+	SCRIPT("commands-behind-gpu", vixctl_behind_gpu, 4000),
+	SCRIPT("commands-sampled",   vixctl_sampled, 500),
 	{"commands-at-once", measure_script, {VIXCTL(vixctl_at_once),
 					      YARDSTICK("xargs", "findutils", xargs_at_once)},
 					     {.jobs = 500}},

@@ -148,3 +148,25 @@ TEST(metrics_count_each_submission_once)
 		      ".completed_tasks, .failed_tasks, .timed_out_tasks, .cancelled_tasks, "
 		      ".skipped_tasks, .interrupted_tasks]'");
 }
+
+TEST(a_selection_with_two_labels_is_refused_and_changes_nothing)
+{
+	daemon_start("");
+	run("vixctl post --hold -l a true; vixctl post --hold -l b true");
+	expect_refusal(125, "takes one --label", "vixctl cancel -l a -l b");
+	expect_output("1-2", "vixctl list --ids -s waiting -s queued");
+}
+
+TEST(a_kill_for_memory_is_reported_with_its_figures)
+{
+	daemon_start("");
+	expect_refusal(128 + SIGKILL, "past its limit of 20M",
+		       "vixctl submit --memory 20M --shell 'x=$(yes | head -c 60M); sleep 99'");
+}
+
+TEST(the_plain_environment_finds_vixctl_beside_the_daemon)
+{
+	daemon_start_configured("[daemon]\non-failure = vixctl show $VIX_ENDED_ID >shown\n");
+	run("vixctl post false; vixctl wait --idle");
+	expect_contains(file_read("shown"), "failed");
+}

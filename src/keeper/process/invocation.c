@@ -110,12 +110,26 @@ static const char *working_shell(const struct passwd *user)
 	return user->pw_shell;
 }
 
+/* It ends with vixd's own directory, so that hooks and workers find vixctl under any prefix. */
+static char *plain_path(struct builder *builder)
+{
+	char program[PATH_MAX] = "";
+	const char *end = readlink("/proc/self/exe", program, sizeof(program) - 1) > 0 &&
+					  !strchr(program, ':')
+				  ? strrchr(program, '/')
+				  : NULL;
+
+	return end && end > program ? format_text(builder, "PATH=" PLAIN_PATH ":%.*s",
+						  (int)(end - program), program)
+				    : "PATH=" PLAIN_PATH;
+}
+
 static void add_plain(struct builder *builder, struct variables *variables, const char *directory)
 {
 	struct passwd nameless;
 	const struct passwd *user = own_user(builder, &nameless);
 
-	add(variables, "PATH=" PLAIN_PATH);
+	add(variables, plain_path(builder));
 	add(variables, format_text(builder, "HOME=%s", user->pw_dir));
 	add(variables, format_text(builder, "USER=%s", user->pw_name));
 	add(variables, format_text(builder, "LOGNAME=%s", user->pw_name));
