@@ -50,7 +50,7 @@ static bool has_surplus(const struct crew *crew)
 	if (staying <= crew->recipe->limits.processes)
 		return false;
 	FOR_EACH_MEMBER(member, crew, MEMBER_TAKEN, MEMBER_TAKEN)
-	staying -= member->spent;
+		staying -= member->spent;
 	return staying > crew->recipe->limits.processes;
 }
 
@@ -135,8 +135,8 @@ void crew_give_back(struct crew *crew, struct member *member)
 void crew_note_release(struct crew *crew)
 {
 	FOR_EACH_MEMBER(member, crew, MEMBER_FULL, MEMBER_FULL)
-	if (keeper_has_room(member->keeper))
-		member_become_idle(member);
+		if (keeper_has_room(member->keeper))
+			member_become_idle(member);
 }
 
 /* ---- Admission ---- */
@@ -188,8 +188,7 @@ struct crew *crew_new(struct runs *runs, struct handler *handler)
 
 void crew_free(struct crew *crew)
 {
-	FOR_EACH_MEMBER(member, crew, MEMBER_STARTING, MEMBER_LEAVING)
-	{
+	FOR_EACH_MEMBER(member, crew, MEMBER_STARTING, MEMBER_LEAVING) {
 		free(member->grant);
 		free(member);
 	}

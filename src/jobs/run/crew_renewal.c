@@ -18,9 +18,9 @@ static void follow(struct crew *crew, struct recipe *recipe)
 void crew_renew(struct crew *crew)
 {
 	FOR_EACH_MEMBER(member, crew, MEMBER_STARTING, MEMBER_STARTING)
-	member_dismiss(member);
+		member_dismiss(member);
 	FOR_EACH_MEMBER(member, crew, MEMBER_IDLE, MEMBER_FULL)
-	member->stale = !member->spent;
+		member->stale = !member->spent;
 	crew->renewing = true;
 	crew_reset_backoff(crew);
 	crew_tend_soon(crew);
@@ -42,7 +42,7 @@ void crew_set_recipe(struct crew *crew, struct recipe *recipe, bool renew)
 static void end_renewal(struct crew *crew)
 {
 	FOR_EACH_MEMBER(member, crew, MEMBER_IDLE, MEMBER_FULL)
-	member->stale = false;
+		member->stale = false;
 	crew->renewing = false;
 	free(TAKE(crew->fallback));
 	crew_time_idleness(crew);
@@ -56,10 +56,10 @@ void crew_advance_renewal(struct crew *crew)
 
 	free(TAKE(crew->fallback));
 	FOR_EACH_MEMBER(member, crew, MEMBER_IDLE, MEMBER_FULL)
-	fresh += !member->stale && !member->spent;
+		fresh += !member->stale && !member->spent;
 	FOR_EACH_MEMBER(member, crew, MEMBER_IDLE, MEMBER_FULL)
-	if (member->stale && (++stale == 1 || fresh >= crew->recipe->limits.processes))
-		member_dismiss(member);
+		if (member->stale && (++stale == 1 || fresh >= crew->recipe->limits.processes))
+			member_dismiss(member);
 	if (stale <= 1 || fresh >= crew->recipe->limits.processes)
 		end_renewal(crew);
 }
@@ -79,7 +79,7 @@ bool crew_fail_renewal(struct crew *crew, const char *cause)
 void crew_disband(struct crew *crew)
 {
 	FOR_EACH_MEMBER(member, crew, MEMBER_STARTING, MEMBER_FULL)
-	member_dismiss(member);
+		member_dismiss(member);
 	crew_drop_reservation(crew);
 	crew->handler->retired = true;
 	snprintf(crew->trouble, sizeof(crew->trouble), "it was removed from the configuration");

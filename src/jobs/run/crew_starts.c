@@ -151,10 +151,9 @@ static void use_reservation(struct vix_timer *timer)
 static void make_room(struct crew *crew, const struct problem *lack)
 {
 	FOR_EACH_MEMBER(member, crew, MEMBER_IDLE, MEMBER_LEAVING)
-	if (member->spent && member->grant)
-		return;
-	FOR_EACH_MEMBER(member, crew, MEMBER_IDLE, MEMBER_FULL)
-	{
+		if (member->spent && member->grant)
+			return;
+	FOR_EACH_MEMBER(member, crew, MEMBER_IDLE, MEMBER_FULL) {
 		if (member->stale && member->grant && lack->number != ENOMEM) {
 			member_dismiss(member);
 			return;
