@@ -52,24 +52,25 @@ static void take_metrics(void *context, const struct vixc_reply *reply)
 	const struct vixc_queue queue = find_queue(reply->metrics, pacer->model);
 	const uint64_t slots = count_slots(reply->metrics, pacer->model, &queue);
 	const uint64_t width = MAX(pacer->model->options->slots, 1);
-	const uint64_t taken = MAX(queue.slots_taken, queue.running) + queue.queued * width;
+	const uint64_t taken = MAX(queue.slots_taken, queue.running) +
+			       (queue.queued + pacer->batch->unanswered) * width;
 	const uint64_t outstanding = batch_outstanding(pacer->batch);
 
-	pacer->limit = MIN(slots / width, outstanding + (slots - MIN(taken, slots)) / width);
+	pacer->most = slots / width;
+	pacer->limit = MIN(pacer->most, outstanding + (slots - MIN(taken, slots)) / width);
 	if (pacer->limit > outstanding)
 		pacer->next_look = 0;
-	else if (outstanding >= slots / width)
-		pacer->next_look = FOREVER; /* no other job is in the way */
 }
 
 int64_t pacer_look(struct pacer *pacer)
 {
 	const int64_t now = clock_monotonic();
 
-	if (pacer->is_looking || pacer->batch->unanswered > 0)
+	if (pacer->is_looking ||
+	    (pacer->most > 0 && batch_outstanding(pacer->batch) >= pacer->most))
 		return FOREVER;
 	if (pacer->ended_then == pacer->batch->ended && now < pacer->next_look)
-		return pacer->next_look == FOREVER ? FOREVER : pacer->next_look - now;
+		return pacer->next_look - now;
 	pacer->is_looking = true;
 	vixc_then(vixc_get_metrics(pacer->client), take_metrics, pacer);
 	return FOREVER;

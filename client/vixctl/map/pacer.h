@@ -16,6 +16,7 @@ struct pacer {
 	const struct batch *batch;
 
 	uint64_t limit; /* by the last look. The caller zeroes it before anything that may block. */
+	uint64_t most;	/* that the queue would run if it had no other jobs; 0 until known */
 	bool is_looking;
 	int64_t next_look;   /* unless a job ends first */
 	uint64_t ended_then; /* the batch's count at the last look */
