@@ -105,6 +105,17 @@ TEST(retry_changes_a_finished_job_and_brings_back_its_dependents_as_they_were)
 	expect_output("mended\nnext", "vixctl logs 1-2");
 }
 
+TEST(retry_refuses_a_change_that_leaves_a_job_too_wide_for_its_queue)
+{
+	daemon_start("--slots 2");
+	run("vixctl queue narrow --slots 1");
+	expect_status(1, "vixctl handle --slots 2 false; vixctl wait");
+	expect_refusal(125, "has only 2", "vixctl edit 1 --retry --slots 3");
+	expect_refusal(125, "has only 1", "vixctl edit 1 --retry --queue narrow");
+	expect_state(1, "failed");
+	run("vixctl edit 1 --retry --queue narrow --unset slots -- true; vixctl wait 1");
+}
+
 TEST(a_job_may_come_to_need_a_newer_one_and_comes_back_with_it, .rounds = 2)
 {
 	daemon_start("");

@@ -1,7 +1,9 @@
 #include "jobs/requests/amendment.h"
 
+#include "jobs/model/demand.h"
 #include "jobs/model/handlers.h"
 #include "jobs/model/history.h"
+#include "jobs/model/queues.h"
 #include "jobs/model/table.h"
 #include "jobs/requests/checks.h"
 #include "jobs/requests/resources.h"
@@ -52,6 +54,21 @@ static bool check_count(const Vix__Edit *edit, struct refusal *refusal)
 	return true;
 }
 
+/* The queue that the edit names, or with only slots every one, since the jobs keep their own. */
+static bool copy_queues(struct amendment *amendment)
+{
+	const struct queues *queues = amendment->service->model->queues;
+	struct queue *const *wanted = amendment->queue ? &amendment->queue : queues->all;
+	const size_t count = amendment->queue ? 1 : queues->count;
+
+	if (!amendment->queue && amendment->edit->job->options->slots == 0)
+		return true;
+	amendment->queue_copies = arena_zeroed(&amendment->arena, count, sizeof(struct queue));
+	for (; amendment->queue_copies && amendment->queue_count < count; amendment->queue_count++)
+		amendment->queue_copies[amendment->queue_count] = *wanted[amendment->queue_count];
+	return amendment->queue_copies != NULL;
+}
+
 static bool read_request(struct amendment *amendment, const Vix__Edit *request,
 			 struct refusal *refusal)
 {
@@ -79,7 +96,7 @@ static bool read_request(struct amendment *amendment, const Vix__Edit *request,
 	amendment->sets_payload =
 		job->payload.len > 0 || job->handler.len > 0 || merge_unsets(edit, "payload");
 	amendment->sets_dependencies = merge_touches(edit, "after");
-	return true;
+	return copy_queues(amendment) || refusal_no_memory(refusal);
 }
 
 struct amendment *amendment_new(struct service *service, const Vix__Edit *request,
@@ -127,6 +144,21 @@ void amendment_prepare_step(struct amendment *amendment)
 	}
 }
 
+static bool check_width(const struct amendment *amendment, const Vix__Job *job,
+			struct refusal *refusal)
+{
+	struct problem problem;
+
+	for (size_t i = 0; i < amendment->queue_count; i++) {
+		const struct queue *queue = &amendment->queue_copies[i];
+
+		if (bytes_equal(queue_name_of(job), bytes_of_text(queue->name)))
+			return slots_suffice(queue, job->options->slots, &problem) ||
+			       refusal_invalid(refusal, "%s", problem.text);
+	}
+	return true;
+}
+
 bool amendment_apply(const struct amendment *amendment, struct draft *draft, bool is_needed,
 		     struct refusal *refusal)
 {
@@ -138,7 +170,8 @@ bool amendment_apply(const struct amendment *amendment, struct draft *draft, boo
 		return refusal_about(refusal, ERROR_CODE(INVALID_ARGUMENT), draft->id,
 				     "would wait for itself, in a cycle of dependencies; leave the "
 				     "jobs that need it out of --after");
-	return merge_into(draft, amendment->edit, amendment->time, refusal);
+	return merge_into(draft, amendment->edit, amendment->time, refusal) &&
+	       check_width(amendment, draft->description, refusal);
 }
 
 static bool store_dependencies(const struct amendment *amendment, uint64_t id,

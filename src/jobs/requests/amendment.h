@@ -14,7 +14,9 @@ struct amendment {
 	struct arena arena;
 	Vix__Edit *edit; /* it has a job, and that has options */
 	int64_t time;
-	struct queue *queue; /* that it names, which cannot be removed meanwhile; or NULL */
+	struct queue *queue;	    /* that it names, which cannot be removed meanwhile; or NULL */
+	struct queue *queue_copies; /* for any thread to read their slots, where those matter */
+	size_t queue_count;
 	bool sets_payload;
 	bool sets_dependencies;
 	struct ancestry *ancestry; /* of the jobs that it names with `after`; or NULL */

@@ -8,9 +8,7 @@
 #include "jobs/lifecycle/change.h"
 #include "jobs/lifecycle/dependencies.h"
 #include "jobs/lifecycle/ending.h"
-#include "jobs/model/demand.h"
 #include "jobs/model/keys.h"
-#include "jobs/model/queues.h"
 #include "jobs/model/table.h"
 #include "jobs/model/work.h"
 #include "jobs/requests/amendment.h"
@@ -160,19 +158,6 @@ static struct work *make_work(const struct editing *editing, const struct job *j
 	return work_of_stored(&work, bytes_of(NULL, 0));
 }
 
-/* The edit may give the slots or the queue, and leave the other as it is. */
-static bool check_width(const struct amendment *amendment, const struct job *job,
-			const struct model *model, struct refusal *refusal)
-{
-	const uint32_t given = amendment->edit->job->options->slots;
-	const bool moves = amendment->queue && !merge_unsets(amendment->edit, "slots");
-	struct problem problem;
-
-	return slots_suffice(amendment->queue ?: job_queue(model, job),
-			     given ?: (moves ? job_slots(job) : 1), &problem) ||
-	       refusal_invalid(refusal, "%s", problem.text);
-}
-
 static bool plan_edit(struct editing *editing, struct revision *revision, const struct job *job,
 		      struct refusal *refusal)
 {
@@ -187,8 +172,6 @@ static bool plan_edit(struct editing *editing, struct revision *revision, const 
 		return refusal_no_memory(refusal);
 	if (!amendment_apply(amendment, &draft,
 			     dependencies_exist_on(editing->service->lifecycle, job->id), refusal))
-		return false;
-	if (!check_width(amendment, job, editing->service->model, refusal))
 		return false;
 	revision->description = message_pack(&draft.description->base, arena);
 	revision->progress = message_pack(&draft.progress->base, arena);
