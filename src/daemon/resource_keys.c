@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/units.h"
 #include "proto/limits.h"
 
@@ -14,10 +15,10 @@ enum {
 	MAX_ITEM_SIZE = 255,
 };
 
-static bool is_repeat(const struct words *words, size_t index)
+static bool is_repeat(char *const *items, size_t index)
 {
 	for (size_t i = 0; i < index; i++)
-		if (strcmp(words->list[i], words->list[index]) == 0)
+		if (strcmp(items[i], items[index]) == 0)
 			return true;
 	return false;
 }
@@ -35,7 +36,7 @@ static bool check_items(const struct words *words, struct problem *problem)
 					   words->list[i]);
 		if (!words->list[i][0] || strlen(words->list[i]) > MAX_ITEM_SIZE)
 			return problem_set(problem, "an item has 1 to %d bytes", MAX_ITEM_SIZE);
-		different += !is_repeat(words, i);
+		different += !is_repeat(words->list, i);
 	}
 	return different <= MAX_ITEMS ||
 	       problem_set(problem, "there are more than %d different ones; use 'amount'",
@@ -107,38 +108,76 @@ bool resource_keys_parse_need(const struct assignment *assignment, struct proble
 	return true;
 }
 
-static uint64_t total_of(const struct job_settings *settings, const char *name)
+/* Zero if it is not configured. One process never gets the same item twice. */
+static uint64_t amount_of(const struct job_settings *settings, const char *name, bool for_one)
 {
 	for (size_t i = 0; i < settings->resource_count; i++) {
 		const struct resource_settings *resource = &settings->resources[i];
-		uint64_t total = resource->amount;
+		uint64_t amount = resource->amount;
 
-		while (resource->items && resource->items[total])
-			total++;
-		if (strcmp(resource->name, name) == 0)
-			return total;
+		if (strcmp(resource->name, name) != 0)
+			continue;
+		for (size_t j = 0; resource->items && resource->items[j]; j++)
+			amount += !for_one || !is_repeat(resource->items, j);
+		return amount;
 	}
 	return 0;
+}
+
+static uint64_t needed_by(const struct worker_limits *limits, const char *name)
+{
+	for (size_t i = 0; i < limits->needs.count; i++)
+		if (strcmp(limits->needs.list[i].resource, name) == 0)
+			return limits->needs.list[i].amount * limits->processes;
+	return 0;
+}
+
+/* Workers with an idle timeout can take turns, but the others never give anything back. */
+static uint64_t left_for(const struct job_settings *settings, const struct worker_settings *worker,
+			 const char *name)
+{
+	uint64_t left = amount_of(settings, name, false);
+
+	for (size_t i = 0; i < settings->worker_count; i++) {
+		const struct worker_settings *other = &settings->workers[i];
+
+		if (other != worker && other->limits.idle_timeout == FOREVER)
+			left -= MIN(left, needed_by(&other->limits, name));
+	}
+	return left;
+}
+
+static bool check_need(const struct job_settings *settings, const struct worker_settings *worker,
+		       const struct worker_need *need, struct problem *problem)
+{
+	const char *name = need->resource;
+	const uint64_t wanted = needed_by(&worker->limits, name);
+	const uint64_t left = left_for(settings, worker, name);
+	const uint64_t most = amount_of(settings, name, true);
+
+	if (wanted > left)
+		return problem_set(
+			problem,
+			"the processes of [worker %s] need %" PRIu64 " of %s, which has %" PRIu64
+			"%s; give [resource %s] enough, or lower 'processes'",
+			worker->name, wanted, name, left,
+			left < amount_of(settings, name, false) ? " beside what other workers keep"
+								: "",
+			name);
+	return need->amount <= most ||
+	       problem_set(problem,
+			   "[worker %s] needs %" PRIu64
+			   " of %s, but one process can have at most %" PRIu64
+			   "; ask for less, or list more items",
+			   worker->name, need->amount, name, most);
 }
 
 static bool check_worker(const struct job_settings *settings, const struct worker_settings *worker,
 			 struct problem *problem)
 {
-	const struct worker_needs *needs = &worker->limits.needs;
-
-	for (const struct worker_need *need = needs->list; need < needs->list + needs->count;
-	     need++) {
-		const uint64_t wanted = need->amount * worker->limits.processes;
-		const uint64_t total = total_of(settings, need->resource);
-
-		if (wanted > total)
-			return problem_set(problem,
-					   "the processes of [worker %s] need %" PRIu64
-					   " of %s, which has %" PRIu64
-					   "; give [resource %s] enough, or lower 'processes'",
-					   worker->name, wanted, need->resource, total,
-					   need->resource);
-	}
+	for (size_t i = 0; i < worker->limits.needs.count; i++)
+		if (!check_need(settings, worker, &worker->limits.needs.list[i], problem))
+			return false;
 	return true;
 }
 

@@ -130,6 +130,7 @@ static const struct {
 	{"--memory 500 -- true", "write it like 500M"},
 	{"--memory 1M --call echo", "a call has no process"},
 	{"--env GPU=0 -- true", "use --need gpu"},
+	{"--env VIX_SLOT=7 -- true", "vixd sets VIX_SLOT itself"},
 };
 
 TEST(what_can_never_be_met_is_refused_at_once)
@@ -153,6 +154,10 @@ static const struct {
 	{GPUS("0") LICENCES(1) "variable = GPU\n", "gpu and licence both set GPU"},
 	{GPUS("0") "[worker w]\ncommand = w\nneed = gpu\nprocesses = 2\n",
 	 "need 2 of gpu, which has 1"},
+	{GPUS("0 0") "[worker w]\ncommand = w\nneed = gpu=2\n", "one process can have at most 1"},
+	{GPUS("0") "[worker v]\ncommand = v\nneed = gpu\n"
+		   "[worker w]\ncommand = w\nneed = gpu\nidle-timeout = 1m\n",
+	 "[worker w] need 1 of gpu, which has 0 beside"},
 	{"[resource memory]\namount = 1\n", "memory is built in"},
 };
 
@@ -438,14 +443,14 @@ TEST(a_claim_that_waits_for_a_lender_does_not_hold_up_what_that_waits_for, .roun
 
 #define MODEL "[worker model]\ncommand = bash model\nneed = gpu\n"
 
-/* A worker that answers with its items. It waits at the gate that its payload names, if any. */
+/* A worker that runs its payload as a line of bash, and answers with its items. */
 static void write_model(void)
 {
 	file_write("model", text("export PATH='%s' HOME='%s'\n"
 				 "echo ready >&3\n"
 				 "while read -r -u 3 _ size _; do\n"
-				 "	read -r -u 3 -N $size gate\n"
-				 "	test -z \"$gate\" || hold $gate\n"
+				 "	read -r -u 3 -N $size line\n"
+				 "	eval \"$line\"\n"
 				 "	printf 'ok %%d\\n%%s' ${#GPU} \"$GPU\" >&3\n"
 				 "done\n",
 				 getenv("PATH"), getenv("HOME")));
@@ -480,11 +485,34 @@ TEST(a_worker_waits_for_the_job_that_has_its_item_unless_that_job_waits_for_it)
 	expect_output("0", "cat lent");
 }
 
+TEST(a_call_that_waits_for_its_worker_does_not_hold_up_what_that_worker_waits_for)
+{
+	write_model();
+	daemon_start_configured(QUEUES LICENCES(1) "[worker model]\ncommand = bash model\n");
+	run("vixctl handle --call model 'hold a; vixctl submit --need licence -- true'");
+	await_arrival("a", 1);
+	run("vixctl handle --need licence --call model");
+	expect_reason(post("--need licence", "a"), "queued", "job 2 comes first");
+	gate_open("a");
+	await_state(2, "completed");
+	finish();
+}
+
+TEST(nothing_is_set_aside_for_a_call_whose_worker_cannot_start)
+{
+	daemon_start_configured(QUEUES LICENCES(1) "[worker broken]\ncommand = false\n");
+	post("", "a");
+	run("vixctl handle -q default --slots 4 --need licence --call broken");
+	await_state(run_number("vixctl handle --need licence -- true"), "completed");
+	run("vixctl cancel 2");
+	finish();
+}
+
 TEST(after_a_crash_a_call_keeps_the_items_of_its_worker)
 {
 	write_model();
 	daemon_start_configured(QUEUES GPUS("0 1") MODEL);
-	run("vixctl handle --call model a");
+	run("vixctl handle --call model 'hold a'");
 	await_arrival("a", 1);
 	daemon_kill();
 	daemon_start_configured(QUEUES GPUS("0 1") MODEL "idle-timeout = 1h\n");

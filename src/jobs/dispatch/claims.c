@@ -2,24 +2,27 @@
 
 #include "jobs/model/phase.h"
 #include "jobs/model/queues.h"
+#include "jobs/run/crew.h"
 #include "jobs/run/run.h"
 
 /* What is left for one job, of each offer of a supply. */
 struct room {
 	const struct supply *supply;
+	size_t count;
 	uint64_t in[MAX_ITEMS];
 };
 
 static void room_init(struct room *room, const struct supply *supply)
 {
 	room->supply = supply;
-	for (size_t i = 0; i < supply->count; i++)
+	room->count = supply->count;
+	for (size_t i = 0; i < room->count; i++)
 		room->in[i] = offer_free(&supply->offers[i]);
 }
 
 static void room_add_credit(struct room *room, const struct credit *credit)
 {
-	for (size_t i = 0; credit && i < room->supply->count; i++) {
+	for (size_t i = 0; credit && i < room->count; i++) {
 		const struct offer *offer = &room->supply->offers[i];
 		const struct stock *stock = &offer->item->stock;
 
@@ -32,7 +35,7 @@ static uint64_t room_for_one_job(const struct room *room)
 {
 	uint64_t sum = 0;
 
-	for (size_t i = 0; i < room->supply->count; i++)
+	for (size_t i = 0; i < room->count; i++)
 		sum += supply_portion(room->supply, room->in[i]);
 	return sum;
 }
@@ -41,10 +44,10 @@ static uint64_t room_for_one_job(const struct room *room)
 static size_t best_offer(const struct room *room, const uint64_t *taken,
 			 const struct credit *credit)
 {
-	size_t best = room->supply->count;
+	size_t best = room->count;
 	uint64_t highest = 0;
 
-	for (size_t i = 0; i < room->supply->count; i++) {
+	for (size_t i = 0; i < room->count; i++) {
 		const bool is_lent = credit_in(credit, &room->supply->offers[i].item->stock) > 0;
 		const uint64_t score = room->in[i] + (is_lent ? (uint64_t)INT64_MAX : 0);
 
@@ -63,14 +66,14 @@ static void room_take(struct room *room, uint64_t amount, const struct credit *c
 	const struct supply *supply = room->supply;
 	uint64_t taken[MAX_ITEMS];
 
-	for (size_t i = 0; i < supply->count; i++)
+	for (size_t i = 0; i < room->count; i++)
 		taken[i] = 0;
-	for (size_t i; amount > 0 && (i = best_offer(room, taken, credit)) < supply->count;) {
+	for (size_t i; amount > 0 && (i = best_offer(room, taken, credit)) < room->count;) {
 		taken[i] = MIN(amount, supply_portion(supply, room->in[i]));
 		room->in[i] -= taken[i];
 		amount -= taken[i];
 	}
-	for (size_t i = 0; grant && i < supply->count; i++)
+	for (size_t i = 0; grant && i < room->count; i++)
 		if (taken[i])
 			grant_add(grant, supply->offers[i].item, taken[i]);
 }
@@ -80,10 +83,13 @@ static void room_take(struct room *room, uint64_t amount, const struct credit *c
 /* The first job of a rival lane, if it could start but for what others hold. Otherwise NULL. */
 static const struct job *contender(const struct model *model, const struct lane *lane)
 {
-	const bool pure_wait = executors[lane->key.kind]->pure_wait;
+	const struct job *first = lane_next(lane, NULL);
+	const struct crew *crew = job_crew(model, first);
 
-	return !lane->queue->paused && phase_starts(model->phase, pure_wait) ? lane_next(lane, NULL)
-									     : NULL;
+	if (lane->queue->paused || !phase_starts(model->phase, executors[first->kind]->pure_wait) ||
+	    (crew && crew_check(crew, lane->key.durable, false) == OBSTACLE_WORKER_DOWN))
+		return NULL;
+	return first;
 }
 
 bool queue_offers_turn(const struct queue *queue)
@@ -102,10 +108,10 @@ static void note_claimant(const struct job **claimant, const struct job *job)
 		*claimant = job;
 }
 
-/* Returns the first of the claimants, or NULL. */
-static const struct job *room_for(struct room *room, const struct model *model,
-				  const struct job *job, const struct resource *resource,
-				  const struct credit *credit)
+/* What the claims of earlier jobs leave to `job`. Returns the first of those jobs, or NULL. */
+static const struct job *room_after_claims(struct room *room, const struct model *model,
+					   const struct job *job, const struct resource *resource,
+					   const struct credit *credit)
 {
 	const struct job *claimant = NULL;
 	const struct lane *lane;
@@ -125,6 +131,7 @@ static const struct job *room_for(struct room *room, const struct model *model,
 	return claimant;
 }
 
+/* Without regard to claims. */
 static uint64_t available(const struct resource *resource, const struct credit *credit)
 {
 	struct room room;
@@ -141,22 +148,23 @@ bool need_fits(const struct need *need, const struct credit *credit)
 	return need->amount <= available(need->resource, credit);
 }
 
+/* A plain lack is reported before a claim, as it would remain without the claimant. */
 bool claims_allow_resources(const struct model *model, const struct job *job,
 			    const struct credit *credit, struct shortfall *shortfall)
 {
+	const struct demand *demand = job_demand(job);
+	const struct need *end = demand->needs + demand->count;
 	struct room room;
 
-	FOR_EACH_NEED_OF(need, job_demand(job))
-	{
+	for (const struct need *need = demand->needs; need < end; need++) {
 		*shortfall =
 			(struct shortfall){need, .available = available(need->resource, credit)};
 		if (shortfall->available < need->amount)
 			return false;
 	}
-	FOR_EACH_NEED_OF(need, job_demand(job))
-	{
+	for (const struct need *need = demand->needs; need < end; need++) {
 		shortfall->need = need;
-		shortfall->claimant = room_for(&room, model, job, need->resource, credit);
+		shortfall->claimant = room_after_claims(&room, model, job, need->resource, credit);
 		if (room_for_one_job(&room) < need->amount)
 			return false;
 	}
@@ -166,17 +174,18 @@ bool claims_allow_resources(const struct model *model, const struct job *job,
 struct grant *claims_choose(const struct model *model, const struct job *job,
 			    const struct credit *credit)
 {
+	const struct demand *demand = job_demand(job);
+	const struct need *end = demand->needs + demand->count;
 	size_t parts = 0;
 	struct room room;
 
-	FOR_EACH_NEED_OF(need, job_demand(job))
-	parts += (size_t)MIN(need->amount, need->resource->supply->count);
+	for (const struct need *need = demand->needs; need < end; need++)
+		parts += (size_t)MIN(need->amount, need->resource->supply->count);
 
 	struct grant *grant = grant_new(parts);
 
-	FOR_EACH_NEED_OF(need, job_demand(job))
-	{
-		room_for(&room, model, job, need->resource, credit);
+	for (const struct need *need = demand->needs; need < end; need++) {
+		room_after_claims(&room, model, job, need->resource, credit);
 		room_take(&room, need->amount, credit, grant);
 	}
 	return grant;
@@ -221,6 +230,7 @@ bool claims_allow_slots(const struct model *model, const struct job *job,
 
 /* ---- Claims that wait for a lender ---- */
 
+/* What would be free once every job that is not a lender had ended. */
 static uint64_t beside_lenders(const struct stock *stock, uint64_t capacity)
 {
 	return amount_left(capacity, stock->taken - stock->busy);
@@ -242,21 +252,33 @@ static bool need_waits_for(const struct need *need, struct run *lender)
 	return holds_some && most < need->amount;
 }
 
+static bool place_waits_for(const struct crew *crew, const struct run *lender)
+{
+	return crew && lender->receipt.crew == crew && crew->places_taken == crew->places_lent;
+}
+
+static bool job_waits_for(const struct model *model, const struct job *job, struct run *lender)
+{
+	const struct queue *queue = job_queue(model, job);
+	const struct demand *demand = job_demand(job);
+
+	if (lender->receipt.slots.stock == &queue->stock &&
+	    beside_lenders(&queue->stock, queue_capacity(queue)) < job_slots(job))
+		return true;
+	for (size_t i = 0; i < demand->count; i++)
+		if (need_waits_for(&demand->needs[i], lender))
+			return true;
+	return place_waits_for(job_crew(model, job), lender);
+}
+
 bool claims_wait_for(const struct model *model, struct run *lender)
 {
 	const struct lane *lane;
 
 	LIST_FOREACH(lane, &model->queues->rivals, among_rivals) {
 		const struct job *rival = contender(model, lane);
-		const struct queue *queue = lane->queue;
 
-		if (!rival)
-			continue;
-		if (lender->receipt.slots.stock == &queue->stock &&
-		    beside_lenders(&queue->stock, queue_capacity(queue)) < job_slots(rival))
-			return true;
-		FOR_EACH_NEED_OF(need, job_demand(rival))
-		if (need_waits_for(need, lender))
+		if (rival && job_waits_for(model, rival, lender))
 			return true;
 	}
 	return false;

@@ -5,7 +5,10 @@
  * Only the first job of a lane has a claim, and it claims no more than it has a use for:
  *
  *  - resources, once its turn in its own queue has come;
- *  - slots, once it has its resources.
+ *  - slots, once it has its resources;
+ *  - nothing, while its queue is paused or its worker cannot start.
+ *
+ * The lanes whose jobs have a demand are called rivals.
  */
 #ifndef JOBS_DISPATCH_CLAIMS_H
 #define JOBS_DISPATCH_CLAIMS_H

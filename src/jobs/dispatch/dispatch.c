@@ -38,7 +38,7 @@ static bool admit(struct dispatch *dispatch, struct job *job, const struct credi
 			return false;
 		job_demand(job)->passed_over = false;
 	}
-	if (of_worker && !(grant = grant_mention(grant, of_worker)))
+	if (of_worker && !(grant = grant_add_workers(grant, of_worker)))
 		return false;
 	return run_admit(runs, job, grant, credit, dispatch->now);
 }
@@ -112,7 +112,9 @@ static void take_turn(struct dispatch *dispatch, struct job *job)
 	if (obstacle == OBSTACLE_SLOT || obstacle == OBSTACLE_RATE ||
 	    obstacle == OBSTACLE_THREADS || obstacle == OBSTACLE_WORKER_BUSY)
 		ahead_refill(&dispatch->ahead, lane, dispatch->now);
-	if (obstacle == OBSTACLE_SLOT || obstacle == OBSTACLE_RATE || obstacle == OBSTACLE_PAUSE)
+	/* A wide job holds up others only by its claim. */
+	if ((obstacle == OBSTACLE_SLOT && job_slots(job) == 1) || obstacle == OBSTACLE_RATE ||
+	    obstacle == OBSTACLE_PAUSE)
 		block_all_lanes(dispatch, lane->queue);
 	if (obstacle == OBSTACLE_INPUT || obstacle == OBSTACLE_CHANGE)
 		block_lanes_behind_input(dispatch, lane->queue);
@@ -169,7 +171,9 @@ static void look_again(struct vix_timer *timer)
 	model_wake(CONTAINER_OF(timer, struct dispatch, rate_timer)->lifecycle->model);
 }
 
-/* For the first turn that had not come as the pass began, and a little before to record its start.
+/*
+ * Wakes the scheduler for the first turn of a rate that had not come as the pass began, and also a
+ * little before that, to record the start ahead.
  */
 static void await_turns(struct dispatch *dispatch, int64_t began)
 {

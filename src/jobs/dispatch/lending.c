@@ -25,7 +25,7 @@ struct search {
 	const struct job *sought; /* if it only asks whether the lender waits for this one */
 
 	struct job *queued;   /* the first in turn of those that could start with the credit */
-	struct job *costly;   /* likewise, but only with that of other lenders too */
+	struct job *joint;    /* likewise, but only with that of other lenders too */
 	struct run *running;  /* one that could borrow what it now holds by itself */
 	struct job *unserved; /* one that could start but for a worker's process */
 	bool found;
@@ -70,9 +70,9 @@ static void consider_queued(struct search *search, struct job *job)
 		search->queued = job;
 	else if (lacks_process(obstacle))
 		search->unserved = job;
-	else if (job_demand(job) && (!search->costly || job_comes_before(job, search->costly)) &&
+	else if (job_demand(job) && (!search->joint || job_comes_before(job, search->joint)) &&
 		 could_start_with_all(search, job))
-		search->costly = job;
+		search->joint = job;
 }
 
 /* Only a newer job moves, or jobs that each wait for the one before would all come to be alive. */
@@ -168,6 +168,7 @@ static bool follow_holders(struct search *search, const struct stock *stock)
 	return true;
 }
 
+/* If lenders alone hold what a queued job lacks, then it waits for them. */
 static bool follow_slots(struct search *search, const struct job *job)
 {
 	const struct queue *queue = job_queue(search->lending->runs->model, job);
@@ -178,6 +179,7 @@ static bool follow_slots(struct search *search, const struct job *job)
 	       follow_holders(search, &queue->stock);
 }
 
+/* Likewise. */
 static bool follow_need(struct search *search, const struct need *need)
 {
 	const struct supply *supply = need->resource->supply;
@@ -195,10 +197,11 @@ static bool follow_need(struct search *search, const struct need *need)
 
 static bool follow_needs(struct search *search, const struct job *job)
 {
-	if (job_demand(job))
-		FOR_EACH_NEED_OF(need, job_demand(job))
-	if (!follow_need(search, need))
-		return false;
+	const struct demand *demand = job_demand(job);
+
+	for (size_t i = 0; demand && i < demand->count; i++)
+		if (!follow_need(search, &demand->needs[i]))
+			return false;
 	return true;
 }
 
@@ -281,32 +284,40 @@ static bool lack_memory(struct lending *lending)
 	return false;
 }
 
-/* Asks every lender whether it waits for the job. */
-static bool lend_together(struct lending *lending, struct job *job, borrower_function *start,
-			  void *data)
+/* The credit of all lenders that wait for the job, listed in `lenders`. False without memory. */
+static bool gather_credit(struct lending *lending, const struct job *job, struct run **lenders,
+			  struct credit *credit)
 {
-	const struct holdings *holdings = &lending->runs->holdings;
-	CLEANUP(free_scoped)
-	struct run **lenders = calloc(holdings->lender_count, sizeof(struct run *));
-	struct credit credit = {.lenders = lenders};
 	struct run *lender;
 
-	if (!lenders)
-		return lack_memory(lending);
-	LIST_FOREACH(lender, &holdings->lenders, receipt.among_lenders) {
+	*credit = (struct credit){.lenders = lenders};
+	LIST_FOREACH(lender, &lending->runs->holdings.lenders, receipt.among_lenders) {
 		if (!wants_borrower(lender))
 			continue;
 
 		const struct search search = search_from(lending, &lender, job);
 
 		if (search.failed)
-			return lack_memory(lending);
+			return false;
 		if (search.found) {
-			lenders[credit.count++] = lender;
-			credit.overtakes |= search.credit.overtakes;
+			lenders[credit->count++] = lender;
+			credit->overtakes |= search.credit.overtakes;
 		}
 	}
-	return start(data, job, &credit);
+	return true;
+}
+
+static bool lend_together(struct lending *lending, struct job *job, borrower_function *start,
+			  void *data)
+{
+	struct run **lenders = calloc(lending->runs->holdings.lender_count, sizeof(struct run *));
+	struct credit credit;
+	const bool started = lenders && gather_credit(lending, job, lenders, &credit)
+				     ? start(data, job, &credit)
+				     : lack_memory(lending);
+
+	free(lenders);
+	return started;
 }
 
 /* Returns whether it found a borrower. */
@@ -322,8 +333,8 @@ static bool lend(struct lending *lending, struct run *lender, borrower_function 
 		model_wake(lending->runs->model);
 		return receipt_borrow(search.running, lender) || lack_memory(lending);
 	}
-	if (search.costly)
-		return lend_together(lending, search.costly, start, data);
+	if (search.joint)
+		return lend_together(lending, search.joint, start, data);
 	return search.failed && lack_memory(lending);
 }
 

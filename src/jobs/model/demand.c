@@ -1,9 +1,9 @@
 #include "jobs/model/demand.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/cleanup.h"
 #include "jobs/model/queue.h"
 
 static size_t size_with(size_t count)
@@ -22,7 +22,6 @@ static void add_need(struct demand *demand, struct resource *resource, uint64_t 
 
 struct demand *demand_new(struct resources *resources, const Vix__Options *options)
 {
-	CLEANUP(free_scoped)
 	struct demand *demand = calloc(1, size_with(options->n_needs + (options->memory > 0)));
 
 	if (!demand)
@@ -34,11 +33,13 @@ struct demand *demand_new(struct resources *resources, const Vix__Options *optio
 		struct resource *resource =
 			resources_obtain(resources, options->needs[i]->resource);
 
-		if (!resource)
+		if (!resource) {
+			free(demand);
 			return NULL;
+		}
 		add_need(demand, resource, MAX(options->needs[i]->count, 1));
 	}
-	return TAKE(demand);
+	return demand;
 }
 
 struct demand *demand_copy(const struct demand *demand)
@@ -60,9 +61,9 @@ bool demands_are_alike(const struct demand *one, const struct demand *other)
 
 uint64_t demand_amount(const struct demand *demand, const struct resource *resource)
 {
-	FOR_EACH_NEED_OF(need, demand)
-	if (need->resource == resource)
-		return need->amount;
+	for (size_t i = 0; i < demand->count; i++)
+		if (demand->needs[i].resource == resource)
+			return demand->needs[i].amount;
 	return 0;
 }
 
@@ -119,9 +120,9 @@ static bool is_left_for_jobs(const struct need *need, struct problem *problem)
 bool demand_is_possible(const struct demand *demand, const struct queue *queue,
 			struct problem *problem)
 {
-	FOR_EACH_NEED_OF(need, demand)
-	if (!supply_suffices(need->resource, need->amount, problem) ||
-	    !is_left_for_jobs(need, problem))
-		return false;
+	for (const struct need *need = demand->needs; need < demand->needs + demand->count; need++)
+		if (!supply_suffices(need->resource, need->amount, problem) ||
+		    !is_left_for_jobs(need, problem))
+			return false;
 	return slots_suffice(queue, demand->slots, problem);
 }

@@ -17,10 +17,6 @@ struct demand {
 	} needs[]; /* in the order of the resources' numbers */
 };
 
-#define FOR_EACH_NEED_OF(need, demand)                  \
-	for (const struct need *need = (demand)->needs; \
-	     (need) < (demand)->needs + (demand)->count; (need)++)
-
 static inline bool options_make_demand(const Vix__Options *options)
 {
 	return options->slots > 1 || options->memory || options->n_needs > 0;

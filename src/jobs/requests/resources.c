@@ -74,16 +74,24 @@ static bool check_combination(struct resources *resources, const struct queue *q
 			   queue->name, MAX_COMBINATIONS);
 }
 
-/* The resource's own value would replace it without a word. */
+static bool sets_variable(ProtobufCBinaryData entry, const char *name)
+{
+	const size_t size = strlen(name);
+
+	return size > 0 && entry.len > size && entry.data[size] == '=' &&
+	       memcmp(entry.data, name, size) == 0;
+}
+
+/* The daemon's own value would replace it without a word. */
 static bool check_variable(const struct resources *resources, ProtobufCBinaryData entry,
 			   struct refusal *refusal)
 {
+	if (sets_variable(entry, "VIX_SLOT"))
+		return refusal_invalid(refusal, "vixd sets VIX_SLOT itself; choose another name");
 	for (size_t i = 0; i < resources->count; i++) {
 		const struct supply *supply = resources->all[i]->supply;
-		const size_t size = supply ? strlen(supply->variable) : 0;
 
-		if (size > 0 && entry.len > size && entry.data[size] == '=' &&
-		    memcmp(entry.data, supply->variable, size) == 0)
+		if (supply && sets_variable(entry, supply->variable))
 			return refusal_invalid(
 				refusal, "vixd sets %s itself; use --need %s instead of --env",
 				supply->variable, supply->resource->name);

@@ -41,14 +41,14 @@ struct grant *grant_of_attempt(struct resources *resources, const Vix__Attempt *
 	return TAKE(grant);
 }
 
-struct grant *grant_mention(struct grant *grant, const struct grant *other)
+struct grant *grant_add_workers(struct grant *grant, const struct grant *of_worker)
 {
 	const size_t count = grant ? grant->count : 0;
-	struct grant *both = grant_new(count + other->count);
+	struct grant *both = grant_new(count + of_worker->count);
 
-	for (size_t i = 0; both && i < count + other->count; i++) {
+	for (size_t i = 0; both && i < count + of_worker->count; i++) {
 		const struct grant_part *part =
-			i < count ? &grant->parts[i] : &other->parts[i - count];
+			i < count ? &grant->parts[i] : &of_worker->parts[i - count];
 
 		grant_add(both, part->item, part->hold.amount);
 		if (i >= count)

@@ -40,10 +40,11 @@ bool grant_set_variables(const struct grant *grant, const struct resources *reso
 void grant_add(struct grant *grant, struct item *item, uint64_t amount);
 
 /*
- * Adds the parts of another grant as holding nothing, since they are counted there. They are stored
- * with the attempt, and so held again after a restart. It frees `grant`, which may be NULL.
+ * For a call: adds what its worker's process has. The call holds none of it, as that is withheld
+ * already. But it is stored with the attempt, and so the call holds it after a restart. This frees
+ * `grant`, which may be NULL, and gives a new one, or NULL if there is no memory.
  */
-struct grant *grant_mention(struct grant *grant, const struct grant *other);
+struct grant *grant_add_workers(struct grant *grant, const struct grant *of_worker);
 
 /* The attempt borrows from the grant, which may be NULL. */
 static inline void grant_describe(const struct grant *grant, Vix__Attempt *attempt)

@@ -98,15 +98,21 @@ bool receipt_can_borrow(struct run *run, struct run *lender)
 
 static bool borrow(struct run *run, struct hold *hold, struct run *lender)
 {
+	struct hold *from = receipt_find_hold(&lender->receipt, hold->stock);
+	const uint64_t amount = borrowable(hold, lender);
+
+	if (!from || amount == 0)
+		return true;
+
 	struct debt *debt = malloc(sizeof(*debt));
 
 	if (!debt)
 		return false;
 	*debt = (struct debt){
 		.lender = &lender->receipt,
-		.from = receipt_find_hold(&lender->receipt, hold->stock),
+		.from = from,
 		.to = hold,
-		.amount = borrowable(hold, lender),
+		.amount = amount,
 	};
 	LIST_INSERT_HEAD(&lender->receipt.owed, debt, of_lender);
 	LIST_INSERT_HEAD(&run->receipt.owing, debt, of_borrower);
@@ -119,7 +125,7 @@ bool receipt_borrow(struct run *run, struct run *lender)
 	struct hold *hold;
 
 	for (size_t i = 0; (hold = receipt_hold(&run->receipt, i)); i++)
-		if (borrowable(hold, lender) > 0 && !borrow(run, hold, lender))
+		if (!borrow(run, hold, lender))
 			return false;
 	return true;
 }

@@ -1,7 +1,7 @@
 /*
  * What is held by no attempt, and for no known time: by a worker's process, or by one that has
- * outlived its attempt. It is taken from
- * the resource's capacity, so no job gets it, and none that needs it holds up others.
+ * outlived its attempt. It is taken from the resource's capacity, so no job gets it, and none that
+ * needs it holds up others.
  */
 #ifndef JOBS_RUN_WITHHOLDING_H
 #define JOBS_RUN_WITHHOLDING_H

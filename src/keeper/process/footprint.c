@@ -71,7 +71,7 @@ static uint64_t resident_now(pid_t pid)
  */
 uint64_t footprint_exact(const struct process_table *table)
 {
-	CLEANUP(free_scoped) uint64_t *shares = calloc(table->count + 1, sizeof(*shares));
+	uint64_t *shares = calloc(table->count + 1, sizeof(*shares));
 	uint64_t largest_hidden = 0;
 	uint64_t sum = 0;
 
@@ -89,6 +89,7 @@ uint64_t footprint_exact(const struct process_table *table)
 
 		sum += MIN(shares[i], resident);
 	}
+	free(shares);
 	return MAX(sum, largest_hidden);
 }
 
