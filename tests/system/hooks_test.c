@@ -68,8 +68,21 @@ TEST(a_round_that_is_cancelled_before_it_is_repeated_has_run)
 	daemon_start_configured("[daemon]\non-finish = " TELL("end"));
 	run("vixctl post --every 1h -r 1 hold a");
 	await_arrival("a", 1);
-	run("vixctl pause default; vixctl stop --policy interrupt; vixctl start; vixctl cancel 1");
+	run("vixctl pause default && vixctl stop --drain interrupt && vixctl start");
+	expect_state(1, "queued");
+	run("vixctl cancel 1");
 	expect_told("end 1 cancelled 123 1 default ");
+}
+
+TEST(a_job_that_is_retried_fires_again_only_if_it_has_run_again)
+{
+	daemon_start_configured("[daemon]\non-finish = " TELL("end"));
+	run("vixctl post false");
+	expect_told("end 1 failed 1 1 default ");
+	run("vixctl edit 1 --retry --delay 1h; vixctl cancel 1");
+	expect_told("");
+	run("vixctl edit 1 --retry --now --label again");
+	expect_told("end 1 failed 1 2 default again");
 }
 
 TEST(a_hook_that_fails_fires_none_and_is_logged)
@@ -114,7 +127,8 @@ TEST(rounds_do_not_fill_the_daemon_with_hooks)
 	daemon_start_configured("[daemon]\nmax-queued = 5\non-finish = true\n");
 	run("vixctl pause hooks; vixctl post --every 1ms --call echo");
 	await_log("fires no hook");
-	expect_output("2-5", "vixctl cancel 1; vixctl list --ids --queue hooks");
+	expect_output("2-5", "vixctl hold 1; vixctl list --ids --queue hooks");
+	run("vixctl cancel 1");
 }
 
 TEST(after_any_waits_for_every_kind_of_ending_through_a_crash)

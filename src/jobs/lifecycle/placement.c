@@ -14,8 +14,7 @@
 #include "log/log.h"
 
 #define CALENDAR_BACKOFF (5 * SECOND)
-#define CALENDAR_REVIEW HOUR /* so late that a clock which is wrong at boot has been set by then \
-			      */
+#define CALENDAR_REVIEW HOUR /* by then, a clock that was wrong at boot has been set */
 
 bool job_is_overdue(const struct job *job)
 {

@@ -22,8 +22,11 @@ static bool needs_extra(const Vix__Options *options)
 static void set_fatal_codes(struct job_extra *extra, const Vix__Options *options)
 {
 	memset(extra->fatal_codes, 0, sizeof(extra->fatal_codes));
-	for (size_t i = 0; i < options->n_no_retry_on; i++)
-		setbit(extra->fatal_codes, options->no_retry_on[i] & MAX_EXIT_CODE);
+	for (size_t i = 0; i < options->n_no_retry_on; i++) {
+		const uint32_t code = options->no_retry_on[i] & MAX_EXIT_CODE;
+
+		extra->fatal_codes[code / NBBY] |= (uint8_t)(1U << code % NBBY);
+	}
 }
 
 static bool apply_options(struct lifecycle *lifecycle, struct job *job, const Vix__Options *options)

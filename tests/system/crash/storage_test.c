@@ -111,6 +111,31 @@ TEST(an_outcome_that_the_disk_refused_is_kept_for_the_next_daemon, .rounds = 2)
 	ck_assert_int_eq(gate_arrivals("a"), 1);
 }
 
+TEST(a_hook_waits_for_the_disk_with_its_ending_and_fires_once, .rounds = 3)
+{
+	static const int signals[] = {0, SIGTERM, SIGKILL};
+
+	file_write("vixd.conf", "[daemon]\non-failure = echo $VIX_ENDED_ID >>told\n");
+
+	struct faults *faults = faulty_daemon_start("--config ~/vixd.conf");
+
+	run("vixctl post --shell 'hold a; exit 7'");
+	await_arrival("a", 1);
+	fault_always(&faults->write, ENOSPC);
+	gate_open("a");
+	await_log("space");
+	expect_output("none", "vixctl list --ids --queue hooks");
+	if (signals[_i]) {
+		daemon_signal(signals[_i]);
+		daemon_wait();
+	}
+	fault_clear(&faults->write);
+	if (signals[_i])
+		daemon_start_again();
+	expect_status(7, "vixctl wait 1");
+	expect_output("1", "vixctl wait --idle; cat told");
+}
+
 TEST(a_daemon_that_cannot_write_as_it_starts_says_so_and_harms_no_running_job)
 {
 	struct faults *faults = faulty_daemon_start("");

@@ -70,7 +70,10 @@ void note_hook(uint64_t id, ProtobufCBinaryData description)
 
 static void check_ending(const struct fact *fact, const struct ending *ending)
 {
-	REQUIRE(fact, !ending->ruled_out || !ending->state);
+	/* A crash leaves no trace of a repeatable call's attempt, so the one before it is the last.
+	 */
+	REQUIRE(fact, !ending->ruled_out || !ending->state ||
+			      (uses_pool(fact) && fact->may_be_interrupted));
 	REQUIRE(fact, !(ending->certain || ending->state) || ending->finish_hook);
 	REQUIRE(fact, !is_bad(ending->state) || ending->failure_hook);
 }
