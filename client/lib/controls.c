@@ -73,7 +73,9 @@ struct vixc_future *vixc_logs(struct vixc_client *client, const struct vixc_log_
 	logs.follow = query->follow;
 	logs.start_case = query->tail ? VIX__LOGS__START_TAIL : VIX__LOGS__START__NOT_SET;
 	logs.tail = query->lines;
-	return send_control(client, TRAIT_RESUMES | WANTS_OUTPUT | WANTS_STATUS,
+	return send_control(client,
+			    TRAIT_RESUMES | WANTS_OUTPUT | WANTS_STATUS |
+				    (query->direct ? TRAIT_READS_FILE : 0),
 			    VIX__CONTROL__KIND_LOGS, &logs);
 }
 

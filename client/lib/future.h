@@ -36,6 +36,7 @@ enum trait {
 	TRAIT_HAS_RESULT = 1 << 4,  /* a call whose payload the daemon keeps */
 	TRAIT_AWAITS_EXIT = 1 << 5, /* it ends with the connection, not with its reply */
 	TRAIT_ANSWERED = 1 << 6,    /* its outcome has come, and what follows leaves that alone */
+	TRAIT_READS_FILE = 1 << 17, /* it may take output from the daemon's file */
 
 	/* What its reply holds. */
 	WANTS_ID = 1 << 7,

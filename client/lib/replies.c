@@ -173,6 +173,9 @@ static void take_output(struct vixc_future *future, const Vix__Reply *reply,
 	case TRANSCRIPT_NO_MEMORY:
 		future_fail_for_memory(future);
 		break;
+	case TRANSCRIPT_UNREADABLE:
+		future_fail(future, VIXC_ERROR_STORAGE, "cannot read the job's output file: %m");
+		break;
 	case TRANSCRIPT_CONTINUES:
 		if (future_is_discarded(future))
 			future_end(future);

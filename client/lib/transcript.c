@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "client/lib/client.h"
 #include "client/lib/decode.h"
+#include "client/lib/output_file.h"
 
 struct gathering {
 	FILE *stream; /* NULL until there is a byte */
@@ -15,7 +17,8 @@ struct transcript {
 	struct vixc_output output;
 	struct gathering out;
 	struct gathering err;
-	Vix__Request *request; /* for the next piece */
+	Vix__Request *request;	 /* for the next piece */
+	struct output_file file; /* of standard output, if we read that ourselves */
 	bool spans_attempts;
 };
 
@@ -30,6 +33,7 @@ void transcript_release(struct transcript *transcript)
 {
 	release_gathering(&transcript->out);
 	release_gathering(&transcript->err);
+	output_file_close(&transcript->file);
 }
 
 /* A submitted command has sent no Logs request so far. */
@@ -115,11 +119,25 @@ static struct vixc_stream split_off(struct vixc_stream *rest, size_t size)
 	return start;
 }
 
+/* Shows so many bytes of the file, in blocks. */
+static bool show_from_file(struct vixc_future *future, const Vix__Reply *reply,
+			   struct vixc_output piece, uint64_t *offset, size_t size)
+{
+	for (const uint64_t end = *offset + size; *offset < end; *offset += piece.out.bytes.size) {
+		if (!output_file_read(&future->transcript->file, *offset, end, &piece.out.bytes))
+			return false;
+		show(future, reply, &piece);
+	}
+	return true;
+}
+
 /* A daemon of the first release sends no spans, which leaves everything for the last showing. */
-static void show_in_order(struct vixc_future *future, const Vix__Reply *reply,
+static bool show_in_order(struct vixc_future *future, const Vix__Reply *reply,
 			  struct vixc_output rest)
 {
 	const Vix__Output *output = reply->detail->output;
+	const uint64_t left_out = output->stdout_piece ? output->stdout_piece->left_out : 0;
+	uint64_t offset = left_out ? output->stdout_piece->next_offset - left_out : 0;
 
 	for (size_t i = 0; i < output->n_spans; i++) {
 		const Vix__Span *span = output->spans[i];
@@ -127,11 +145,14 @@ static void show_in_order(struct vixc_future *future, const Vix__Reply *reply,
 
 		if (span->of_stderr)
 			piece.err = split_off(&rest.err, span->size);
-		else
+		else if (!left_out)
 			piece.out = split_off(&rest.out, span->size);
+		else if (!show_from_file(future, reply, piece, &offset, span->size))
+			return false;
 		show(future, reply, &piece);
 	}
 	show(future, reply, &rest);
+	return true;
 }
 
 static bool deliver(struct vixc_future *future, const Vix__Reply *reply, const Vix__Output *output)
@@ -149,8 +170,20 @@ static bool deliver(struct vixc_future *future, const Vix__Reply *reply, const V
 	if (!future->on_progress.function)
 		return gather(&transcript->out, piece.out.bytes, &whole->out.bytes) &&
 		       gather(&transcript->err, piece.err.bytes, &whole->err.bytes);
-	show_in_order(future, reply, piece);
-	return true;
+	return show_in_order(future, reply, piece);
+}
+
+/* The daemon's word on what to open is taken only if it is our own. */
+static void take_file(struct vixc_future *future, const Vix__Output *output)
+{
+	struct transcript *transcript = future->transcript;
+
+	if (future->traits & TRAIT_READS_FILE && future->on_progress.function &&
+	    output->stdout_file && output->stdout_piece &&
+	    future->client->daemon.user_id == geteuid())
+		transcript->request->control->logs->open_inode =
+			output_file_open(&transcript->file, output) ? output->stdout_file->inode
+								    : 0;
 }
 
 static bool may_run_again(const Vix__Reply *reply, const Vix__Output *output)
@@ -189,7 +222,8 @@ enum transcript_state transcript_add(struct vixc_future *future, const Vix__Repl
 	if (!output)
 		return TRANSCRIPT_WHOLE;
 	if (!deliver(future, reply, output))
-		return TRANSCRIPT_NO_MEMORY;
+		return future->on_progress.function ? TRANSCRIPT_UNREADABLE : TRANSCRIPT_NO_MEMORY;
+	take_file(future, output);
 	if (!advance(future, reply, output))
 		return TRANSCRIPT_WHOLE;
 	return future_keep_request(future, future->transcript->request) ? TRANSCRIPT_CONTINUES

@@ -9,6 +9,7 @@
 
 enum transcript_state {
 	TRANSCRIPT_NO_MEMORY,
+	TRANSCRIPT_UNREADABLE, /* with errno */
 	TRANSCRIPT_CONTINUES,
 	TRANSCRIPT_WHOLE,
 };

@@ -13,7 +13,8 @@
 #include "output/timeline.h"
 
 enum {
-	MOST_MARKS = 1024 /* for one excerpt */
+	MOST_MARKS = 1024, /* for one excerpt */
+	MOST_LEFT_OUT = 16 << 20,
 };
 
 struct cursor {
@@ -21,6 +22,7 @@ struct cursor {
 	uint64_t first_length; /* before the timeline was looked at */
 	const struct extent *extent;
 	uint64_t start, stop; /* of the bytes that this excerpt can take */
+	bool is_left_out;
 };
 
 struct reader {
@@ -75,7 +77,7 @@ static bool reader_open(struct reader *reader)
 		(reader->timeline.count == 0 || take_snapshots(reader, snapshot_open)));
 }
 
-static void place(struct cursor *cursor, uint64_t offset, size_t limit)
+static void place(struct cursor *cursor, uint64_t offset, size_t limit, uint64_t open_inode)
 {
 	const struct snapshot *snapshot = &cursor->snapshot;
 	const struct extent *extent =
@@ -83,6 +85,10 @@ static void place(struct cursor *cursor, uint64_t offset, size_t limit)
 	const bool stored = offset < extent->end;
 
 	cursor->extent = extent;
+	cursor->is_left_out =
+		open_inode && extent == &snapshot->head && extent->inode == open_inode;
+	if (cursor->is_left_out)
+		limit = MOST_LEFT_OUT;
 	cursor->start = MAX(offset, stored ? extent->start : snapshot->length);
 	cursor->stop = cursor->start + (stored ? MIN(limit, extent->end - cursor->start) : 0);
 }
@@ -155,7 +161,9 @@ static bool choose_spans(struct reader *reader)
 
 static bool fill(struct output_piece *piece, const struct cursor *cursor)
 {
-	return piece->size == 0 ||
+	if (cursor->extent == &cursor->snapshot.head)
+		piece->head_inode = cursor->extent->inode;
+	return piece->size == 0 || cursor->is_left_out ||
 	       ((piece->data = malloc(piece->size)) &&
 		extent_read(cursor->extent, cursor->start, piece->data, piece->size));
 }
@@ -167,7 +175,8 @@ static bool cannot_read(const struct output_name *name, struct problem *problem)
 }
 
 bool output_read(const struct output_name *name, const uint64_t offsets[OUTPUT_STREAM_COUNT],
-		 size_t limit, struct output_excerpt *excerpt, struct problem *problem)
+		 size_t limit, uint64_t open_inode, struct output_excerpt *excerpt,
+		 struct problem *problem)
 {
 	CLEANUP(reader_close)
 	struct reader reader = {
@@ -182,7 +191,8 @@ bool output_read(const struct output_name *name, const uint64_t offsets[OUTPUT_S
 		return cannot_read(name, problem);
 	for (size_t stream = 0; stream < OUTPUT_STREAM_COUNT; stream++) {
 		excerpt->pieces[stream].next_offset = offsets[stream];
-		place(&reader.cursors[stream], offsets[stream], limit);
+		place(&reader.cursors[stream], offsets[stream], limit,
+		      stream == OUTPUT_STDOUT ? open_inode : 0);
 	}
 	if (!choose_spans(&reader))
 		return cannot_read(name, problem);

@@ -7,9 +7,10 @@
 /* Offsets count every byte that the command wrote, stored or not. */
 struct output_piece {
 	uint64_t missing; /* bytes before the data that were not stored */
-	uint8_t *data;
+	uint8_t *data;	  /* NULL if it is left out */
 	size_t size;
 	uint64_t next_offset;
+	uint64_t head_inode; /* if the data is from the head, or else zero */
 };
 
 /* The next so many bytes of one piece. That piece's first span stands for what is missing too. */
@@ -29,10 +30,12 @@ struct output_excerpt {
 
 /*
  * Reads up to `limit` bytes of each stream, whichever the name has. It is safe while a keeper
- * writes. Release the excerpt after a failure too.
+ * writes. Release the excerpt after a failure too. Of a head with `open_inode`, which the client
+ * reads itself, the piece is longer and its data is left out.
  */
 bool output_read(const struct output_name *name, const uint64_t offsets[OUTPUT_STREAM_COUNT],
-		 size_t limit, struct output_excerpt *excerpt, struct problem *problem);
+		 size_t limit, uint64_t open_inode, struct output_excerpt *excerpt,
+		 struct problem *problem);
 
 /* Leaves it empty, and at its end. */
 void output_excerpt_release(struct output_excerpt *excerpt);

@@ -38,6 +38,7 @@ static bool open_extent(struct extent *extent, const char *path, uint64_t header
 	if (header_size > 0 && pread(extent->file, &start, sizeof(start), 0) < 0)
 		return false;
 	extent->written_at = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+	extent->inode = status.st_ino;
 	extent->position = header_size;
 	extent->start = le64toh(start);
 	extent->end = extent->start + (uint64_t)status.st_size - header_size;

@@ -7,6 +7,7 @@
 /* The bytes of a stream from `start` to `end`, which begin at `position` in a file. */
 struct extent {
 	int file;
+	uint64_t inode;
 	uint64_t position;
 	uint64_t start, end;
 	int64_t written_at;

@@ -93,3 +93,28 @@ TEST(a_selection_takes_a_workers_job_that_has_printed_nothing)
 	run("vixctl release 1");
 	expect_output("working", "vixctl logs --follow -l x");
 }
+
+TEST(a_long_output_is_whole_and_in_order_whether_or_not_its_file_can_be_opened, .rounds = 2)
+{
+	daemon_start("");
+	run("seq 3000000 >a; echo between >b; cat a b a >all");
+	run("vixctl handle --shell 'cat a; hold a; cat b >&2; hold b; cat a'");
+	AWAIT(shell("vixctl logs | cmp -s - a").status == 0);
+	gate_open("a");
+	AWAIT(strcmp(run("vixctl logs 2>&1 >/dev/null"), "between") == 0);
+	gate_open("b");
+	run("vixctl wait");
+	if (_i) /* where format 1 has it, which is not the path that the daemon names */
+		run("cd state/logs/0/0; mv 1.std* 1/");
+	run("vixctl logs 2>&1 | cmp - all");
+	run("vixctl logs --tail 4000000 2>/dev/null | cmp - <(tail -n 4000000 <(cat a a))");
+}
+
+TEST(an_output_file_that_is_cut_short_while_it_is_read_is_an_error)
+{
+	daemon_start("");
+	run("vixctl handle head -c 12000000 /dev/zero; vixctl wait");
+	expect_refusal(125, "cannot read the job's output file",
+		       "set -o pipefail; vixctl logs | "
+		       "{ head -c 2000000; : >state/logs/0/0/1.stdout; cat; } >/dev/null");
+}

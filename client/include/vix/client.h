@@ -524,6 +524,7 @@ struct vixc_log_query {
 	bool follow;
 	bool tail; /* begin with the last `lines` lines of each stream */
 	uint64_t lines;
+	bool direct; /* pieces of a long output may be read from its file: faster, but it blocks */
 };
 
 /* -> id, state, status, output */

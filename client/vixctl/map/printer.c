@@ -185,7 +185,11 @@ static void take_fetched(void *context, const struct vixc_reply *reply)
 
 static void fetch(struct printer *printer, struct printout *printout)
 {
-	const struct vixc_log_query query = {.id = printout->id, .attempt = printout->attempt};
+	const struct vixc_log_query query = {
+		.id = printout->id,
+		.attempt = printout->attempt,
+		.direct = true,
+	};
 
 	printout->stage = printout->is_long ? STAGE_STREAMING : STAGE_FETCHING;
 	printer->fetch_count++;

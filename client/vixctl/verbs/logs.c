@@ -132,6 +132,7 @@ static int run(struct vixc_client *client, char **words UNUSED)
 		.follow = follow,
 		.tail = tail.given,
 		.lines = tail.value,
+		.direct = true,
 	};
 
 	if (attempt.given && attempt.value == 0)

@@ -15,6 +15,7 @@
 #include "jobs/requests/lookup.h"
 #include "jobs/requests/requests.h"
 #include "jobs/run/run.h"
+#include "output/layout.h"
 #include "output/reader.h"
 #include "proto/bytes.h"
 
@@ -73,7 +74,10 @@ static Vix__Piece describe(const struct output_piece *piece)
 	Vix__Piece message = VIX__PIECE__INIT;
 
 	message.missing = piece->missing;
-	message.data = bytes_of(piece->data, piece->size);
+	if (piece->data)
+		message.data = bytes_of(piece->data, piece->size);
+	else
+		message.left_out = piece->size;
 	message.next_offset = piece->next_offset;
 	return message;
 }
@@ -92,6 +96,31 @@ static void describe_spans(Vix__Output *output, const struct output_excerpt *exc
 		spans[i].time = excerpt->spans[i].time;
 		output->spans[i] = &spans[i];
 	}
+}
+
+static struct output_name name_of(const struct reading *reading)
+{
+	return (struct output_name){reading->ticket->service->model->state_directory,
+				    reading->request.id, reading->request.attempt, OUTPUT_STDOUT};
+}
+
+/* After a full piece there is likely to be more, which a client can copy faster by itself. */
+static Vix__File *describe_file(struct reading *reading)
+{
+	const struct output_piece *piece = &reading->excerpt.pieces[OUTPUT_STDOUT];
+	Vix__File *file = piece->data && piece->size == PIECE_SIZE && piece->head_inode
+				  ? arena_message(&reading->arena, &vix__file__descriptor)
+				  : NULL;
+
+	if (!file)
+		return NULL;
+
+	const struct output_name name = name_of(reading);
+	const struct output_path path = output_file(&name, OUTPUT_HEAD);
+
+	file->path = bytes_of_text(arena_copy(&reading->arena, path.text, strlen(path.text)));
+	file->inode = piece->head_inode;
+	return file;
 }
 
 static bool is_at_end(const struct reading *reading)
@@ -130,6 +159,7 @@ static void answer(struct reading *reading)
 	output.attempt = reading->request.attempt;
 	output.stdout_piece = &out;
 	output.stderr_piece = &error;
+	output.stdout_file = describe_file(reading);
 	describe_spans(&output, &reading->excerpt, &reading->arena);
 	output.end = is_at_end(reading) && !reading->lost; /* the next request learns of a loss */
 	keep_last_attempt(reading->status);
@@ -168,8 +198,7 @@ static bool read_pieces(struct store_task *task, struct database *database UNUSE
 {
 	struct reading *reading = CONTAINER_OF(task, struct reading, task);
 	Vix__Logs *request = &reading->request;
-	struct output_name name = {reading->ticket->service->model->state_directory, request->id,
-				   request->attempt, OUTPUT_STDOUT};
+	struct output_name name = name_of(reading);
 	uint64_t offsets[OUTPUT_STREAM_COUNT] = {request->stdout_offset, request->stderr_offset};
 
 	for (; request->start_case && name.stream < OUTPUT_STREAM_COUNT; name.stream++)
@@ -180,7 +209,8 @@ static bool read_pieces(struct store_task *task, struct database *database UNUSE
 	request->stderr_offset = offsets[OUTPUT_STDERR];
 	if (reading->writer)
 		reading->recorded_stored = output_measure_open(&name, reading->writer);
-	if (!output_read(&name, offsets, PIECE_SIZE, &reading->excerpt, problem))
+	if (!output_read(&name, offsets, PIECE_SIZE, request->open_inode, &reading->excerpt,
+			 problem))
 		return false;
 	if (is_at_end(reading))
 		reading->lost =

@@ -39,7 +39,7 @@ static void read_on(struct reading *reading, size_t limit)
 		const uint64_t offsets[OUTPUT_STREAM_COUNT] = {reading->offset};
 		size_t right = 0;
 
-		ck_assert(output_read(NAME(1, 1), offsets, limit, &excerpt, &problem));
+		ck_assert(output_read(NAME(1, 1), offsets, limit, 0, &excerpt, &problem));
 
 		const struct output_piece piece = excerpt.pieces[OUTPUT_STDOUT];
 
@@ -171,7 +171,7 @@ static uint64_t count_lost(uint64_t recorded_stored, uint64_t recorded_missing)
 	CLEANUP(output_excerpt_release) struct output_excerpt excerpt;
 	struct problem problem;
 
-	ck_assert(output_read(NAME(1, 1), (uint64_t[]){0, 0}, 1, &excerpt, &problem));
+	ck_assert(output_read(NAME(1, 1), (uint64_t[]){0, 0}, 1, 0, &excerpt, &problem));
 	return output_count_lost(&excerpt.totals, recorded_stored, recorded_missing);
 }
 

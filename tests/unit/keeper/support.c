@@ -260,7 +260,7 @@ const char *log_text(const struct job *job, enum output_stream stream)
 	const struct output_piece *piece = &excerpt.pieces[stream];
 	struct problem problem;
 
-	ck_assert_msg(output_read(&name, offsets, TEXT_SIZE - 1, &excerpt, &problem), "%s",
+	ck_assert_msg(output_read(&name, offsets, TEXT_SIZE - 1, 0, &excerpt, &problem), "%s",
 		      problem.text);
 	snprintf(text_buffer, TEXT_SIZE, "%.*s", BYTES_FORMAT(bytes_of(piece->data, piece->size)));
 	return text_buffer;

@@ -68,7 +68,7 @@ static const char *read_on(size_t limit)
 	for (bool at_end = false; !at_end;) {
 		CLEANUP(output_excerpt_release) struct output_excerpt excerpt;
 
-		ck_assert(output_read(NAME, offsets, limit, &excerpt, &problem));
+		ck_assert(output_read(NAME, offsets, limit, 0, &excerpt, &problem));
 		take_spans(&excerpt);
 		at_end = excerpt.end;
 	}
