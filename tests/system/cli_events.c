@@ -93,13 +93,17 @@ TEST(a_call_that_waits_for_a_thread_is_not_told_as_running)
 TEST(events_tell_a_workers_progress, .skip = without_python_module)
 {
 	use_python(NULL);
-	file_write("app.py", "import vixclient\n"
-			     "vixclient.serve(lambda _: vixclient.progress('half') or b'')\n");
+	file_write("app.py",
+		   "import os, vixclient\n"
+		   "def work(hold):\n    vixclient.progress('half')\n    os.system(hold)\n"
+		   "vixclient.serve(work)\n");
 	daemon_start_configured(run("echo '[worker app]'; echo command = ~/.bin/python3 ~/app.py"));
 
 	struct process *reader = start_reader("", "out");
 
-	run("vixctl submit --call app x");
+	run("vixctl post --call app \"HOME=$HOME $(command -v hold) a\"");
+	await_text("out", "half\n");
+	gate_open("a");
 	await_text("out", "completed\n");
 	expect_output("queued\nrunning attempt 1\nprogress: half\ncompleted",
 		      "grep -v probe out | cut -d' ' -f5-");

@@ -116,6 +116,7 @@ TEST(notation_that_cannot_be_honoured_is_refused_before_any_job)
 		{"--tag --no-output echo", "no output for --tag"},
 		{"--resume r --key {} echo", "leave out --key"},
 		{"--resume --tag echo", "needs a name"},
+		{"--resume wc {}", "took 'wc' as its name"},
 	};
 
 	daemon_start("");

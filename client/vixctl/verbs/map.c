@@ -55,6 +55,16 @@ static char **split_words(char **words)
 	return memcpy(must(calloc(count + 1, sizeof(*words))), words, count * sizeof(*words));
 }
 
+/* GNU parallel's --resume has no value, so out of habit the program would become the name. */
+static bool check_program(char **command, struct problem *problem)
+{
+	return !resume_name || !job_takes_command() || !command[0] || command[0][0] != '{' ||
+	       problem_set(problem,
+			   "--resume took '%.80s' as its name, so the items would run as programs; "
+			   "give a name first, or to mean that write 'env %.80s'",
+			   resume_name, command[0]);
+}
+
 static bool check_lists(char **words, struct problem *problem)
 {
 	const struct vixc_job lists = {.arguments = (const char *const *)input.lists};
@@ -114,7 +124,8 @@ static int run(struct vixc_client *client, char **words)
 	input.group_size = (size_t)group_size.value;
 	input.longest = job_request.handler ? MAX_PAYLOAD_SIZE : LONGEST_ARGUMENT;
 	if (!check_options(&problem) || !check_lists(words, &problem) ||
-	    !job_build(&job, command, &problem) || !(rows = rows_open(&input, &problem)) ||
+	    !check_program(command, &problem) || !job_build(&job, command, &problem) ||
+	    !(rows = rows_open(&input, &problem)) ||
 	    !(pattern = pattern_open(&job, job_request.shell_text, rows_columns(rows), &problem)) ||
 	    (resume_name && !(resume = resume_open(resume_name, &problem))))
 		return fail("%s", problem.text);
