@@ -130,7 +130,9 @@ void job_discard(struct lifecycle *lifecycle, struct job *job)
 {
 	while (!LIST_EMPTY(&job->watchers))
 		watcher_detach(LIST_FIRST(&job->watchers));
-	if (job->run)
+	if (job->run) {
 		job->run->outcome_unstored = true;
+		receipt_settle_debts(&job->run->receipt);
+	}
 	job_free(lifecycle, job);
 }

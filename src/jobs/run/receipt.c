@@ -138,7 +138,7 @@ static void settle(struct debt *debt)
 	free(debt);
 }
 
-static void settle_debts(struct receipt *receipt)
+void receipt_settle_debts(struct receipt *receipt)
 {
 	struct debt *next;
 
@@ -329,7 +329,7 @@ void receipt_give_back(struct run *run)
 		loan_close(TAILQ_FIRST(&receipt->loans));
 	if (receipt->has_turn)
 		give_back_turn(run);
-	settle_debts(receipt);
+	receipt_settle_debts(receipt);
 	count_holds(receipt, -1);
 	if (receipt->slot_number)
 		job_queue(run->runs->model, run->job)->slot_is_used[receipt->slot_number - 1] =

@@ -96,6 +96,9 @@ void receipt_use_turn(struct run *run);
 /* Takes that slot number, or with zero the lowest that is free. False if there is no memory. */
 bool receipt_take_number(struct run *run, uint32_t number);
 
+/* Ends all that it has borrowed and lent. */
+void receipt_settle_debts(struct receipt *receipt);
+
 /* Harmless if none was granted. It closes the run's loans. */
 void receipt_give_back(struct run *run);
 
