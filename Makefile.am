@@ -55,6 +55,8 @@ SUBSTITUTE = $(SED) \
 noinst_LTLIBRARIES += libbase.la
 vixinclude_HEADERS += src/base/include/vix/error.h
 libbase_la_SOURCES = \
+	src/base/bashisms.c \
+	src/base/bashisms.h \
 	src/base/cache.h \
 	src/base/cleanup.h \
 	src/base/clock.h \
@@ -66,6 +68,8 @@ libbase_la_SOURCES = \
 	src/base/poison.h \
 	src/base/problem.c \
 	src/base/problem.h \
+	src/base/shell_scanner.c \
+	src/base/shell_scanner.h \
 	src/base/spares.h \
 	src/base/spelling.c \
 	src/base/spelling.h \

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/bashisms.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "client/vixctl/bashisms.h"
 #include "client/vixctl/calendar.h"
 #include "client/vixctl/describe.h"
 #include "client/vixctl/descriptors.h"

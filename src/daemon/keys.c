@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <string.h>
 
+#include "base/bashisms.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/spelling.h"
@@ -163,7 +164,8 @@ static bool parse_hook(const struct assignment *assignment, struct problem *prob
 
 	if (strchr(COMMENT_MARKS, assignment->text[0]))
 		return problem_set(problem, "it has no command; give one, or write 'none'");
-	if (!words_add(&parts, is_none(assignment) ? "" : assignment->text, problem) ||
+	if (!bashisms_check(assignment->text, problem) ||
+	    !words_add(&parts, is_none(assignment) ? "" : assignment->text, problem) ||
 	    !words_add(&parts, assignment->directory, problem))
 		return false;
 	key_clear_list(assignment->field);

@@ -117,6 +117,8 @@ TEST(a_reload_sets_hooks_and_takes_them_off)
 	expect_told("bad 1 failed 1 1 default ");
 	file_write("vixd.conf", "[queue hooks]\non-failure = true\n");
 	expect_refusal(125, "hooks fire no hooks", "vixctl reload");
+	file_write("vixd.conf", "[daemon]\non-failure = mail root &>/dev/null\n");
+	expect_refusal(125, "this '&>' is bash's", "vixctl reload");
 	file_write("vixd.conf", "");
 	run("vixctl reload; vixctl post false");
 	expect_told("");

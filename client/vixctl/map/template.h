@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
+#include "base/shell_scanner.h"
 #include "client/vixctl/map/rows.h"
-#include "client/vixctl/shell_scanner.h"
 
 /* What a placeholder takes of a field. */
 enum part {

@@ -1,4 +1,4 @@
-#include "client/vixctl/bashisms.h"
+#include "base/bashisms.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "client/vixctl/shell_scanner.h"
+#include "base/shell_scanner.h"
 
 #include <string.h>
 

@@ -1,10 +1,9 @@
-#include "client/vixctl/bashisms.h"
+#include "base/bashisms.h"
 
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "client/vixctl/output.h"
-#include "client/vixctl/shell_scanner.h"
+#include "base/shell_scanner.h"
 
 #define IN_BACKGROUND "would take its '&' to run the command in the background, and hide a failure"
 #define UNKNOWN "does not know it"
@@ -35,8 +34,12 @@ static char *extract_code(const char *text, struct problem *problem)
 	if (!contexts)
 		return NULL;
 
-	char *code = must(calloc(strlen(text) + 1, 1)), *end = code;
+	char *code = calloc(strlen(text) + 1, 1), *end = code;
 
+	if (!code) {
+		problem_no_memory(problem);
+		return NULL;
+	}
 	for (size_t at = 0; text[at]; at++)
 		if (contexts[at] == SHELL_CODE)
 			*end++ = text[at];

@@ -4,13 +4,13 @@
  *
  * Of the grammar it knows only `case`, whose patterns end with a ')' that closes nothing.
  */
-#include "client/vixctl/shell_scanner.h"
+#include "base/shell_scanner.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "client/vixctl/output.h"
 
 #define BLANKS " \t"
 #define WORD_ENDS BLANKS "\n;&|<>()"
@@ -22,6 +22,7 @@ struct scanner {
 	size_t at;
 	unsigned depth;
 	bool too_deep;
+	bool exhausted;
 };
 
 struct here_document {
@@ -48,10 +49,10 @@ static const char *rest(const struct scanner *scanner)
 	return scanner->text + scanner->at;
 }
 
-/* Once the text is too deep, it seems to have ended. */
+/* Once the text is too deep, or memory has run out, it seems to have ended. */
 static char peek(const struct scanner *scanner)
 {
-	return (char)(scanner->too_deep ? '\0' : *rest(scanner));
+	return (char)(scanner->too_deep || scanner->exhausted ? '\0' : *rest(scanner));
 }
 
 static bool looking_at(const struct scanner *scanner, const char *start)
@@ -131,12 +132,16 @@ static void scan_backquotes(struct scanner *scanner, bool quoted)
 	for (; *end && *end != '`'; size++)
 		end += 1 + is_removed(end, quoted);
 
-	CLEANUP(free_scoped) char *command = must(calloc(size + 1, 1));
-	CLEANUP(free_scoped)
-	enum shell_context *contexts = must(calloc(size + 1, sizeof(*contexts)));
-	struct scanner inner = {command, contexts, 0, scanner->depth, scanner->too_deep};
+	CLEANUP(free_scoped) char *command = calloc(size + 1, 1);
+	CLEANUP(free_scoped) enum shell_context *contexts = calloc(size + 1, sizeof(*contexts));
+	struct scanner inner = {command,	contexts,	   0,
+				scanner->depth, scanner->too_deep, scanner->exhausted};
 	const char *next = rest(scanner);
 
+	if (!command || !contexts) {
+		scanner->exhausted = true;
+		return;
+	}
 	for (size_t index = 0; index < size; index++) {
 		next += is_removed(next, quoted);
 		command[index] = *next++;
@@ -146,6 +151,7 @@ static void scan_backquotes(struct scanner *scanner, bool quoted)
 		take(scanner, 1 + (size_t)is_removed(rest(scanner), quoted), contexts[index]);
 	take(scanner, 1, SHELL_CODE);
 	scanner->too_deep = inner.too_deep;
+	scanner->exhausted = inner.exhausted;
 }
 
 /* Scans what a backslash, a backquote or a dollar sign opens here. False if nothing opens. */
@@ -174,9 +180,11 @@ static bool scan_expansion(struct scanner *scanner, enum shell_context context, 
 static struct here_document scan_delimiter(struct scanner *scanner)
 {
 	struct here_document document = {.strips_tabs = take_if(scanner, "-", SHELL_CODE)};
-	struct string_builder builder;
-	FILE *delimiter = string_begin(&builder);
+	size_t size;
+	FILE *delimiter = open_memstream(&document.delimiter, &size);
 
+	if (!delimiter)
+		return document;
 	take(scanner, strspn(rest(scanner), BLANKS), SHELL_CODE);
 	for (char quote = '\0', letter;
 	     (letter = peek(scanner)) && (quote || !strchr(WORD_ENDS, letter));) {
@@ -192,7 +200,8 @@ static struct here_document scan_delimiter(struct scanner *scanner)
 			fputc(peek(scanner), delimiter);
 		take(scanner, 1, SHELL_HERE_DELIMITER);
 	}
-	document.delimiter = string_end(&builder);
+	if (ferror(delimiter) | fclose(delimiter))
+		free(TAKE(document.delimiter));
 	return document;
 }
 
@@ -224,11 +233,20 @@ static void scan_here_document(struct scanner *scanner, const struct here_docume
 			scan_expanded_line(scanner);
 }
 
-static void expect_document(struct commands *commands, struct here_document document)
+static bool expect_document(struct commands *commands, struct here_document document)
 {
-	commands->documents = must(
-		reallocarray(commands->documents, commands->document_count + 1, sizeof(document)));
+	struct here_document *documents =
+		document.delimiter ? reallocarray(commands->documents, commands->document_count + 1,
+						  sizeof(document))
+				   : NULL;
+
+	if (!documents) {
+		free(document.delimiter);
+		return false;
+	}
+	commands->documents = documents;
 	commands->documents[commands->document_count++] = document;
+	return true;
 }
 
 static void drop_documents(struct commands *commands)
@@ -306,7 +324,8 @@ static void scan_operator(struct scanner *scanner, struct commands *commands)
 		return;
 	if (take_if(scanner, "<<", SHELL_CODE)) {
 		commands->at_target = false;
-		expect_document(commands, scan_delimiter(scanner));
+		if (!expect_document(commands, scan_delimiter(scanner)))
+			scanner->exhausted = true;
 		return;
 	}
 	take(scanner, 1, SHELL_CODE);
@@ -350,14 +369,18 @@ static bool scan_commands(struct scanner *scanner, bool in_parentheses)
 enum shell_context *shell_scan(const char *text, struct problem *problem)
 {
 	CLEANUP(free_scoped)
-	enum shell_context *contexts = must(calloc(strlen(text) + 1, sizeof(*contexts)));
-	struct scanner scanner = {.text = text, .contexts = contexts};
+	enum shell_context *contexts = calloc(strlen(text) + 1, sizeof(*contexts));
+	struct scanner scanner = {.text = text, .contexts = contexts, .exhausted = !contexts};
 
 	scan_commands(&scanner, false);
-	if (!scanner.too_deep)
+	if (!scanner.too_deep && !scanner.exhausted)
 		return TAKE(contexts);
-	problem_set(problem, "the shell text is nested more than %d deep; put it in a script",
-		    SHELL_DEEPEST_NESTING);
+	if (scanner.exhausted)
+		problem_no_memory(problem);
+	else
+		problem_set(problem,
+			    "the shell text is nested more than %d deep; put it in a script",
+			    SHELL_DEEPEST_NESTING);
 	return NULL;
 }
 
@@ -365,8 +388,8 @@ bool shell_takes_argument(const char *text)
 {
 	const size_t size = strlen(text);
 	CLEANUP(free_scoped)
-	enum shell_context *contexts = must(calloc(size + 1, sizeof(*contexts)));
-	struct scanner scanner = {.text = text, .contexts = contexts};
+	enum shell_context *contexts = calloc(size + 1, sizeof(*contexts));
+	struct scanner scanner = {.text = text, .contexts = contexts, .exhausted = !contexts};
 
-	return scan_commands(&scanner, false) && text[size - 1] != '\\';
+	return scan_commands(&scanner, false) && !scanner.exhausted && text[size - 1] != '\\';
 }

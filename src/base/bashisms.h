@@ -1,6 +1,6 @@
 /* Redirections of bash's that /bin/sh reads as something else. */
-#ifndef VIXCTL_BASHISMS_H
-#define VIXCTL_BASHISMS_H
+#ifndef BASE_BASHISMS_H
+#define BASE_BASHISMS_H
 
 #include "base/problem.h"
 

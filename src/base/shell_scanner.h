@@ -1,6 +1,6 @@
 /* Tells, for each byte of text for a POSIX shell, how the shell will read it. */
-#ifndef VIXCTL_SHELL_SCANNER_H
-#define VIXCTL_SHELL_SCANNER_H
+#ifndef BASE_SHELL_SCANNER_H
+#define BASE_SHELL_SCANNER_H
 
 #include "base/problem.h"
 
@@ -25,7 +25,7 @@ enum {
 /*
  * One context for each byte of the text and its NUL, for the caller to free. What opens a construct
  * lies outside it, and what closes it inside. Syntax errors are left for the shell to report: NULL
- * means only that the text is nested too deeply.
+ * means only that the text is nested too deeply, or that there is no memory.
  */
 enum shell_context *shell_scan(const char *text, struct problem *problem);
 
@@ -39,7 +39,8 @@ static inline bool shell_opens_parameter(const char *text, const enum shell_cont
 
 /*
  * Whether a word added to the text, which shell_scan accepts, would be an argument of its last
- * command: not a command itself, the target of a redirection, or a syntax error.
+ * command: not a command itself, the target of a redirection, or a syntax error. False without
+ * memory.
  */
 bool shell_takes_argument(const char *text);
 
