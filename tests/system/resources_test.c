@@ -498,6 +498,26 @@ TEST(a_call_that_waits_for_its_worker_does_not_hold_up_what_that_worker_waits_fo
 	finish();
 }
 
+static const char *const wanted_by_lender[] = {"--need licence", "--need gpu", "--need gpu=2"};
+
+TEST(a_worker_that_waits_for_an_item_does_not_hold_up_what_its_holder_waits_for,
+     .rounds = ARRAY_LENGTH(wanted_by_lender))
+{
+	write_model();
+	daemon_start_configured(QUEUES LICENCES(1) GPUS(
+		"0 1") "[worker model]\ncommand = bash model\nneed = gpu=2\nidle-timeout = 1h\n");
+	run("vixctl post --need gpu --shell 'hold a; vixctl submit %s -- true'",
+	    wanted_by_lender[_i]);
+	await_arrival("a", 1);
+	run("vixctl handle --need licence --call model");
+	expect_reason(2, "queued", "waits for resources that jobs still have");
+	expect_reason(post("--need gpu", "b"), "queued", "none free");
+	gate_open("a");
+	await_state(2, "completed");
+	await_state(3, "waiting");
+	run("vixctl cancel 3");
+}
+
 TEST(nothing_is_set_aside_for_a_call_whose_worker_cannot_start)
 {
 	daemon_start_configured(QUEUES LICENCES(1) "[worker broken]\ncommand = false\n");

@@ -12,12 +12,17 @@ struct room {
 	uint64_t in[MAX_ITEMS];
 };
 
-static void room_init(struct room *room, const struct supply *supply)
+static void room_init(struct room *room, const struct supply *supply, const struct credit *credit)
 {
 	room->supply = supply;
 	room->count = supply->count;
-	for (size_t i = 0; i < room->count; i++)
-		room->in[i] = offer_free(&supply->offers[i]);
+	for (size_t i = 0; i < room->count; i++) {
+		const struct offer *offer = &supply->offers[i];
+
+		room->in[i] = credit && credit->overtakes
+				      ? amount_left(offer_capacity(offer), offer->item->stock.taken)
+				      : offer_free(offer);
+	}
 }
 
 static void room_add_credit(struct room *room, const struct credit *credit)
@@ -116,7 +121,7 @@ static const struct job *room_after_claims(struct room *room, const struct model
 	const struct job *claimant = NULL;
 	const struct lane *lane;
 
-	room_init(room, resource->supply);
+	room_init(room, resource->supply, credit);
 	LIST_FOREACH(lane, &model->queues->rivals, among_rivals) {
 		const struct job *rival = contender(model, lane);
 		const uint64_t amount = rival ? demand_amount(job_demand(rival), resource) : 0;
@@ -138,7 +143,7 @@ static uint64_t available(const struct resource *resource, const struct credit *
 
 	if (!resource->supply)
 		return 0;
-	room_init(&room, resource->supply);
+	room_init(&room, resource->supply, credit);
 	room_add_credit(&room, credit);
 	return room_for_one_job(&room);
 }
@@ -273,8 +278,12 @@ static bool job_waits_for(const struct model *model, const struct job *job, stru
 
 bool claims_wait_for(const struct model *model, struct run *lender)
 {
+	const struct grant *grant = lender->receipt.grant;
 	const struct lane *lane;
 
+	for (size_t i = 0; grant && i < grant->count; i++)
+		if (grant->parts[i].item->reserved > 0)
+			return true;
 	LIST_FOREACH(lane, &model->queues->rivals, among_rivals) {
 		const struct job *rival = contender(model, lane);
 

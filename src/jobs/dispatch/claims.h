@@ -39,7 +39,7 @@ bool queue_offers_turn(const struct queue *queue);
 /* Whether there would be enough for a need if nothing were set aside. */
 bool need_fits(const struct need *need, const struct credit *credit);
 
-/* Whether some job with a claim cannot start while the lender keeps what it holds. */
+/* Whether a claim, or a worker's reservation, may have to wait for what the lender holds. */
 bool claims_wait_for(const struct model *model, struct run *lender);
 
 #endif

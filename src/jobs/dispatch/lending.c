@@ -266,7 +266,7 @@ static bool wants_borrower(const struct run *lender)
 		const struct grant_part *part = &receipt->grant->parts[i];
 
 		if (part->hold.lent < part->hold.amount &&
-		    (part->item->withheld > 0 || resource_is_wanted(model, part->item->resource)))
+		    (part->item->reserved > 0 || resource_is_wanted(model, part->item->resource)))
 			return true;
 	}
 	return receipt->crew || (receipt->slots.lent < receipt->slots.amount &&

@@ -18,7 +18,8 @@ struct item {
 	struct resource *resource;
 	SLIST_ENTRY(item) in_resource;
 	struct stock stock;
-	uint64_t withheld; /* from jobs, for no known time */
+	uint64_t withheld; /* from jobs, for no known time; see run/withholding.h */
+	uint64_t reserved; /* for workers' processes that are yet to start */
 	char name[];
 };
 
@@ -78,9 +79,14 @@ static inline uint64_t offer_capacity(const struct offer *offer)
 	return amount_left(offer->capacity, offer->item->withheld);
 }
 
+static inline uint64_t offer_unreserved(const struct offer *offer)
+{
+	return amount_left(offer_capacity(offer), offer->item->reserved);
+}
+
 static inline uint64_t offer_free(const struct offer *offer)
 {
-	return amount_left(offer_capacity(offer), offer->item->stock.taken);
+	return amount_left(offer_unreserved(offer), offer->item->stock.taken);
 }
 
 /* How much one job can get of the room in an offer: it never has the same item twice. */

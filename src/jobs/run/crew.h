@@ -62,7 +62,7 @@ struct crew {
 	size_t places_taken; /* run/receipt.c keeps these two */
 	size_t places_lent;  /* of those, by jobs that wait for others */
 
-	struct grant *reserved; /* withheld for the next member, while jobs still have it */
+	struct grant *reserved; /* for the next member, while jobs still have it */
 	struct vix_timer reservation_timer;
 
 	struct vix_deferred tending;

@@ -134,7 +134,7 @@ static bool start_member(struct crew *crew, const struct credit *credit);
 void crew_drop_reservation(struct crew *crew)
 {
 	vix_timer_cancel(&crew->reservation_timer);
-	withholding_end(crew_model(crew), TAKE(crew->reserved));
+	reservation_cancel(crew_model(crew), TAKE(crew->reserved));
 }
 
 static void use_reservation(struct vix_timer *timer)
@@ -172,11 +172,11 @@ static bool reserve(struct crew *crew, const struct credit *credit)
 	if (needs->count == 0)
 		return true;
 	if (!crew->reserved &&
-	    !(crew->reserved = withholding_begin(crew_model(crew), needs, &problem))) {
+	    !(crew->reserved = reservation_make(crew_model(crew), needs, &problem))) {
 		make_room(crew, &problem);
 		return false;
 	}
-	if (!crew->runs->strays && withholding_is_clear(crew->reserved, credit))
+	if (!crew->runs->strays && reservation_is_clear(crew->reserved, credit))
 		return true;
 	vix_timer_start(crew_model(crew)->context, &crew->reservation_timer, RESERVATION_INTERVAL,
 			use_reservation, NULL);
@@ -230,7 +230,7 @@ static bool start_member(struct crew *crew, const struct credit *credit)
 	}
 	vix_timer_cancel(&crew->reservation_timer);
 	member->follows_failure = crew->failures > 0;
-	member->grant = TAKE(crew->reserved);
+	member->grant = reservation_use(crew_model(crew), TAKE(crew->reserved));
 	member_enlist(member, MEMBER_STARTING);
 	return true;
 }

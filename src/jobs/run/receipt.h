@@ -64,7 +64,7 @@ struct credit {
 	struct run *const *lenders;
 	size_t count;
 	bool of_all;	/* instead: suppose that every lender does */
-	bool overtakes; /* nothing is set aside for earlier jobs */
+	bool overtakes; /* nothing is set aside for earlier jobs, or reserved for workers */
 };
 
 struct window {

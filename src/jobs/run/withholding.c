@@ -10,6 +10,13 @@ static void count_withheld(struct model *model, const struct grant *grant, int s
 	model_wake(model);
 }
 
+static void count_reserved(struct model *model, const struct grant *grant, int sign)
+{
+	for (size_t i = 0; i < grant->count; i++)
+		grant->parts[i].item->reserved += (uint64_t)sign * grant->parts[i].hold.amount;
+	model_wake(model);
+}
+
 static bool has_part(const struct grant *grant, const struct item *item)
 {
 	for (size_t i = 0; i < grant->count; i++)
@@ -24,7 +31,7 @@ static const struct offer *freest_offer(const struct supply *supply, const struc
 
 	for (const struct offer *offer = supply->offers; offer < supply->offers + supply->count;
 	     offer++)
-		if (offer_capacity(offer) > 0 && !has_part(grant, offer->item) &&
+		if (offer_unreserved(offer) > 0 && !has_part(grant, offer->item) &&
 		    (!best || offer_free(offer) > offer_free(best)))
 			best = offer;
 	return best;
@@ -34,7 +41,8 @@ static bool choose(struct grant *grant, const struct supply *supply, uint64_t am
 {
 	for (const struct offer *offer;
 	     supply && amount > 0 && (offer = freest_offer(supply, grant));) {
-		const uint64_t portion = MIN(amount, supply_portion(supply, offer_capacity(offer)));
+		const uint64_t portion =
+			MIN(amount, supply_portion(supply, offer_unreserved(offer)));
 
 		grant_add(grant, offer->item, portion);
 		amount -= portion;
@@ -42,8 +50,8 @@ static bool choose(struct grant *grant, const struct supply *supply, uint64_t am
 	return amount == 0;
 }
 
-struct grant *withholding_begin(struct model *model, const struct worker_needs *needs,
-				struct problem *problem)
+struct grant *reservation_make(struct model *model, const struct worker_needs *needs,
+			       struct problem *problem)
 {
 	size_t room = 0;
 
@@ -67,8 +75,46 @@ struct grant *withholding_begin(struct model *model, const struct worker_needs *
 			return NULL;
 		}
 	}
-	count_withheld(model, grant, 1);
+	count_reserved(model, grant, 1);
 	return TAKE(grant);
+}
+
+static uint64_t left_to_jobs(const struct item *item)
+{
+	const struct supply *supply = item->resource->supply;
+
+	for (size_t i = 0; supply && i < supply->count; i++)
+		if (supply->offers[i].item == item)
+			return offer_unreserved(&supply->offers[i]);
+	return 0;
+}
+
+bool reservation_is_clear(const struct grant *grant, const struct credit *credit)
+{
+	for (size_t i = 0; i < grant->count; i++) {
+		const struct item *item = grant->parts[i].item;
+
+		if (amount_left(item->stock.taken, credit_in(credit, &item->stock)) >
+		    left_to_jobs(item))
+			return false;
+	}
+	return true;
+}
+
+void reservation_cancel(struct model *model, struct grant *grant)
+{
+	if (grant)
+		count_reserved(model, grant, -1);
+	free(grant);
+}
+
+struct grant *reservation_use(struct model *model, struct grant *grant)
+{
+	if (grant) {
+		count_reserved(model, grant, -1);
+		count_withheld(model, grant, 1);
+	}
+	return grant;
 }
 
 struct grant *withholding_keep(struct model *model, const Vix__Attempt *attempt)
@@ -78,28 +124,6 @@ struct grant *withholding_keep(struct model *model, const Vix__Attempt *attempt)
 	if (grant)
 		count_withheld(model, grant, 1);
 	return grant;
-}
-
-static uint64_t capacity_of(const struct item *item)
-{
-	const struct supply *supply = item->resource->supply;
-
-	for (size_t i = 0; supply && i < supply->count; i++)
-		if (supply->offers[i].item == item)
-			return offer_capacity(&supply->offers[i]);
-	return 0;
-}
-
-bool withholding_is_clear(const struct grant *grant, const struct credit *credit)
-{
-	for (size_t i = 0; i < grant->count; i++) {
-		const struct item *item = grant->parts[i].item;
-
-		if (amount_left(item->stock.taken, credit_in(credit, &item->stock)) >
-		    capacity_of(item))
-			return false;
-	}
-	return true;
 }
 
 void withholding_end(struct model *model, struct grant *grant)
