@@ -111,6 +111,7 @@ void run_free(struct run *run)
 	free(TAKE(run->note));
 	free(TAKE(run->progress_text));
 	free(TAKE(run->progress.data));
+	run->rated_queue = NULL;
 	spares_give(&run->runs->spares[run->kind], run, run->executor->run_size);
 }
 
@@ -297,9 +298,24 @@ static void choose_spin(struct runs *runs, const struct executor *executor)
 	store_set_spinning(runs->model->store, runs->spinning);
 }
 
+static void submit_record(struct run *run);
+
+/* The next daemon spaces starts from the recorded time, so a late start needs a new record. */
+static bool record_again_if_late(struct run *run)
+{
+	const int64_t late = clock_wall() - run->expected_start;
+
+	if (late <= SHORT_INTERVAL)
+		return false;
+	run->disk_delay += late;
+	submit_record(run);
+	return true;
+}
+
 static void start_if_ready(struct run *run)
 {
-	if (run->stage != RUN_READY || !run->receipt.granted)
+	if (run->stage != RUN_READY || !run->receipt.granted ||
+	    (run->rated_queue && record_again_if_late(run)))
 		return;
 	choose_spin(run->runs, run->executor);
 	if (run->receipt.has_turn)
@@ -316,7 +332,7 @@ static bool write_start(struct store_task *task, struct database *database, stru
 	return (!run->progress.data ||
 		database_set_progress(database, run->id, run->progress, problem)) &&
 	       (!run->rated_queue ||
-		database_note_start(database, run->rated_queue, clock_wall(), problem));
+		database_note_start(database, run->rated_queue, run->expected_start, problem));
 }
 
 static void start_written(struct store_task *task, const struct store_failure *failure)
@@ -332,6 +348,19 @@ static void start_written(struct store_task *task, const struct store_failure *f
 		run->stage = RUN_READY;
 		start_if_ready(run);
 	}
+}
+
+static void submit_record(struct run *run)
+{
+	if (run->rated_queue)
+		run->expected_start = clock_wall() + run->disk_delay;
+	run->stage = RUN_RECORDING;
+	run->record = (struct store_task){
+		.mode = STORE_WRITE,
+		.run = write_start,
+		.done = start_written,
+	};
+	store_submit(run->runs->model->store, &run->record);
 }
 
 bool run_needs_record(const struct runs *runs, const struct job *job)
@@ -365,13 +394,8 @@ static bool record_start(struct run *run)
 	if (job_is_durable(run->job) && !pack_start(run->job, &run->attempt, &run->progress))
 		return false;
 	run->rated_queue = rate_is_stored(&queue->rate) ? queue->name : NULL;
-	run->stage = RUN_RECORDING;
-	run->record = (struct store_task){
-		.mode = STORE_WRITE,
-		.run = write_start,
-		.done = start_written,
-	};
-	store_submit(run->runs->model->store, &run->record);
+	run->disk_delay = 0;
+	submit_record(run);
 	return true;
 }
 

@@ -55,6 +55,8 @@ struct run {
 	uint64_t id;
 	ProtobufCBinaryData progress; /* what is recorded, of a durable job */
 	const char *rated_queue;      /* whose last start is recorded too; or NULL */
+	int64_t expected_start;	      /* the wall time that is recorded for it */
+	int64_t disk_delay;	      /* how much later than its record that is */
 };
 
 struct runs {
