@@ -64,6 +64,7 @@ libbase_la_SOURCES = \
 	src/base/error.c \
 	src/base/io.c \
 	src/base/io.h \
+	src/base/late.h \
 	src/base/macros.h \
 	src/base/poison.h \
 	src/base/problem.c \

@@ -108,5 +108,17 @@ AS_IF([test -z "$INSTRUMENT_FLAGS"], [
   VIX_SPEED_FLAGS([-mstringop-strategy=libcall])])
 AC_SUBST([SPEED_FLAGS])
 
+dnl Two shared libraries fewer make a post from a shell a tenth faster. See also base/late.h.
+AC_ARG_WITH([archives],
+  [AS_HELP_STRING([--without-archives], [link vixctl to the shared protobuf-c and Jansson])])
+AS_IF([test "$with_archives" != no], [
+  AC_MSG_CHECKING([for static protobuf-c and Jansson])
+  VIXCTL_ARCHIVES=-Wl,--whole-archive,-l:libprotobuf-c.a,-l:libjansson.a,--no-whole-archive,--as-needed
+  given_flags=$LDFLAGS
+  LDFLAGS="$LDFLAGS $VIXCTL_ARCHIVES"
+  AC_LINK_IFELSE([AC_LANG_PROGRAM()], [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no]); VIXCTL_ARCHIVES=])
+  LDFLAGS=$given_flags])
+AC_SUBST([VIXCTL_ARCHIVES])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

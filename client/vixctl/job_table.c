@@ -40,7 +40,7 @@ struct libscols_table *job_table_new(void)
 	struct libscols_table *table = table_new(columns, ARRAY_LENGTH(columns));
 
 	if (isatty(STDOUT_FILENO) && terminal_size(STDOUT_FILENO).ws_col < ROOMY_TERMINAL)
-		scols_column_set_flags(scols_table_get_column(table, START), SCOLS_FL_HIDDEN);
+		table_hide_column(table, START);
 	return table;
 }
 

@@ -11,12 +11,35 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "base/late.h"
 #include "client/vixctl/output.h"
 
 #define SEPARATOR "  "
 
-DEFINE_CLEANUP(struct libscols_iter *, scols_free_iter)
-#define SCOPED_ITERATOR CLEANUP(scols_free_iter_scoped) struct libscols_iter
+/* A function of libsmartcols, which is looked up at its first use. */
+#define SCOLS(name)                                            \
+	({                                                     \
+		static __typeof__(scols_##name) *function;     \
+		function ?: (function = find("scols_" #name)); \
+	})
+
+static void *find(const char *name)
+{
+	struct problem problem;
+	void *function = late_find("libsmartcols.so.1", name, &problem);
+
+	if (!function)
+		exit(fail("%s", problem.text));
+	return function;
+}
+
+static void iterator_free(struct libscols_iter *iterator)
+{
+	SCOLS(free_iter)(iterator);
+}
+
+DEFINE_CLEANUP(struct libscols_iter *, iterator_free)
+#define SCOPED_ITERATOR CLEANUP(iterator_free_scoped) struct libscols_iter
 
 /* What a text takes: bytes, and columns of a terminal. */
 struct extent {
@@ -42,22 +65,37 @@ struct libscols_table *table_new(const struct column *columns, size_t count)
 {
 	setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters: all our text is UTF-8 */
 
-	struct libscols_table *table = must(scols_new_table());
+	struct libscols_table *table = must(SCOLS(new_table)());
 
-	scols_table_enable_noencoding(table, true);
-	scols_table_enable_colors(table, terminal_takes_colour(STDOUT_FILENO));
-	check(scols_table_set_column_separator(table, SEPARATOR));
+	SCOLS(table_enable_noencoding)(table, true);
+	SCOLS(table_enable_colors)(table, terminal_takes_colour(STDOUT_FILENO));
+	check(SCOLS(table_set_column_separator)(table, SEPARATOR));
 	for (const struct column *column = columns; column < columns + count; column++) {
-		must(scols_table_new_column(table, column->heading, column->share, column->flags));
+		must(SCOLS(table_new_column)(table, column->heading, column->share, column->flags));
 		if (column->flags & SCOLS_FL_TRUNC)
-			check(scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER));
+			check(SCOLS(table_set_termforce)(table, SCOLS_TERMFORCE_NEVER));
 	}
 	return table;
 }
 
+void table_free(struct libscols_table *table)
+{
+	SCOLS(unref_table)(table);
+}
+
+void table_hide_column(struct libscols_table *table, size_t column)
+{
+	SCOLS(column_set_flags)(SCOLS(table_get_column)(table, column), SCOLS_FL_HIDDEN);
+}
+
+bool table_has_printed_part(struct libscols_table *table)
+{
+	return SCOLS(table_is_noheadings)(table);
+}
+
 struct libscols_line *table_add_row(struct libscols_table *table)
 {
-	return must(scols_table_new_line(table, NULL));
+	return must(SCOLS(table_new_line)(table, NULL));
 }
 
 void row_set(struct libscols_line *row, size_t column, const char *format, ...)
@@ -70,23 +108,23 @@ void row_set(struct libscols_line *row, size_t column, const char *format, ...)
 
 	va_end(arguments);
 	if (*text)
-		scols_line_refer_data(row, column, string_escape(text));
+		SCOLS(line_refer_data)(row, column, string_escape(text));
 }
 
 void row_colour(struct libscols_line *row, size_t column, const char *colour)
 {
-	check(scols_cell_set_color(scols_line_get_cell(row, column), colour));
+	check(SCOLS(cell_set_color)(SCOLS(line_get_cell)(row, column), colour));
 }
 
 /* Any pointer will do as the mark. */
 void row_keep_end(struct libscols_line *row, size_t column)
 {
-	check(scols_cell_set_userdata(scols_line_get_cell(row, column), row));
+	check(SCOLS(cell_set_userdata)(SCOLS(line_get_cell)(row, column), row));
 }
 
 static const char *cell_text(struct libscols_line *row, size_t column)
 {
-	return scols_cell_get_data(scols_line_get_cell(row, column)) ?: "";
+	return SCOLS(cell_get_data)(SCOLS(line_get_cell)(row, column)) ?: "";
 }
 
 /* The longest start of a text that takes at most so many columns of a terminal. */
@@ -110,13 +148,13 @@ static struct libscols_line *next_row(struct libscols_table *table, struct libsc
 {
 	struct libscols_line *row;
 
-	return scols_table_next_line(table, rows, &row) == 0 ? row : NULL;
+	return SCOLS(table_next_line)(table, rows, &row) == 0 ? row : NULL;
 }
 
 /* Of the widest cell, as far as it fits within the limit. */
 static size_t widest_cell(struct libscols_table *table, size_t column, size_t limit)
 {
-	SCOPED_ITERATOR *rows = must(scols_new_iter(SCOLS_ITER_FORWARD));
+	SCOPED_ITERATOR *rows = must(SCOLS(new_iter)(SCOLS_ITER_FORWARD));
 	size_t width = 0;
 
 	for (struct libscols_line *row; (row = next_row(table, rows));) {
@@ -129,7 +167,7 @@ static size_t widest_cell(struct libscols_table *table, size_t column, size_t li
 
 static bool is_empty(struct libscols_table *table, size_t column)
 {
-	SCOPED_ITERATOR *rows = must(scols_new_iter(SCOLS_ITER_FORWARD));
+	SCOPED_ITERATOR *rows = must(SCOLS(new_iter)(SCOLS_ITER_FORWARD));
 
 	for (struct libscols_line *row; (row = next_row(table, rows));)
 		if (*cell_text(row, column))
@@ -139,30 +177,29 @@ static bool is_empty(struct libscols_table *table, size_t column)
 
 static void hide_empty_columns(struct libscols_table *table)
 {
-	for (size_t column = 0; column < scols_table_get_ncols(table); column++)
+	for (size_t column = 0; column < SCOLS(table_get_ncols)(table); column++)
 		if (is_empty(table, column))
-			scols_column_set_flags(scols_table_get_column(table, column),
-					       SCOLS_FL_HIDDEN);
+			table_hide_column(table, column);
 }
 
 /* The top line, a heading or a spacer, is never cut. */
 static struct span measure(struct libscols_table *table, size_t index, size_t terminal)
 {
-	struct libscols_column *column = scols_table_get_column(table, index);
+	struct libscols_column *column = SCOLS(table_get_column)(table, index);
 
-	if (scols_column_is_hidden(column))
+	if (SCOLS(column_is_hidden)(column))
 		return (struct span){0};
 
-	const size_t top = strlen(scols_table_is_noheadings(table)
-					  ? cell_text(scols_table_get_line(table, 0), index)
-					  : scols_cell_get_data(scols_column_get_header(column)));
+	const size_t top = strlen(SCOLS(table_is_noheadings)(table)
+					  ? cell_text(SCOLS(table_get_line)(table, 0), index)
+					  : SCOLS(cell_get_data)(SCOLS(column_get_header)(column)));
 	const size_t widest = widest_cell(table, index, terminal);
 	const size_t width = MAX(top, widest);
 
 	return (struct span){
 		.width = width,
-		.least = scols_column_is_trunc(column) ? top : width,
-		.share = scols_column_get_whint(column) * (double)terminal,
+		.least = SCOLS(column_is_trunc)(column) ? top : width,
+		.share = SCOLS(column_get_whint)(column) * (double)terminal,
 	};
 }
 
@@ -195,11 +232,11 @@ static const char *fitting_end(const char *text, size_t width)
 /* A cut is marked, since "rm -r /tmp/x" must not read as "rm -r /". */
 static void cut_cells(struct libscols_table *table, size_t column, size_t width)
 {
-	SCOPED_ITERATOR *rows = must(scols_new_iter(SCOLS_ITER_FORWARD));
+	SCOPED_ITERATOR *rows = must(SCOLS(new_iter)(SCOLS_ITER_FORWARD));
 
 	for (struct libscols_line *row; (row = next_row(table, rows));) {
 		const char *text = cell_text(row, column);
-		const bool keeps_end = scols_cell_get_userdata(scols_line_get_cell(row, column));
+		const bool keeps_end = SCOLS(cell_get_userdata)(SCOLS(line_get_cell)(row, column));
 		const struct extent start = fitting_part(text, keeps_end ? width / 3 : width - 1);
 
 		if (text[fitting_part(text, width).size])
@@ -211,7 +248,7 @@ static void cut_cells(struct libscols_table *table, size_t column, size_t width)
 static void fit_to_terminal(struct libscols_table *table)
 {
 	const size_t terminal = terminal_size(STDOUT_FILENO).ws_col;
-	const size_t count = scols_table_get_ncols(table);
+	const size_t count = SCOLS(table_get_ncols)(table);
 	CLEANUP(free_scoped) struct span *spans = must(calloc(count, sizeof(*spans)));
 	size_t total = 0;
 
@@ -223,20 +260,20 @@ static void fit_to_terminal(struct libscols_table *table)
 	while (total > terminal && narrow_by_one(spans, count))
 		total--;
 	for (size_t column = 0; column < count; column++)
-		if (scols_column_is_trunc(scols_table_get_column(table, column)))
+		if (SCOLS(column_is_trunc)(SCOLS(table_get_column)(table, column)))
 			cut_cells(table, column, spans[column].width);
 }
 
 static void print_rows(struct libscols_table *table, FILE *stream)
 {
-	const bool has_spacer = scols_table_is_noheadings(table);
+	const bool has_spacer = SCOLS(table_is_noheadings)(table);
 	CLEANUP(free_scoped) char *text = NULL;
 
-	if (scols_table_get_nlines(table) == (has_spacer ? 1 : 0))
+	if (SCOLS(table_get_nlines)(table) == (has_spacer ? 1 : 0))
 		return;
 	if (isatty(STDOUT_FILENO))
 		fit_to_terminal(table);
-	check(scols_print_table_to_string(table, &text));
+	check(SCOLS(print_table_to_string)(table, &text));
 	fprintf(stream, "%s\n", has_spacer ? strchr(text, '\n') + 1 : text);
 }
 
@@ -251,17 +288,17 @@ static void add_spacer(struct libscols_table *table)
 {
 	struct libscols_line *spacer = table_add_row(table);
 
-	for (size_t column = 0; column < scols_table_get_ncols(table); column++)
+	for (size_t column = 0; column < SCOLS(table_get_ncols)(table); column++)
 		row_set(spacer, column, "%0*d",
-			(int)scols_column_get_width(scols_table_get_column(table, column)), 0);
+			(int)SCOLS(column_get_width)(SCOLS(table_get_column)(table, column)), 0);
 }
 
 void table_print_part(struct libscols_table *table, FILE *stream)
 {
-	if (scols_table_get_nlines(table) == 0)
+	if (SCOLS(table_get_nlines)(table) == 0)
 		return;
 	print_rows(table, stream);
-	scols_table_remove_lines(table);
-	scols_table_enable_noheadings(table, true);
+	SCOLS(table_remove_lines)(table);
+	SCOLS(table_enable_noheadings)(table, true);
 	add_spacer(table);
 }

@@ -9,8 +9,9 @@
 #include "base/cleanup.h"
 #include "base/macros.h"
 
-DEFINE_CLEANUP(struct libscols_table *, scols_unref_table)
-#define SCOPED_TABLE CLEANUP(scols_unref_table_scoped) struct libscols_table
+void table_free(struct libscols_table *table);
+DEFINE_CLEANUP(struct libscols_table *, table_free)
+#define SCOPED_TABLE CLEANUP(table_free_scoped) struct libscols_table
 
 struct column {
 	const char *heading;
@@ -19,6 +20,7 @@ struct column {
 };
 
 struct libscols_table *table_new(const struct column *columns, size_t count);
+void table_hide_column(struct libscols_table *table, size_t column);
 struct libscols_line *table_add_row(struct libscols_table *table);
 void row_set(struct libscols_line *row, size_t column, const char *format, ...) PRINTF_LIKE(3);
 void row_colour(struct libscols_line *row, size_t column, const char *colour);
@@ -30,5 +32,6 @@ void table_print(struct libscols_table *table, FILE *stream);
 
 /* Prints and drops the rows so far. Those to come get the same columns, and no headings. */
 void table_print_part(struct libscols_table *table, FILE *stream);
+bool table_has_printed_part(struct libscols_table *table);
 
 #endif

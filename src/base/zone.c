@@ -1,10 +1,6 @@
-/*
- * glibc knows one zone at a time, and changing it is unsafe among threads, so GLib reads them. It
- * is loaded on first use: linked in, it would slow the start of every keeper and every vixctl.
- */
+/* glibc knows one zone at a time, and changing it is unsafe among threads, so GLib reads them. */
 #include "base/zone.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <limits.h>
@@ -13,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/late.h"
 #include "base/zone_name.h"
 
 #define LIBRARY "libglib-2.0.so.0"
@@ -40,17 +37,11 @@ static struct {
 
 static bool load_library(struct problem *problem)
 {
-	if (glib.unref)
-		return true;
-
-	void *library = dlopen(LIBRARY, RTLD_NOW);
-
-#define LOOK_UP(name) (glib.name = dlsym(library, "g_time_zone_" #name))
-	if (library && LOOK_UP(new_identifier) && LOOK_UP(find_interval) && LOOK_UP(get_offset) &&
-	    LOOK_UP(unref))
-		return true;
-	return problem_set(problem, "time zones need GLib: %s; install version 2.68 or later",
-			   dlerror());
+#define LOOK_UP(name) (glib.name = LATE_FIND(LIBRARY, g_time_zone_##name, problem))
+	return glib.unref ||
+	       (LOOK_UP(new_identifier) && LOOK_UP(find_interval) && LOOK_UP(get_offset) &&
+		LOOK_UP(unref)) ||
+	       problem_prefix(problem, "time zones need GLib 2.68");
 }
 
 /* No name leads out of the database's directory. */

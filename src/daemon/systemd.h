@@ -6,7 +6,8 @@
 
 #include "base/problem.h"
 
-/* The listening Unix socket that was passed, or -1. Once, before any thread starts. */
+/* The listening Unix socket that was passed, or -1. Once, before any thread starts and
+ * before the other two. */
 bool systemd_take_listener(int *descriptor, struct problem *problem);
 
 /* Sends lines of sd_notify(3). False if nobody listens. */

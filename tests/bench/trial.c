@@ -147,26 +147,67 @@ static int remove_entry(const char *path, UNUSED const struct stat *status, UNUS
 	return remove(path);
 }
 
-/* The sync keeps the next trial from paying for this one's writes. */
-static void remove_directory(const char *directory)
+static int empty_entry(const char *path, const struct stat *status, UNUSED int kind,
+		       UNUSED struct FTW *walk)
+{
+	return S_ISREG(status->st_mode) && status->st_size > 0 ? truncate(path, 0) : 0;
+}
+
+/*
+ * The next trial must not pay for this one. Hence the sync, and the empty files that stay until the
+ * end: ext4 without a journal takes far longer to make a file while many have just been removed.
+ */
+static void clear_directory(const char *directory)
 {
 	CLEANUP(close_scoped) int handle = open(directory, O_RDONLY | O_CLOEXEC);
 
-	if (nftw(directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS) < 0 || syncfs(handle) < 0)
-		warn("cannot remove %s", directory);
+	if (nftw(directory, empty_entry, 16, FTW_PHYS) < 0 || syncfs(handle) < 0)
+		warn("cannot clear %s", directory);
+}
+
+static char *top_directory;
+static pid_t top_owner;
+
+static void remove_top_directory(void)
+{
+	if (getpid() == top_owner &&
+	    nftw(top_directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS) < 0)
+		warn("cannot remove %s", top_directory);
 }
 
 /* Not in /tmp, which is often in memory, where a sync costs nothing. */
-static char *make_directory(void)
+static void make_top_directory(void)
 {
 	const char *wanted = getenv("TMPDIR") ?: "/var/tmp";
 	char parent[PATH_MAX];
-	char *directory =
-		realpath(wanted, parent) ? mkdtemp(formatted("%s/vixbench.XXXXXX", parent)) : NULL;
+
+	if (!realpath(wanted, parent) ||
+	    !(top_directory = mkdtemp(formatted("%s/vixbench.XXXXXX", parent))))
+		err(EXIT_FAILURE, "cannot make a directory in %s", wanted);
+	top_owner = getpid();
+	atexit(remove_top_directory);
+}
+
+static char *make_directory(void)
+{
+	if (!top_directory)
+		make_top_directory();
+
+	char *directory = mkdtemp(formatted("%s/XXXXXX", top_directory));
 
 	if (!directory)
-		err(EXIT_FAILURE, "cannot make a directory in %s", wanted);
+		err(EXIT_FAILURE, "cannot make a directory in %s", top_directory);
 	return directory;
+}
+
+/* A signal to quit takes effect as soon as it is unblocked, and runs no exit handler. */
+static bool is_told_to_quit(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return sigismember(&pending, SIGHUP) || sigismember(&pending, SIGINT) ||
+	       sigismember(&pending, SIGTERM);
 }
 
 bool trial_run(measure_function *measure, const struct system *system, const struct shape *shape,
@@ -198,7 +239,9 @@ bool trial_run(measure_function *measure, const struct system *system, const str
 	descendants_end();
 	if (!passed)
 		show_log(directory);
-	remove_directory(directory);
+	clear_directory(directory);
+	if (is_told_to_quit())
+		remove_top_directory();
 	*sample = *recorded;
 	munmap(recorded, sizeof(*recorded));
 	sigprocmask(SIG_SETMASK, &before, NULL);

@@ -24,7 +24,7 @@ static int print_rows(void *context, const struct vixc_page *page)
 
 	for (size_t index = 0; index < page->count; index++)
 		job_table_add(table, &page->jobs[index]);
-	if (page->cursor == 0 && !scols_table_is_noheadings(table))
+	if (page->cursor == 0 && !table_has_printed_part(table))
 		table_print(table, stdout);
 	else
 		table_print_part(table, stdout);
