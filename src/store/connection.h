@@ -9,7 +9,6 @@
 
 enum {
 	PAGE_BYTES = 4096,
-	CHECKPOINT_PAGES = 500, /* the WAL starts over when it holds so many */
 };
 
 struct database {
@@ -25,6 +24,8 @@ struct database {
 	bool accepted;	/* it was opened in full */
 	bool damaged;
 	bool in_doubt;	       /* a failed commit may be on disk, and no other has followed */
+	int wal_pages;	       /* as of the last commit */
+	unsigned wal_commits;  /* since the last checkpoint */
 	bool checkpoint_due;   /* after the next commit */
 	bool scrub_requested;  /* by the write that is running */
 	bool output_to_remove; /* discarded_output may name files that still exist */

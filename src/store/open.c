@@ -2,6 +2,7 @@
 #include "store/files.h"
 #include "store/schema.h"
 #include "store/scrub.h"
+#include "store/space.h"
 #include "store/sql.h"
 #include "store/vfs.h"
 
@@ -22,7 +23,7 @@ static const char before_creating[] = "PRAGMA page_size = 4096;"
  */
 static const char before_writing[] = "PRAGMA synchronous = FULL;"
 				     "PRAGMA journal_mode = WAL;"
-				     "PRAGMA journal_size_limit = 4194304;"
+				     "PRAGMA journal_size_limit = 33554432;"
 				     "PRAGMA cache_size = -2000;"
 				     "PRAGMA temp_store = MEMORY;"
 				     "PRAGMA secure_delete = FAST;";
@@ -59,7 +60,7 @@ static bool open_file(struct database *database, bool has_wal, struct problem *p
 		return sql_fail(database, code, problem);
 	sqlite3_extended_result_codes(database->handle, true);
 	sqlite3_busy_timeout(database->handle, LOCK_PATIENCE_MS);
-	sqlite3_wal_autocheckpoint(database->handle, CHECKPOINT_PAGES);
+	space_watch_wal(database);
 	keep_wal_on_close(database, has_wal);
 	return sql_script(database, before_reading, problem) &&
 	       schema_check(database, &format, problem) &&

@@ -10,6 +10,9 @@
 enum {
 	SPARE_BYTES = 1 << 20, /* so much unused space is not worth a shrink */
 	BUSY_COMMITS = 32,
+	CHECKPOINT_PAGES = 500,
+	CHECKPOINT_COMMITS = 16,
+	MOST_WAL_PAGES = 4000,
 	WORKING_WAL_BYTES = 2 << 20, /* a little more than CHECKPOINT_PAGES take */
 };
 
@@ -41,6 +44,8 @@ static bool checkpoint(struct database *database, int mode, struct problem *prob
 	if (code != SQLITE_OK)
 		return sql_fail(database, code, problem);
 	database->checkpoint_due = false;
+	database->wal_pages = 0;
+	database->wal_commits = 0;
 	return true;
 }
 
@@ -63,11 +68,32 @@ void space_settle(struct database *database)
 	space_checkpoint(database, &ignored);
 }
 
+static int note_pages(void *data, sqlite3 *handle UNUSED, const char *name UNUSED, int pages)
+{
+	struct database *database = data;
+
+	database->wal_pages = pages;
+	database->wal_commits++;
+	return SQLITE_OK;
+}
+
+void space_watch_wal(struct database *database)
+{
+	sqlite3_wal_hook(database->handle, note_pages, database);
+}
+
+/* Large commits may gather: the pages of payloads that come and go are then copied only once. */
+static bool is_wal_full(const struct database *database)
+{
+	return database->wal_pages >=
+	       (database->wal_commits < CHECKPOINT_COMMITS ? MOST_WAL_PAGES : CHECKPOINT_PAGES);
+}
+
 void space_note_commit(struct database *database)
 {
 	struct problem ignored;
 
-	if (database->checkpoint_due)
+	if (database->checkpoint_due || is_wal_full(database))
 		space_checkpoint(database, &ignored);
 	if (++database->commits % BUSY_COMMITS == 0 && !database->damaged)
 		grow_wal(database);

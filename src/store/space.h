@@ -25,4 +25,7 @@ bool space_is_wasted(struct database *database);
 /* Gives back a bounded amount, and returns whether to go on. */
 bool space_give_back(struct database *database);
 
+/* Takes checkpoints over from SQLite; space_note_commit makes them. */
+void space_watch_wal(struct database *database);
+
 #endif

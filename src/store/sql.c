@@ -14,10 +14,7 @@ struct statement {
 
 bool sql_damaged(struct database *database, struct problem *problem)
 {
-	/* Whoever repairs it should find the files as they were. */
-	if (database->handle)
-		sqlite3_wal_autocheckpoint(database->handle, 0);
-	database->damaged = true;
+	database->damaged = true; /* no checkpoint follows, so the files stay as they were */
 	problem_set(problem,
 		    "%s is damaged or is not a database; restore it from a backup, or move %s "
 		    "aside to start with no jobs",

@@ -9,6 +9,8 @@
 
 enum {
 	MAX_INLINE_PAYLOAD = 512,
+	ROWS_AT_ONCE = 16,
+	VALUES_IN_A_ROW = 5,
 };
 
 static bool add(struct database *database, const struct stored_job *job, struct problem *problem)
@@ -31,6 +33,57 @@ bool database_add_job(struct database *database, const struct stored_job *job,
 		      struct problem *problem)
 {
 	return ATOMICALLY(database, problem, add(database, job, problem));
+}
+
+static bool are_plain(const struct stored_job *const jobs[ROWS_AT_ONCE])
+{
+	for (size_t i = 0; i < ROWS_AT_ONCE; i++)
+		if (jobs[i]->work.payload.len > MAX_INLINE_PAYLOAD ||
+		    jobs[i]->work.environment.len > 0 || jobs[i]->progress.len > 0)
+			return false;
+	return true;
+}
+
+#define FOUR_TIMES(text) text "," text "," text "," text
+
+/* OR FAIL spares SQLite a journal for the statement: any failure undoes the whole transaction. */
+static bool add_plain(struct database *database, const struct stored_job *const jobs[ROWS_AT_ONCE],
+		      struct problem *problem)
+{
+	static const char sql[] = "INSERT OR FAIL INTO jobs VALUES " FOUR_TIMES(
+		FOUR_TIMES("(?, ?, ?, 0, 0, NULL, ?, ?)"));
+	struct value values[ROWS_AT_ONCE * VALUES_IN_A_ROW + 1];
+	struct value *next = values;
+
+	for (size_t i = 0; i < ROWS_AT_ONCE; i++) {
+		*next++ = NUMBER(jobs[i]->id);
+		*next++ = NUMBER(jobs[i]->verb);
+		*next++ = NUMBER(jobs[i]->submitted_at);
+		*next++ = BYTES(jobs[i]->work.description);
+		*next++ = BYTES(jobs[i]->work.payload);
+	}
+	*next = *VALUES();
+	return sql_execute(database, sql, values, problem);
+}
+
+static bool add_all(struct database *database, const struct stored_job *const *jobs, size_t count,
+		    struct problem *problem)
+{
+	for (size_t done = 0; done < count;) {
+		const bool together = count - done >= ROWS_AT_ONCE && are_plain(jobs + done);
+
+		if (together ? !add_plain(database, jobs + done, problem)
+			     : !add(database, jobs[done], problem))
+			return false;
+		done += together ? ROWS_AT_ONCE : 1;
+	}
+	return true;
+}
+
+bool database_add_jobs(struct database *database, const struct stored_job *const *jobs,
+		       size_t count, struct problem *problem)
+{
+	return ATOMICALLY(database, problem, add_all(database, jobs, count, problem));
 }
 
 bool unfinished_was_found(struct database *database, uint64_t id, struct problem *problem)

@@ -14,7 +14,9 @@
 #include "jobs/requests/submitter.h"
 
 enum {
-	DEPENDENCIES_IN_A_STEP = 2048
+	DEPENDENCIES_IN_A_STEP = 2048,
+	MOST_IN_A_GROUP = 64,
+	LARGEST_IN_A_GROUP = 1024, /* in bytes: a large job must fail alone if memory is short */
 };
 
 static void accept_job(struct service *service, struct job *job)
@@ -57,6 +59,11 @@ struct arrival {
 	struct stored_job stored;
 	struct origin origin;
 
+	/* Simple jobs that come together are a group, and share the task of its first. */
+	struct arrival *next;
+	struct arrival *last; /* these two are the first's */
+	size_t follower_count;
+
 	/* With `--once`: its work and key, and what the store has under that key. */
 	const struct work *work;
 	ProtobufCBinaryData key;
@@ -91,13 +98,20 @@ static bool join_completed(struct arrival *arrival, struct database *database,
 				  arrival, problem);
 }
 
-static bool add_job(const struct arrival *arrival, struct database *database,
-		    struct problem *problem)
+static bool add_jobs(const struct arrival *first, struct database *database,
+		     struct problem *problem)
 {
-	return database_add_job(database, &arrival->stored, problem) &&
-	       (!arrival->origin.number ||
-		database_add_origin(database, arrival->origin, arrival->stored.id, EFFECT_MADE,
-				    problem));
+	const struct stored_job *jobs[MOST_IN_A_GROUP];
+	size_t count = 0;
+
+	for (const struct arrival *each = first; each; each = each->next) {
+		jobs[count++] = &each->stored;
+		if (each->origin.number &&
+		    !database_add_origin(database, each->origin, each->stored.id, EFFECT_MADE,
+					 problem))
+			return false;
+	}
+	return database_add_jobs(database, jobs, count, problem);
 }
 
 static bool write_step(struct store_task *task, struct database *database, struct problem *problem)
@@ -113,7 +127,7 @@ static bool write_step(struct store_task *task, struct database *database, struc
 		if (!database_add_dependency(database, arrival->stored.id, arrival->needed[i],
 					     problem))
 			return false;
-	return arrival->remaining > 0 || add_job(arrival, database, problem);
+	return arrival->remaining > 0 || add_jobs(arrival, database, problem);
 }
 
 static void take_step(struct arrival *arrival)
@@ -133,9 +147,8 @@ static void take_step(struct arrival *arrival)
 	store_submit(arrival->service->model->store, &arrival->task);
 }
 
-static void step_written(struct store_task *task, const struct store_failure *failure)
+static void end_step(struct arrival *arrival, const struct store_failure *failure)
 {
-	struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
 	struct service *service = arrival->service;
 	struct job *job = arrival->job;
 	const struct job_news redundant = {JOB_REDUNDANT, job,
@@ -161,6 +174,38 @@ static void step_written(struct store_task *task, const struct store_failure *fa
 	}
 }
 
+static void step_written(struct store_task *task, const struct store_failure *failure)
+{
+	struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
+
+	if (arrival->service->newest_arrival == arrival)
+		arrival->service->newest_arrival = NULL;
+	for (struct arrival *next; arrival; arrival = next) {
+		next = arrival->next;
+		end_step(arrival, failure);
+	}
+}
+
+/* False if it has to go by itself, and then others may join it. */
+static bool join_group(struct arrival *arrival)
+{
+	struct service *service = arrival->service;
+	struct arrival *first = service->newest_arrival;
+
+	if (arrival->remaining > 0 || arrival->key.len > 0 ||
+	    work_size(arrival->job->work) > LARGEST_IN_A_GROUP)
+		return false;
+	if (!first || !store_may_amend(service->model->store, &first->task) ||
+	    first->follower_count == MOST_IN_A_GROUP - 1) {
+		service->newest_arrival = arrival->last = arrival;
+		return false;
+	}
+	first->last->next = arrival;
+	first->last = arrival;
+	first->follower_count++;
+	return true;
+}
+
 static bool store_job(struct service *service, struct job *job, struct refusal *refusal)
 {
 	struct arrival *arrival = assorted_take(&service->model->table->spares, arrival_size(job));
@@ -180,7 +225,8 @@ static bool store_job(struct service *service, struct job *job, struct refusal *
 		arrival->key = key_text(job_key(job));
 	}
 	arrival->stored.progress = ahead_foresee(&service->dispatch->ahead, job);
-	take_step(arrival);
+	if (!join_group(arrival))
+		take_step(arrival);
 	return true;
 }
 

@@ -18,6 +18,7 @@ struct service {
 	struct retries *retries;
 	struct ancestries *ancestries;
 	struct reloads *reloads;
+	struct arrival *newest_arrival; /* that others may join on its way to the disk; or NULL */
 };
 
 #endif
