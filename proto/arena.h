@@ -36,8 +36,7 @@ void arena_reset(struct arena *arena);
 /* Frees that block too. The arena can be used again. */
 void arena_release(struct arena *arena);
 
-/* An arena without a budget until the end of the scope, for messages that the program made itself.
- */
+/* An arena that lasts for the scope. It has no budget, so it is for the program's own messages. */
 #define SCRATCH(name)                             \
 	CLEANUP(arena_release) struct arena name; \
 	arena_init(&(name), SIZE_MAX)

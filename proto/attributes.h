@@ -1,5 +1,4 @@
-/* What a command takes over from its submitter's process, as a child would: read, sent and checked.
- */
+/* What a command inherits from its submitter's process, as a child would. */
 #ifndef PROTO_ATTRIBUTES_H
 #define PROTO_ATTRIBUTES_H
 

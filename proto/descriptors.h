@@ -1,5 +1,4 @@
-/* The descriptors that are passed to a submitted command: the standard three, and then any others.
- */
+/* The descriptors that a submitted command is given: the standard three, and then any others. */
 #ifndef PROTO_DESCRIPTORS_H
 #define PROTO_DESCRIPTORS_H
 

@@ -49,16 +49,16 @@ struct vixc_client {
 	struct future_list due;
 	struct spares spares;
 	size_t held_size;     /* roughly, in bytes */
-	size_t pending_count; /* not ended, or due */
+	size_t pending_count; /* futures that have not ended, or are DUE */
 	size_t durable_count; /* with TRAIT_DURABLE */
 	size_t durable_size;  /* of their requests */
 	uint64_t made_count;
-	size_t live_count; /* not spare */
+	size_t live_count; /* futures that are not spares */
 	size_t made_since_read;
 	struct vixc_future out_of_memory;
 
 	bool is_polling;      /* for the DEFERRED futures */
-	struct problem doubt; /* why those that are in doubt are */
+	struct problem doubt; /* why the DEFERRED futures that are in doubt are so */
 
 	struct arena incoming; /* the reply that is being handled */
 	struct arena outgoing; /* the request that is being made */
@@ -92,8 +92,7 @@ struct vixc_future *client_begin(struct vixc_client *client, unsigned traits);
 struct vixc_future *client_begin_timed(struct vixc_client *client, unsigned traits,
 				       int64_t timeout);
 
-/* Asks for the metrics on the library's own behalf, once greeted. It neither waits nor runs
- * callbacks. */
+/* The library's own request for the metrics, once greeted. It neither waits nor runs callbacks. */
 struct vixc_future *client_probe(struct vixc_client *client);
 
 /* Sends a NEW future's request, which it tags, and returns that future. */

@@ -35,7 +35,7 @@ bool deferring_takes_refusal(struct vixc_future *future, const Vix__Error *error
 	return true;
 }
 
-bool deferring_is_due(const struct vixc_future *future, const Vix__Request *request)
+bool deferring_would_overtake(const struct vixc_future *future, const Vix__Request *request)
 {
 	const struct vixc_client *client = future->client;
 

@@ -12,7 +12,7 @@
 bool deferring_takes_refusal(struct vixc_future *future, const Vix__Error *error);
 
 /* Whether a new request would overtake jobs that are deferred for a drain. */
-bool deferring_is_due(const struct vixc_future *future, const Vix__Request *request);
+bool deferring_would_overtake(const struct vixc_future *future, const Vix__Request *request);
 
 /* For a future that keeps its request. */
 void deferring_begin(struct vixc_future *future);

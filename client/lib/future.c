@@ -1,5 +1,6 @@
 #include "client/lib/future.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -230,6 +231,13 @@ void future_fail_for_memory(struct vixc_future *future)
 			    "out of memory for the reply, so the outcome is unknown");
 	else
 		future_fail(future, VIXC_ERROR_NO_MEMORY, "out of memory");
+}
+
+void future_fail_to_encode(struct vixc_future *future, const struct problem *problem)
+{
+	future_fail(future,
+		    problem->number == ENOMEM ? VIXC_ERROR_NO_MEMORY : VIXC_ERROR_INVALID_ARGUMENT,
+		    "%s", problem->text);
 }
 
 static void call(struct vixc_client *client, struct callback callback,

@@ -15,6 +15,7 @@
 #include <vix/client.h>
 
 #include "base/macros.h"
+#include "base/problem.h"
 #include "proto/arena.h"
 #include "proto/vix.pb-c.h"
 
@@ -36,20 +37,20 @@ enum trait {
 	TRAIT_HAS_RESULT = 1 << 4,  /* a call whose payload the daemon keeps */
 	TRAIT_AWAITS_EXIT = 1 << 5, /* it ends with the connection, not with its reply */
 	TRAIT_ANSWERED = 1 << 6,    /* its outcome has come, and what follows leaves that alone */
-	TRAIT_READS_FILE = 1 << 17, /* it may take output from the daemon's file */
+	TRAIT_READS_FILE = 1 << 7,  /* it may take output from the daemon's file */
 
 	/* What its reply holds. */
-	WANTS_ID = 1 << 7,
-	WANTS_OUTCOME = 1 << 8,
-	WANTS_STATUS = 1 << 9,
-	WANTS_OUTPUT = 1 << 10,
-	WANTS_TALLY = 1 << 11,
-	WANTS_PAGE = 1 << 12,
-	WANTS_QUEUES = 1 << 13,
-	WANTS_HANDLERS = 1 << 14,
-	WANTS_METRICS = 1 << 15,
-	WANTS_DAEMON = 1 << 16,
-	WANTS_EVENTS = 1 << 24,
+	WANTS_ID = 1 << 8,
+	WANTS_OUTCOME = 1 << 9,
+	WANTS_STATUS = 1 << 10,
+	WANTS_OUTPUT = 1 << 11,
+	WANTS_TALLY = 1 << 12,
+	WANTS_PAGE = 1 << 13,
+	WANTS_QUEUES = 1 << 14,
+	WANTS_HANDLERS = 1 << 15,
+	WANTS_METRICS = 1 << 16,
+	WANTS_DAEMON = 1 << 17,
+	WANTS_EVENTS = 1 << 18,
 };
 
 struct callback {
@@ -129,6 +130,9 @@ void future_end(struct vixc_future *future);
 void future_fail(struct vixc_future *future, enum vixc_code code, const char *format, ...)
 	PRINTF_LIKE(3);
 void future_fail_for_memory(struct vixc_future *future);
+
+/* For a request that could not be made: its arguments are invalid, unless memory ran out. */
+void future_fail_to_encode(struct vixc_future *future, const struct problem *problem);
 
 /* Calls the progress callback, if there is one. */
 void future_show_progress(struct vixc_future *future, const struct vixc_reply *reply);

@@ -84,8 +84,7 @@ static void note_doubt(struct vixc_future *future, const struct loss *loss)
 	    future->offset + future->frame_size > frame_output_sent(&client->wire.output))
 		return;
 	future->was_written = true;
-	/* A daemon sends its Hello before it acts, but if it is we who leave, it may yet do both.
-	 */
+	/* A daemon acts only after its Hello. But if we hang up first, it may still do both. */
 	future->in_doubt |=
 		client->greeted || loss->kind == LOSS_FINAL || loss->problem.number != 0;
 }
@@ -96,8 +95,10 @@ static bool outlasts(const struct vixc_future *future, const struct loss *loss)
 
 	if (!future->packed || loss->kind == LOSS_FINAL)
 		return false;
-	if (loss->kind == LOSS_OLD_DAEMON || loss->kind == LOSS_REFUSAL)
-		return loss->kind == LOSS_OLD_DAEMON || future->in_doubt;
+	if (loss->kind == LOSS_OLD_DAEMON)
+		return true;
+	if (loss->kind == LOSS_REFUSAL)
+		return future->in_doubt;
 	if (loss->code == VIXC_ERROR_NO_MEMORY && !future->in_doubt && !resumes(future))
 		return false;
 	if (future->met_exit && loss->kind == LOSS_EXIT && !future->give_up_at)

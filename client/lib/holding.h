@@ -6,8 +6,8 @@
  *	- with wait_for_daemon, any other that is known to have had no effect.
  *
  * Each is held for the client's patience. The rest end at once, with what is known of their effect.
- * So do those that a daemon without memory cannot have read, or they would cost each new
- *connection.
+ * So does a request that had no effect when the daemon ran out of memory, unless it resumes: sent
+ * again, it could break every new connection too.
  */
 #ifndef CLIENT_LIB_HOLDING_H
 #define CLIENT_LIB_HOLDING_H

@@ -1,5 +1,4 @@
 /* The requests that make jobs, and the defaults that a command takes from its submitter. */
-#include <errno.h>
 #include <limits.h>
 #include <sys/single_threaded.h>
 #include <sys/stat.h>
@@ -224,10 +223,7 @@ static struct vixc_future *send_job(struct vixc_client *client, Vix__Request__Ki
 	     !(encode_options(&client->outgoing, &options, job->options, &problem) &&
 	       encode_default_zone(&client->outgoing, &options, &options.zone, &problem))) ||
 	    (job->arguments && !encode_command(future, &command, job, &problem))) {
-		future_fail(future,
-			    problem.number == ENOMEM ? VIXC_ERROR_NO_MEMORY
-						     : VIXC_ERROR_INVALID_ARGUMENT,
-			    "%s", problem.text);
+		future_fail_to_encode(future, &problem);
 		return future;
 	}
 	message.handler = bytes_of_text(job->handler);

@@ -1,6 +1,4 @@
 /* The requests that take a filter. */
-#include <errno.h>
-
 #include "client/lib/client.h"
 #include "client/lib/controls.h"
 #include "client/lib/encode.h"
@@ -21,6 +19,7 @@ static Vix__Selection *encode_selection(struct selection *selection,
 {
 	Vix__Selection *message = &selection->message;
 
+	filter = filter ?: &everything;
 	vix__selection__init(message);
 	for (unsigned state = VIXC_STATE_WAITING; state <= VIXC_STATE_INTERRUPTED; state++)
 		if (filter->states & 1U << state)
@@ -41,10 +40,7 @@ static struct vixc_future *refuse(struct vixc_client *client, const struct probl
 	struct vixc_future *future = client_begin(client, CHANGES_JOBS);
 
 	if (future->stage == STAGE_NEW)
-		future_fail(future,
-			    problem->number == ENOMEM ? VIXC_ERROR_NO_MEMORY
-						      : VIXC_ERROR_INVALID_ARGUMENT,
-			    "%s", problem->text);
+		future_fail_to_encode(future, problem);
 	return future;
 }
 
@@ -53,7 +49,7 @@ static bool is_empty(const char *text)
 	return text && !*text;
 }
 
-/* The daemon would not see these, and would change more jobs than were meant. */
+/* An empty part would not reach the daemon, which would then select more jobs than were meant. */
 static bool check_filter(const struct vixc_filter *filter, struct problem *problem)
 {
 	const unsigned known = (1U << (VIXC_STATE_INTERRUPTED + 1)) - (1U << VIXC_STATE_WAITING);
@@ -66,60 +62,66 @@ static bool check_filter(const struct vixc_filter *filter, struct problem *probl
 			   "only a list has a limit, a cursor or an order; leave them out");
 }
 
-/* `place` is the member of the message that takes the selection. */
-static struct vixc_future *send_selected(struct vixc_client *client,
-					 const struct vixc_filter *filter,
-					 Vix__Control__KindCase kind, void *message,
-					 Vix__Selection **place)
+/* The message holds the filter, encoded. */
+static struct vixc_future *send_change(struct vixc_client *client, const struct vixc_filter *filter,
+				       Vix__Control__KindCase kind, void *message)
 {
-	struct selection selection;
 	struct problem problem;
 
 	if (!check_filter(filter, &problem))
 		return refuse(client, &problem);
-	encode_selection(&selection, filter);
-	if (place)
-		*place = &selection.message;
-	return send_control(client, CHANGES_JOBS, kind, place ? message : &selection.message);
+	return send_control(client, CHANGES_JOBS, kind, message);
 }
 
 struct vixc_future *vixc_cancel_selected(struct vixc_client *client,
 					 const struct vixc_filter *filter, bool force)
 {
 	Vix__Cancel cancel = VIX__CANCEL__INIT;
+	struct selection selection;
 
+	cancel.selection = encode_selection(&selection, filter);
 	cancel.force = force;
-	return send_selected(client, filter, VIX__CONTROL__KIND_CANCEL, &cancel, &cancel.selection);
+	return send_change(client, filter, VIX__CONTROL__KIND_CANCEL, &cancel);
 }
 
 struct vixc_future *vixc_retry_selected(struct vixc_client *client,
 					const struct vixc_filter *filter)
 {
 	Vix__Retry retry = VIX__RETRY__INIT;
+	struct selection selection;
 
-	return send_selected(client, filter, VIX__CONTROL__KIND_RETRY, &retry, &retry.selection);
+	retry.selection = encode_selection(&selection, filter);
+	return send_change(client, filter, VIX__CONTROL__KIND_RETRY, &retry);
 }
 
 struct vixc_future *vixc_forget_selected(struct vixc_client *client,
 					 const struct vixc_filter *filter)
 {
 	Vix__Forget forget = VIX__FORGET__INIT;
+	struct selection selection;
 
-	return send_selected(client, filter, VIX__CONTROL__KIND_FORGET, &forget, &forget.selection);
+	forget.selection = encode_selection(&selection, filter);
+	return send_change(client, filter, VIX__CONTROL__KIND_FORGET, &forget);
 }
 
 struct vixc_future *vixc_hold(struct vixc_client *client, const struct vixc_filter *filter)
 {
-	return send_selected(client, filter, VIX__CONTROL__KIND_HOLD, NULL, NULL);
+	struct selection selection;
+
+	return send_change(client, filter, VIX__CONTROL__KIND_HOLD,
+			   encode_selection(&selection, filter));
 }
 
 struct vixc_future *vixc_release(struct vixc_client *client, const struct vixc_filter *filter)
 {
-	return send_selected(client, filter, VIX__CONTROL__KIND_RELEASE, NULL, NULL);
+	struct selection selection;
+
+	return send_change(client, filter, VIX__CONTROL__KIND_RELEASE,
+			   encode_selection(&selection, filter));
 }
 
-static bool encode_changes(Vix__Job *message, const struct vixc_job *job, struct arena *arena,
-			   struct problem *problem)
+static bool encode_changed_job(Vix__Job *message, const struct vixc_job *job, struct arena *arena,
+			       struct problem *problem)
 {
 	Vix__Command *command = arena_message(arena, &vix__command__descriptor);
 
@@ -143,29 +145,38 @@ static bool encode_changes(Vix__Job *message, const struct vixc_job *job, struct
 	       encode_directory(arena, job->directory, &command->directory, problem);
 }
 
+static bool encode_changes(Vix__Edit *edit, const struct vixc_changes *changes, struct arena *arena,
+			   struct problem *problem)
+{
+	edit->unset = encode_list(arena, changes->unset, &edit->n_unset);
+	edit->first = changes->first;
+	edit->now = changes->now;
+	edit->retry = changes->retry;
+	if (changes->job &&
+	    (!encode_changed_job(edit->job, changes->job, arena, problem) ||
+	     !encode_default_zone(arena, edit->job->options, &edit->default_zone, problem)))
+		return false;
+	return !arena->exhausted || problem_no_memory(problem);
+}
+
 struct vixc_future *vixc_edit(struct vixc_client *client, const struct vixc_filter *filter,
 			      const struct vixc_changes *changes)
 {
 	Vix__Edit edit = VIX__EDIT__INIT;
 	Vix__Job job = VIX__JOB__INIT;
+	struct selection selection;
 	struct problem problem;
 	SCRATCH(arena);
 
 	edit.job = &job;
-	edit.unset = encode_list(&arena, changes->unset, &edit.n_unset);
-	edit.first = changes->first;
-	edit.now = changes->now;
-	edit.retry = changes->retry;
-	if ((changes->job &&
-	     !(encode_changes(&job, changes->job, &arena, &problem) &&
-	       encode_default_zone(&arena, job.options, &edit.default_zone, &problem))) ||
-	    (arena.exhausted && !problem_no_memory(&problem)))
+	edit.selection = encode_selection(&selection, filter);
+	if (!encode_changes(&edit, changes, &arena, &problem))
 		return refuse(client, &problem);
-	return send_selected(client, filter, VIX__CONTROL__KIND_EDIT, &edit, &edit.selection);
+	return send_change(client, filter, VIX__CONTROL__KIND_EDIT, &edit);
 }
 
-/* A daemon of the first version knows only those. */
-static bool fits_own_fields(const Vix__Selection *selection)
+/* Whether the older fields of List can say it all: a daemon of the first version has no others. */
+static bool fits_older_fields(const Vix__Selection *selection)
 {
 	const ProtobufCBinaryData label = selection->label;
 
@@ -182,7 +193,7 @@ struct vixc_future *vixc_list(struct vixc_client *client, const struct vixc_filt
 	filter = filter ?: &everything;
 	if (filter->ids && filter->id_count == 0 && !check_filter(filter, &problem))
 		return refuse(client, &problem);
-	if (fits_own_fields(encode_selection(&selection, filter))) {
+	if (fits_older_fields(encode_selection(&selection, filter))) {
 		list.states = selection.message.states;
 		list.n_states = selection.message.n_states;
 		list.queue = selection.message.queue;

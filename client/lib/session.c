@@ -281,7 +281,7 @@ static void hold_and_connect(struct vixc_future *future)
 void session_start(struct vixc_future *future, Vix__Request *request)
 {
 	struct vixc_client *client = future->client;
-	const bool defers = deferring_is_due(future, request);
+	const bool defers = deferring_would_overtake(future, request);
 	const bool goes_now = !defers && TAILQ_EMPTY(&client->held) && sending_may_begin(future);
 
 	if (client->store_changed) {

@@ -173,7 +173,7 @@ static bool deliver(struct vixc_future *future, const Vix__Reply *reply, const V
 	return show_in_order(future, reply, piece);
 }
 
-/* The daemon's word on what to open is taken only if it is our own. */
+/* A path that the daemon names is opened only if the daemon runs as our own user. */
 static void take_file(struct vixc_future *future, const Vix__Output *output)
 {
 	struct transcript *transcript = future->transcript;

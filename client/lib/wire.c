@@ -87,7 +87,7 @@ bool wire_append(struct wire *wire, const ProtobufCMessage *message, struct parc
 	return true;
 }
 
-/* The next descriptors of a parcel: each byte of its frame that has gone has carried a full lot. */
+/* Sends a parcel's next descriptors. Each earlier byte of its frame took DESCRIPTORS_IN_A_WRITE. */
 static ssize_t send_parcel(struct wire *wire, const struct parcel *parcel, size_t size)
 {
 	const size_t first =

@@ -13,8 +13,10 @@ char *describe_work(const struct vixc_status *status);
 /* What follows "job 7": "failed with exit code 3", "was skipped: job 6 failed". */
 char *describe_outcome(const struct vixc_status *status);
 
-/* Those that are not retried: "2,64-78". */
+/* The exit codes that are not retried: "2,64-78". */
 char *describe_fatal_codes(const struct vixc_options *options);
+
+#define MISSING_OUTPUT_CAUSES "passed max-log, met a full disk or was removed"
 
 /* The exit code or the signal's name; "" if there is neither, or no attempt. */
 struct vixc_name describe_ending(const struct vixc_attempt *attempt);

@@ -6,7 +6,7 @@
 
 #include "client/vixctl/output.h"
 
-/* It stays where id_word_begin found it. */
+/* Do not copy or move it after id_word_begin: the stream points into it. */
 struct id_word {
 	struct string_builder builder;
 	uint64_t first, last; /* the run that has yet to be written; zero before the first */

@@ -8,7 +8,6 @@
 #include <vix/client.h>
 
 #include "base/cleanup.h"
-#include "base/io.h"
 #include "base/text.h"
 
 char *string_format_list(const char *format, va_list arguments)
@@ -102,13 +101,6 @@ bool output_flush(struct problem *problem)
 	__fpurge(stdout);
 	clearerr(stdout);
 	return false;
-}
-
-bool output_write(int descriptor, const void *data, size_t size, struct problem *problem)
-{
-	return io_write_all(descriptor, data, size) ||
-	       problem_system(problem, "cannot write to standard %s",
-			      descriptor == STDOUT_FILENO ? "output" : "error");
 }
 
 bool terminal_takes_escapes(int descriptor)

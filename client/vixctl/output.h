@@ -37,9 +37,6 @@ char *string_end(struct string_builder *builder);
 /* Whether all that was printed to standard output has arrived. A failure is reported once. */
 bool output_flush(struct problem *problem);
 
-/* Unbuffered, to standard output or error. */
-bool output_write(int descriptor, const void *data, size_t size, struct problem *problem);
-
 bool terminal_takes_escapes(int descriptor);
 bool terminal_takes_colour(int descriptor);
 struct winsize terminal_size(int descriptor); /* 80 by 24 if it will not say */

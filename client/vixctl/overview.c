@@ -192,8 +192,7 @@ static size_t print_jobs(const struct overview *overview, FILE *stream)
 	return count;
 }
 
-/* The queues know how many jobs match, if only queues and states have a say. Zero if that is not
- * known. */
+/* From the queues' counts, so zero unless the filter selects by queue and state alone. */
 static uint64_t count_unfinished(const struct overview *overview)
 {
 	const struct vixc_metrics *metrics = overview->replies[METRICS]->metrics;

@@ -5,6 +5,7 @@
 
 #include "base/io.h"
 #include "base/units.h"
+#include "client/vixctl/describe.h"
 #include "client/vixctl/events.h"
 #include "client/vixctl/output.h"
 
@@ -77,7 +78,7 @@ static void relay_stream(struct relay *relay, int descriptor, const struct vixc_
 			 const char *prefix)
 {
 	if (stream->missing > 0 && relay_flush(relay))
-		say("%s of %s is missing here: it passed max-log, met a full disk or was removed",
+		say("%s of %s is missing here: it " MISSING_OUTPUT_CAUSES,
 		    size_format(stream->missing).text, stream_name(descriptor));
 	relay_write(relay, descriptor, stream->bytes, prefix);
 }

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "client/vixctl/describe.h"
 #include "client/vixctl/options.h"
 #include "client/vixctl/output.h"
@@ -98,13 +99,19 @@ int report_outcome(const struct vixc_reply *reply)
 	return code;
 }
 
-int report_result(const struct vixc_reply *reply)
+int write_payload(const struct vixc_reply *reply)
 {
 	struct problem problem;
 
-	if (!output_write(STDOUT_FILENO, reply->payload.data, reply->payload.size, &problem))
-		return fail("%s", problem.text);
-	return report_outcome(reply);
+	if (io_write_all(STDOUT_FILENO, reply->payload.data, reply->payload.size))
+		return 0;
+	problem_system(&problem, "cannot write to standard output");
+	return fail("%s", problem.text);
+}
+
+int report_result(const struct vixc_reply *reply)
+{
+	return write_payload(reply) ?: report_outcome(reply);
 }
 
 int single_id(const struct id_list *list, uint64_t *id)

@@ -34,6 +34,9 @@ int report_outcome(const struct vixc_reply *reply);
 /* The same, having written what a call returned. */
 int report_result(const struct vixc_reply *reply);
 
+/* To standard output, unbuffered. */
+int write_payload(const struct vixc_reply *reply);
+
 /* The id in a list of at most one; or 0, which is the newest job. */
 int single_id(const struct id_list *list, uint64_t *id);
 

@@ -12,9 +12,9 @@ struct selection selection;
 const struct verb_option selection_options[] = {
 	{"state", 's', &value_states, TARGET(states), "select jobs in these: running,failed..."},
 	{"queue", 'q', &value_queue, TARGET(queue), "select jobs in this queue"},
-	{"label", 'l', &value_wanted_text, TARGET(label),
+	{"label", 'l', &value_nonempty_text, TARGET(label),
 	 "with this label; a final * is any ending"},
-	{"key", 'k', &value_wanted_text, TARGET(key), "with this key"},
+	{"key", 'k', &value_nonempty_text, TARGET(key), "with this key"},
 	{"since", 0, &value_past_time, TARGET(since), "ended, or else given, since 09:00, 2h..."},
 	{"before", 0, &value_past_time, TARGET(before), "ended, or else given, before then"},
 	{0},

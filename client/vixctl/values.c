@@ -281,7 +281,7 @@ static bool parse_policy(const char *text, void *target, struct problem *problem
 }
 
 const struct value_type value_text = {"TEXT", .parse = parse_text};
-const struct value_type value_wanted_text = {"TEXT", .parse = parse_name};
+const struct value_type value_nonempty_text = {"TEXT", .parse = parse_name};
 const struct value_type value_option_names = {"OPTION", .parse = parse_option_name};
 const struct value_type value_file = {"PATH", parse_name, .completion = COMPLETE_FILES};
 const struct value_type value_directory = {"DIR", parse_name, .completion = COMPLETE_DIRECTORIES};

@@ -69,9 +69,9 @@ struct optional_count {
 
 /* By the type of their targets. Lists and sets are added to. */
 extern const struct value_type value_text, value_file, value_directory; /* const char * */
-extern const struct value_type value_wanted_text; /* const char *; never empty */
-extern const struct value_type value_verb, value_queue, value_handler; /* const char * */
-extern const struct value_type value_variable, value_option_names;     /* struct text_list */
+extern const struct value_type value_nonempty_text;			/* const char * */
+extern const struct value_type value_verb, value_queue, value_handler;	/* const char * */
+extern const struct value_type value_variable, value_option_names;	/* struct text_list */
 extern const struct value_type value_ids, value_unfinished_ids, value_final_ids; /* id_list */
 extern const struct value_type value_count;    /* struct optional_count, at most UINT32_MAX */
 extern const struct value_type value_duration; /* int64_t; never zero, which means "not given" */

@@ -1,6 +1,4 @@
-/*
- * Each verb is a file under verbs/ with one descriptor. Dispatch, help and completion read those.
- */
+/* Each verb is a file under verbs/ with one descriptor, for dispatch, help and completion. */
 #ifndef VIXCTL_VERB_H
 #define VIXCTL_VERB_H
 
@@ -31,8 +29,8 @@ struct verb {
 	void *operand_target;
 	bool one_operand;
 	bool selects; /* takes the options of selection.h */
-	/* It takes the job options, and a command that ends them; with an operand, only after --.
-	 */
+
+	/* It takes the job options, then a command: only after --, if it has an operand too. */
 	bool starts_jobs;
 
 	/* Nothing is lost if SIGPIPE ends it, as it would end ls. */

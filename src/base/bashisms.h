@@ -1,4 +1,4 @@
-/* Redirections of bash's that /bin/sh reads as something else. */
+/* bash's redirections that /bin/sh reads as something else. */
 #ifndef BASE_BASHISMS_H
 #define BASE_BASHISMS_H
 

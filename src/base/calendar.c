@@ -1,5 +1,4 @@
-/* Within this file times are in seconds. A `wall` time is what the zone's clocks show, as if UTC.
- */
+/* The static functions count in seconds. A `wall` time is what a zone's clocks show, as if UTC. */
 
 /* Dates after 2038, on 32 bits too. No time_t leaves this file, so the others need not agree. */
 /* NOLINTBEGIN(bugprone-reserved-identifier): they are glibc's */

@@ -17,7 +17,10 @@
 /* The first time from `earliest` on, which is not negative; or FOREVER. */
 int64_t calendar_next(const struct cron *cron, const struct zone *zone, int64_t earliest);
 
-/* As a user gives one. The zone is lent as by zone_find. Fails if it never fires from then on. */
+/*
+ * Parses the expression, and finds the zone, which is lent as by zone_find. It also fails if the
+ * expression never fires from `earliest` on.
+ */
 bool calendar_check(const char *expression, const char *zone_name, int64_t earliest,
 		    struct cron *cron, const struct zone **zone, struct problem *problem);
 

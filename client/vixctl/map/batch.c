@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "client/vixctl/describe.h"
 #include "client/vixctl/output.h"
+#include "client/vixctl/values.h"
 #include "proto/limits.h"
 
 enum {
@@ -151,7 +152,7 @@ void batch_withdraw(struct batch *batch, struct vixc_client *client)
 {
 	CLEANUP(free_scoped) uint64_t *ids = allocate_ids(batch);
 	struct vixc_filter filter = {
-		.states = 1u << VIXC_STATE_WAITING | 1u << VIXC_STATE_QUEUED,
+		.states = STATE_BIT(VIXC_STATE_WAITING) | STATE_BIT(VIXC_STATE_QUEUED),
 		.ids = ids,
 	};
 	struct batch_job *job;

@@ -1,4 +1,4 @@
-/* The jobs of one `map`: which are still out, and what became of the others. */
+/* The jobs of one `map`: which are outstanding, and what became of the others. */
 #ifndef VIXCTL_MAP_BATCH_H
 #define VIXCTL_MAP_BATCH_H
 
@@ -27,7 +27,7 @@ struct batch {
 	LIST_HEAD(, batch_job) outstanding;
 	uint64_t posted, accepted, ended;
 	uint64_t unanswered; /* of the outstanding, those without an id */
-	uint64_t joined;     /* of the outstanding, those that were there before */
+	uint64_t joined; /* of the outstanding, those that a key found and that we did not make */
 	uint64_t completed, cancelled, failed;
 	struct id_set ids, made_ids, failed_ids;
 	struct batch_failure failures[LISTED_FAILURES]; /* the earliest items, in order */
@@ -52,7 +52,7 @@ void batch_cancel(struct batch *batch, struct vixc_client *client, enum urgency 
 /* The same, of those that are not running. */
 void batch_withdraw(struct batch *batch, struct vixc_client *client);
 
-/* "job 7" or "jobs 3,5-9", of them all or of those still out. For the caller to free. */
+/* "job 7" or "jobs 3,5-9", of them all or of those outstanding. For the caller to free. */
 char *batch_name_jobs(const struct batch *batch);
 char *batch_name_outstanding(const struct batch *batch);
 

@@ -1,8 +1,9 @@
 /*
- * How many jobs `map --fail-fast` may have out.
+ * How many jobs `map --fail-fast` may have outstanding.
  *
  * The daemon gives a failed job's slot to the next job before we hear of the failure. So while one
- * of ours is out, another is posted only if a fresh look at the queue shows a free slot for it.
+ * of ours is outstanding, another is posted only if a look, which is a request for the daemon's
+ * metrics, has just shown a free slot for it.
  */
 #ifndef VIXCTL_MAP_PACER_H
 #define VIXCTL_MAP_PACER_H

@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/units.h"
+#include "client/vixctl/describe.h"
 #include "client/vixctl/output.h"
 
 enum {
@@ -154,8 +155,8 @@ static void take_stream(struct printout *printout, int descriptor, const struct 
 {
 	if (stream->missing > 0) {
 		CLEANUP(free_scoped)
-		char *reason = string_format("%s passed max-log, met a full disk or was removed; "
-					     "have such a job write to a file",
+		char *reason = string_format("%s " MISSING_OUTPUT_CAUSES
+					     "; have such a job write to a file",
 					     size_format(stream->missing).text);
 
 		take_gap(printout, reason);

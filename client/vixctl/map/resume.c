@@ -120,8 +120,7 @@ struct vixc_future *resume_find_next(struct resume *resume, struct vixc_client *
 {
 	CLEANUP(free_scoped) char *key = resume_next_key(resume, job);
 	const struct vixc_filter filter = {
-		.states = STATE_BIT(VIXC_STATE_WAITING) | STATE_BIT(VIXC_STATE_QUEUED) |
-			  STATE_BIT(VIXC_STATE_RUNNING) | STATE_BIT(VIXC_STATE_COMPLETED),
+		.states = UNFINISHED_STATES | STATE_BIT(VIXC_STATE_COMPLETED),
 		.key = key,
 		.limit = 1,
 		.brief = true,

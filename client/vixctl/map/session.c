@@ -152,7 +152,7 @@ static int64_t look_for_slots(struct session *session)
 		       : FOREVER;
 }
 
-/* What a look has found is out of date once a write has blocked. */
+/* The free slots that the pacer saw are used at once or not at all, since a write may block. */
 static void fill_slots(struct session *session)
 {
 	if (session->pacer.limit > 0)
@@ -178,9 +178,7 @@ static int64_t draw_progress(struct session *session)
 	return progress_draw(&session->progress, &counts);
 }
 
-/*
- * With a long backlog in the daemon, replies can gather: a wake-up for each would slow the jobs.
- */
+/* With a long backlog in vixd, let replies gather: a wake-up for each would slow the jobs. */
 static void nap_if_ahead(const struct session *session, uint64_t just_ended)
 {
 	const struct timespec nap = clock_timespec(NAP);
@@ -204,7 +202,7 @@ static void print(struct session *session)
 		session->input = ITEMS_FAILED;
 }
 
-static void call_off(struct session *session)
+static void cancel_if_due(struct session *session)
 {
 	if (urgency(session) != URGENCY_NONE)
 		batch_cancel(&session->batch, session->events.client,
@@ -230,7 +228,7 @@ static void take_turn(struct session *session)
 		vixc_set_wait_for_daemon(session->events.client, true);
 	fill_slots(session);
 	print(session);
-	call_off(session);
+	cancel_if_due(session);
 	if (!wants_input)
 		nap_if_ahead(session, session->batch.ended - ended_before);
 	post_rows(session);
@@ -238,7 +236,7 @@ static void take_turn(struct session *session)
 
 /* ---- The summary ---- */
 
-static int report_calling_off(const struct session *session)
+static int report_cancellation(const struct session *session)
 {
 	const struct batch *batch = &session->batch;
 	const struct relay *relay = &session->printer.relay;
@@ -313,11 +311,11 @@ static int conclude(struct session *session)
 	else if (has_failed_fast(session) && (session->input != ITEMS_ENDED || batch->cancelled))
 		say("--fail-fast started no more after that");
 	if (urgency(session) != URGENCY_NONE && urgency(session) != URGENCY_LEAVE)
-		code = worse(code, report_calling_off(session));
+		code = worse(code, report_cancellation(session));
 	if (outstanding(session) > 0)
 		code = report_leaving(session);
 	if (code == 0 && urgency(session) == URGENCY_LEAVE)
-		code = report_calling_off(session);
+		code = report_cancellation(session);
 	if (code == 0 && jobs_code == 0 && session->progress.enabled)
 		report_success(session);
 	return code != 0 ? code : jobs_code;

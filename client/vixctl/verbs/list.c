@@ -45,8 +45,7 @@ static int add_ids(void *word, const struct vixc_page *page)
 	return 0;
 }
 
-/* A word is printed even on failure: in "$(vixctl list --ids)" nothing would mean the newest job.
- */
+/* Prints a word even on failure: an empty "$(vixctl list --ids)" would mean the newest job. */
 static int print_ids(struct vixc_client *client)
 {
 	struct id_word word;

@@ -174,9 +174,7 @@ static void print_remarks(const struct vixc_attempt *attempt, bool error_is_show
 	if (attempt->unconfirmed && !*attempt->note)
 		print_field(name, "some process may have survived");
 	if (attempt->missing_bytes > 0)
-		print_field(name,
-			    "%s of output is missing: it passed max-log, met a full disk or was "
-			    "removed",
+		print_field(name, "%s of output is missing: it " MISSING_OUTPUT_CAUSES,
 			    size_format(attempt->missing_bytes).text);
 }
 
@@ -197,7 +195,6 @@ static void print_attempts(const struct vixc_status *job)
 
 static int print_payload(struct vixc_client *client)
 {
-	struct problem problem;
 	uint64_t id;
 	int code = single_id_or_newest(client, &jobs, &id);
 
@@ -206,11 +203,7 @@ static int print_payload(struct vixc_client *client)
 
 	SCOPED_REPLY *reply = ask(vixc_get_payload(client, id));
 
-	if (reply->error.code != VIXC_OK)
-		return report_error(reply);
-	return output_write(STDOUT_FILENO, reply->payload.data, reply->payload.size, &problem)
-		       ? 0
-		       : fail("%s", problem.text);
+	return report_error(reply) ?: write_payload(reply);
 }
 
 static int run(struct vixc_client *client, char **words UNUSED)

@@ -21,9 +21,7 @@ static size_t completed_count; /* of those that were selected, and need no wait 
 static bool any, idle;
 static int64_t timeout;
 
-/*
- * Of the jobs that did not complete, the one named first. An error overrides it and ends the wait.
- */
+/* The first named job that did not complete. An error overrides it and ends the wait. */
 static struct {
 	const uint64_t *id;
 	int code;
@@ -123,7 +121,13 @@ static int wait_for_first(struct vixc_client *client, const uint64_t *ids, size_
 	return report_outcome(reply);
 }
 
-/* To find the job is part of the wait, so the timeout covers it. */
+/* To find the jobs is part of the wait, so only the rest of the timeout is left for them. */
+static void shorten_timeout(int64_t deadline)
+{
+	if (timeout)
+		timeout = MAX(deadline - clock_monotonic(), 1);
+}
+
 static int wait_for_newest(struct vixc_client *client)
 {
 	const int64_t deadline = clock_after(timeout);
@@ -132,8 +136,7 @@ static int wait_for_newest(struct vixc_client *client)
 
 	if (reply->error.code != VIXC_OK)
 		return report_error(reply);
-	if (timeout)
-		timeout = MAX(deadline - clock_monotonic(), 1);
+	shorten_timeout(deadline);
 	return wait_for_first(client, &reply->id, 1);
 }
 
@@ -176,8 +179,7 @@ static int wait_for_selected(struct vixc_client *client)
 		return code;
 	if (jobs.count + completed_count == 0)
 		return selection_refuse_unmatched("job");
-	if (timeout)
-		timeout = MAX(deadline - clock_monotonic(), 1);
+	shorten_timeout(deadline);
 	return any ? wait_for_first(client, jobs.ids, jobs.count) : wait_for_all(client);
 }
 

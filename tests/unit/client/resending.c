@@ -1,5 +1,4 @@
-/* Jobs that are sent again after a loss, and requests that wait for an absent or draining daemon.
- */
+/* Jobs that are resent after a loss, and requests that wait for an absent or draining daemon. */
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
