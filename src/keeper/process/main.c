@@ -16,7 +16,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -28,11 +27,10 @@
 #include "keeper/process/execution.h"
 #include "keeper/process/footprint.h"
 #include "keeper/process/link.h"
+#include "keeper/process/reporter.h"
 #include "keeper/worker/host.h"
-#include "proto/bytes.h"
 
 #define SAVE_INTERVAL (5 * SECOND)
-#define BRIEF (10 * MILLISECOND)
 
 enum {
 	POLL_DAEMON,
@@ -41,9 +39,7 @@ enum {
 	POLL_OUTPUT,
 	POLL_COUNT = POLL_OUTPUT + OUTPUT_STREAM_COUNT,
 
-	/*
-	 * A child's peak memory starts from its parent's, so a keeper that has grown is replaced.
-	 */
+	/* A child's peak memory starts from its parent's, so a grown keeper is replaced. */
 	LARGE_ORDER_SIZE = 256 << 10,
 };
 
@@ -56,159 +52,37 @@ struct self {
 	struct arena arena;
 	struct link link;
 	struct execution execution;
+	struct reporter reporter;
 	struct host host;
 	struct spin spin;
 
-	bool reported; /* the outcome has gone out on this connection */
-	bool watched;
-	uint64_t announced;	  /* how much was visible at the last report of output */
-	uint64_t usage_changes;	  /* as last reported */
-	char remark[REMARK_SIZE]; /* as last reported */
-	pid_t process_id;	  /* likewise */
-	int64_t process_id_at;	  /* when a change of that is to be reported, or FOREVER */
-	bool was_brief;		  /* the last command */
-	bool retiring;		  /* it takes no other order */
-	bool leaving;		  /* it exits as soon as its result is safe */
-	bool disconnected;	  /* the connection was lost while an attached job ran */
+	bool retiring;	   /* it takes no other order */
+	bool leaving;	   /* it exits as soon as its result is safe */
+	bool disconnected; /* the connection was lost while an attached job ran */
 };
 
-static void report_hello(struct self *self)
+static void refuse_order(struct self *self, const struct problem *cause)
 {
-	Keeper__Report report = KEEPER__REPORT__INIT;
-	Keeper__Hello hello = KEEPER__HELLO__INIT;
-
-	hello.version = KEEPER_VERSION;
-	hello.can_suspend = true;
-	if (self->execution.phase != EXECUTION_IDLE) {
-		hello.id = self->execution.record.id;
-		hello.attempt = self->execution.record.attempt;
-		hello.kill_grace = self->execution.kill_grace;
-		hello.hosting = self->execution.record.hosting;
-	}
-	report.kind_case = KEEPER__REPORT__KIND_HELLO;
-	report.hello = &hello;
-	link_send(&self->link, &report);
-}
-
-static void report_unstarted(struct self *self, const struct problem *cause)
-{
-	Keeper__Report report = KEEPER__REPORT__INIT;
-
-	report.kind_case = KEEPER__REPORT__KIND_UNSTARTED;
-	report.unstarted = bytes_of_text(cause->text);
-	link_send(&self->link, &report);
+	reporter_send_unstarted(&self->reporter, cause);
 	self->execution.phase = EXECUTION_IDLE;
 }
 
 /* A process that was left alone is still this keeper's child, and must not pass for a new job's. */
 static void report_ended(struct self *self)
 {
-	Keeper__Report report = KEEPER__REPORT__INIT;
-	Keeper__Ended ended = KEEPER__ENDED__INIT;
-	const struct execution *execution = &self->execution;
-
-	self->retiring |= !execution->tree.gone || execution->result.missing_bytes > 0;
-	self->was_brief = execution->result.finished_at - execution->result.started_at < BRIEF;
-	ended.result = &self->execution.result;
-	ended.retiring = self->retiring || self->leaving;
-	report.kind_case = KEEPER__REPORT__KIND_ENDED;
-	report.ended = &ended;
-	link_send(&self->link, &report);
-	self->reported = true;
-}
-
-static void report_output(struct self *self)
-{
-	Keeper__Report report = KEEPER__REPORT__INIT;
-	Vix__Empty empty = VIX__EMPTY__INIT;
-	uint64_t visible = capture_totals(&self->execution.capture).visible;
-
-	if (visible == self->announced)
-		return;
-	report.kind_case = KEEPER__REPORT__KIND_OUTPUT;
-	report.output = &empty;
-	link_send(&self->link, &report);
-	self->announced = visible;
-	self->watched = false;
-}
-
-/* A remark can change for ever, so it waits for room: the daemon may be stopped. */
-static void report_remark(struct self *self)
-{
-	Keeper__Report report = KEEPER__REPORT__INIT;
-
-	if (strcmp(self->remark, self->execution.remark) == 0 || !link_has_room(&self->link))
-		return;
-	memcpy(self->remark, self->execution.remark, sizeof(self->remark));
-	report.kind_case = KEEPER__REPORT__KIND_REMARK;
-	report.remark = bytes_of_text(self->remark);
-	link_send(&self->link, &report);
-}
-
-/* Each report wakes the daemon, so one that the end of the job will probably overtake waits. */
-static void report_process_id(struct self *self)
-{
-	const struct tree *tree = &self->execution.tree;
-	const pid_t id = tree->leader_reaped ? 0 : tree->leader;
-	Keeper__Report report = KEEPER__REPORT__INIT;
-
-	if (id == self->process_id)
-		self->process_id_at = FOREVER;
-	else if (self->process_id_at == FOREVER)
-		self->process_id_at = !id || self->was_brief ? clock_after(BRIEF) : 0;
-	if (clock_monotonic() < self->process_id_at)
-		return;
-	self->process_id_at = FOREVER;
-	self->process_id = id;
-	report.kind_case = KEEPER__REPORT__KIND_PROCESS_ID;
-	report.process_id = (uint32_t)id;
-	link_send(&self->link, &report);
-}
-
-/* Likewise. */
-static void report_usage(struct self *self)
-{
-	const struct usage *usage = &self->execution.usage;
-	Keeper__Report report = KEEPER__REPORT__INIT;
-	Keeper__Usage message = KEEPER__USAGE__INIT;
-
-	if (self->usage_changes == usage->changes || !link_has_room(&self->link))
-		return;
-	self->usage_changes = usage->changes;
-	message.user_time = usage->user_time;
-	message.system_time = usage->system_time;
-	message.memory = usage->memory;
-	message.peak_memory = usage_peak(usage, &self->execution.tree);
-	report.kind_case = KEEPER__REPORT__KIND_USAGE;
-	report.usage = &message;
-	link_send(&self->link, &report);
+	self->retiring |= !self->execution.tree.gone || self->execution.result.missing_bytes > 0;
+	reporter_send_ended(&self->reporter, self->retiring || self->leaving);
 }
 
 static void report_news(struct self *self)
 {
 	host_advance(&self->host, 0);
 	if (self->execution.phase == EXECUTION_UNSTARTED)
-		report_unstarted(self, &self->execution.error);
-	else if (self->execution.phase == EXECUTION_ENDED && !self->reported)
+		refuse_order(self, &self->execution.error);
+	else if (self->execution.phase == EXECUTION_ENDED && !self->reporter.ended)
 		report_ended(self);
-	if (!execution_is_active(&self->execution))
-		return;
-	report_remark(self);
-	report_usage(self);
-	if (!self->execution.record.hosting)
-		report_process_id(self);
-	if (self->watched)
-		report_output(self);
-}
-
-static void forget_reports(struct self *self)
-{
-	self->reported = self->watched = false;
-	self->announced = 0;
-	self->process_id = 0;
-	self->process_id_at = FOREVER;
-	self->usage_changes = 0;
-	self->remark[0] = '\0';
+	if (execution_is_active(&self->execution))
+		reporter_send_changes(&self->reporter);
 }
 
 static bool can_start(struct self *self, const Keeper__Order *order, struct problem *problem)
@@ -233,9 +107,9 @@ static void take_order(struct self *self, const Keeper__Order *order)
 {
 	struct problem problem;
 
-	forget_reports(self);
+	reporter_reset(&self->reporter);
 	if (!can_start(self, order, &problem))
-		report_unstarted(self, &problem);
+		refuse_order(self, &problem);
 	else if (order->hire)
 		host_start(&self->host, &self->shared, order, &self->arena);
 	else
@@ -273,7 +147,7 @@ static bool handle_request(struct self *self, const Keeper__Request *request)
 		execution_suspend(&self->execution, request->suspend);
 		return true;
 	case KEEPER__REQUEST__KIND_WATCH:
-		self->watched = true;
+		self->reporter.watched = true;
 		return true;
 	case KEEPER__REQUEST__KIND_RELEASE:
 	case KEEPER__REQUEST__KIND_DISMISS:
@@ -283,8 +157,7 @@ static bool handle_request(struct self *self, const Keeper__Request *request)
 		self->leaving |= request->kind_case == KEEPER__REQUEST__KIND_DISMISS;
 		return true;
 	case KEEPER__REQUEST__KIND_CALL:
-		self->watched = false;
-		self->announced = 0;
+		reporter_reset_output(&self->reporter);
 		host_call(&self->host, request->call);
 		return true;
 	case KEEPER__REQUEST__KIND_RELEASE_CALL:
@@ -333,8 +206,8 @@ static bool accept_daemon(struct self *self)
 {
 	if (!link_accept(&self->link, KEEPER_LISTENER))
 		return false;
-	forget_reports(self);
-	report_hello(self);
+	reporter_reset(&self->reporter);
+	reporter_send_hello(&self->reporter);
 	host_repeat(&self->host);
 	report_news(self);
 	return true;
@@ -390,7 +263,7 @@ static int64_t next_time(const struct self *self)
 	if (host_is_used(&self->host) && execution_is_active(&self->execution))
 		return MIN(execution_next_time(&self->execution), host_next_time(&self->host));
 	if (execution_is_active(&self->execution))
-		return MIN(execution_next_time(&self->execution), self->process_id_at);
+		return MIN(execution_next_time(&self->execution), self->reporter.process_id_at);
 	if (self->link.socket < 0 || self->leaving)
 		return clock_monotonic() + SAVE_INTERVAL;
 	return FOREVER;
@@ -415,7 +288,7 @@ static void turn(struct self *self)
 
 	if (active)
 		capture_prepare_poll(&self->execution.capture, &polls[POLL_OUTPUT]);
-	/* For a client that waits for each call, the spin buys a sixth. A backlog gains nothing. */
+	/* A spin cuts the latency of a submitted call by a sixth. A backlog gains nothing. */
 	if (!(active && self->host.attached && spin_until(&self->spin, has_event, polls)))
 		ppoll(polls, active ? POLL_COUNT : POLL_OUTPUT, until == FOREVER ? NULL : &timeout,
 		      NULL);
@@ -466,6 +339,8 @@ static bool set_up(struct self *self, const char *state_directory)
 
 	arena_init(&self->arena, KEEPER_UNPACK_BUDGET);
 	self->link.socket = -1;
+	self->reporter.execution = &self->execution;
+	self->reporter.link = &self->link;
 	self->host.execution = &self->execution;
 	self->host.link = &self->link;
 	self->signals = open_signals();
