@@ -13,20 +13,35 @@ enum {
 	VALUES_IN_A_ROW = 5,
 };
 
+static bool lies_apart(ProtobufCBinaryData payload)
+{
+	return payload.len > MAX_INLINE_PAYLOAD;
+}
+
+static ProtobufCBinaryData inline_part(ProtobufCBinaryData payload)
+{
+	return lies_apart(payload) ? (ProtobufCBinaryData){0} : payload;
+}
+
+static bool add_if_apart(struct database *database, uint64_t id, ProtobufCBinaryData payload,
+			 struct problem *problem)
+{
+	return !lies_apart(payload) ||
+	       EXECUTE(database, problem, "INSERT INTO payloads VALUES (?, ?)", NUMBER(id),
+		       BYTES(payload));
+}
+
 static bool add(struct database *database, const struct stored_job *job, struct problem *problem)
 {
 	const struct stored_work *work = &job->work;
-	bool apart = work->payload.len > MAX_INLINE_PAYLOAD;
-	ProtobufCBinaryData inline_payload = {apart ? 0 : work->payload.len, work->payload.data};
 	int64_t environment;
 
 	return environment_acquire(database, work->environment, &environment, problem) &&
 	       EXECUTE(database, problem, "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 		       NUMBER(job->id), NUMBER(job->verb), NUMBER(job->submitted_at),
-		       NUMBER(environment), NUMBER(apart), BYTES(job->progress),
-		       BYTES(work->description), BYTES(inline_payload)) &&
-	       (!apart || EXECUTE(database, problem, "INSERT INTO payloads VALUES (?, ?)",
-				  NUMBER(job->id), BYTES(work->payload)));
+		       NUMBER(environment), NUMBER(lies_apart(work->payload)), BYTES(job->progress),
+		       BYTES(work->description), BYTES(inline_part(work->payload))) &&
+	       add_if_apart(database, job->id, work->payload, problem);
 }
 
 bool database_add_job(struct database *database, const struct stored_job *job,
@@ -38,8 +53,8 @@ bool database_add_job(struct database *database, const struct stored_job *job,
 static bool are_plain(const struct stored_job *const jobs[ROWS_AT_ONCE])
 {
 	for (size_t i = 0; i < ROWS_AT_ONCE; i++)
-		if (jobs[i]->work.payload.len > MAX_INLINE_PAYLOAD ||
-		    jobs[i]->work.environment.len > 0 || jobs[i]->progress.len > 0)
+		if (lies_apart(jobs[i]->work.payload) || jobs[i]->work.environment.len > 0 ||
+		    jobs[i]->progress.len > 0)
 			return false;
 	return true;
 }
@@ -62,7 +77,7 @@ static bool add_plain(struct database *database, const struct stored_job *const 
 		*next++ = BYTES(jobs[i]->work.description);
 		*next++ = BYTES(jobs[i]->work.payload);
 	}
-	*next = *VALUES();
+	*next = (struct value){.type = VALUE_END};
 	return sql_execute(database, sql, values, problem);
 }
 
@@ -113,16 +128,12 @@ bool database_set_description(struct database *database, uint64_t id,
 static bool set_payload(struct database *database, uint64_t id, ProtobufCBinaryData payload,
 			struct problem *problem)
 {
-	const bool apart = payload.len > MAX_INLINE_PAYLOAD;
-	const ProtobufCBinaryData inline_payload = {apart ? 0 : payload.len, payload.data};
-
 	return EXECUTE(database, problem,
-		       "UPDATE jobs SET payload_apart = ?, payload = ? WHERE id = ?", NUMBER(apart),
-		       BYTES(inline_payload), NUMBER(id)) &&
+		       "UPDATE jobs SET payload_apart = ?, payload = ? WHERE id = ?",
+		       NUMBER(lies_apart(payload)), BYTES(inline_part(payload)), NUMBER(id)) &&
 	       unfinished_was_found(database, id, problem) &&
 	       EXECUTE(database, problem, "DELETE FROM payloads WHERE id = ?", NUMBER(id)) &&
-	       (!apart || EXECUTE(database, problem, "INSERT INTO payloads VALUES (?, ?)",
-				  NUMBER(id), BYTES(payload)));
+	       add_if_apart(database, id, payload, problem);
 }
 
 bool database_set_payload(struct database *database, uint64_t id, ProtobufCBinaryData payload,
