@@ -6,8 +6,10 @@
 
 #include "base/problem.h"
 
-/* The listening Unix socket that was passed, or -1. Once, before any thread starts and
- * before the other two. */
+/*
+ * The listening Unix socket that was passed, or -1. Call it once, before any thread starts. It
+ * loads the library, so until then the other two do nothing.
+ */
 bool systemd_take_listener(int *descriptor, struct problem *problem);
 
 /* Sends lines of sd_notify(3). False if nobody listens. */

@@ -27,11 +27,9 @@ struct call_identity {
 	uint32_t attempt;
 };
 
-/* Whoever began a call. What few handlers need is asked for here, so that a call holds none of it.
- */
+/* Whoever began a call. What few handlers need is asked of it, to keep each call small. */
 struct call_owner {
-	/* Runs exactly once, on the loop, and never inside a function of this header. It may free.
-	 */
+	/* Runs once, on the loop, never inside a function of this header. It may free the call. */
 	void (*done)(struct vix_call *call);
 	progress_function *progress;				       /* before `done` */
 	struct call_identity (*identify)(const struct vix_call *call); /* on the handler's thread */
@@ -86,7 +84,7 @@ struct vix_call {
 
 	/* The rest is private. */
 	bool result_is_allocated;
-	bool has_relay; /* so that a call without one never touches the line that `relay` is in */
+	bool has_relay; /* so that a call without one never touches the cache line of `relay` */
 	uint32_t result_capacity;
 	uint32_t payload_size;
 	const void *payload;

@@ -16,8 +16,7 @@ struct progress_relay *progress_relay_new(struct vix_call *call, progress_functi
 /* For any thread. */
 void progress_relay_send(struct progress_relay *relay, const char *format, va_list arguments);
 
-/* On the loop, after the last send: delivers a text that is still on its way, and frees the relay.
- */
+/* On the loop, after the last send: delivers any pending text, and frees the relay. */
 void progress_relay_finish(struct progress_relay *relay);
 
 #endif

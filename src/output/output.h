@@ -45,8 +45,10 @@ uint64_t output_count_lost(const struct output_totals *found, uint64_t recorded_
 /* Removes both streams of one attempt, or with attempt zero of all the job's attempts. */
 void output_remove(const char *state_directory, uint64_t id, uint32_t attempt);
 
-/* Goes through the jobs that have output, in any order and some more than once. It may be
- * removed meanwhile. */
+/*
+ * Goes through the jobs that have output, in any order and some more than once. Output may be
+ * removed meanwhile.
+ */
 struct output_walk;
 
 /* NULL if there is no memory. */

@@ -13,8 +13,8 @@
 #include "output/timeline.h"
 
 enum {
-	MOST_MARKS = 1024, /* for one excerpt */
-	MOST_LEFT_OUT = 16 << 20,
+	MOST_MARKS = 1024,	  /* for one excerpt */
+	MOST_LEFT_OUT = 16 << 20, /* bytes of a piece that the client reads itself */
 };
 
 struct cursor {

@@ -30,8 +30,10 @@ struct output_excerpt {
 
 /*
  * Reads up to `limit` bytes of each stream, whichever the name has. It is safe while a keeper
- * writes. Release the excerpt after a failure too. Of a head with `open_inode`, which the client
- * reads itself, the piece is longer and its data is left out.
+ * writes. Release the excerpt after a failure too.
+ *
+ * `open_inode` is zero, or names a file that the client reads itself. If that is the head of
+ * standard output, a piece of it has no data, and its size may exceed the limit.
  */
 bool output_read(const struct output_name *name, const uint64_t offsets[OUTPUT_STREAM_COUNT],
 		 size_t limit, uint64_t open_inode, struct output_excerpt *excerpt,

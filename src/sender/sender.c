@@ -66,7 +66,9 @@ static enum vix_error try_write(struct sender *sender, struct vix_socket *socket
 	return error;
 }
 
-/* Descriptors too many for one write go ahead, a byte carrying each lot. Only idle peers get any.
+/*
+ * Descriptors that do not fit in one write go ahead of the frame, each group with one of its bytes.
+ * Only an idle peer is sent descriptors, so its socket has room.
  */
 static enum vix_error send_surplus(struct sender *sender, struct vix_socket *socket)
 {

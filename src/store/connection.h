@@ -8,7 +8,7 @@
 #include "store/origins.h"
 
 enum {
-	PAGE_BYTES = 4096,
+	PAGE_BYTES = 4096
 };
 
 struct database {

@@ -84,8 +84,7 @@ bool database_set_number(struct database *database, enum database_number which, 
 bool database_add_job(struct database *database, const struct stored_job *job,
 		      struct problem *problem);
 
-/* Small calls share statements. With their sharing a task, it makes pipelined posts a fifth faster.
- */
+/* The same for several. It is faster, since small jobs share a statement. */
 bool database_add_jobs(struct database *database, const struct stored_job *const *jobs,
 		       size_t count, struct problem *problem);
 

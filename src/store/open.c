@@ -7,8 +7,8 @@
 #include "store/vfs.h"
 
 enum {
-	LOCK_PATIENCE_MS =
-		250, /* a killed daemon holds the lock until the kernel has torn it down */
+	/* A killed daemon holds the lock until the kernel has torn it down. */
+	LOCK_PATIENCE_MS = 250,
 };
 
 /* The lock is taken by the first read and held, which also spares SQLite its shared memory. */
@@ -18,7 +18,7 @@ static const char before_creating[] = "PRAGMA page_size = 4096;"
 				      "PRAGMA auto_vacuum = INCREMENTAL;";
 
 /*
- * The WAL starts over at 2 MiB and is not cut below 4, so a commit nearly always writes
+ * The WAL starts over by 16 MiB (space.c) and is not cut below 32, so a commit nearly always writes
  * over old blocks, and its sync has no metadata to write.
  */
 static const char before_writing[] = "PRAGMA synchronous = FULL;"

@@ -52,8 +52,7 @@ struct origin_search {
 bool database_search_origins(struct database *database, struct origin_search *search,
 			     struct problem *problem);
 
-/* For this folder alone: the outermost transaction calls it as it ends, with whether all is well.
- */
+/* For transaction_end alone: writes the open range if `good`, and otherwise drops it. */
 bool origins_flush(struct database *database, bool good, struct problem *problem);
 
 #endif

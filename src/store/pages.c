@@ -47,8 +47,7 @@ struct page {
 	enum map_type type;
 	uint32_t parent;
 
-	/* With room after it, so that a cell header in a damaged page is still read within bounds.
-	 */
+	/* With spare room, so that a damaged page's cell header is still read within bounds. */
 	uint8_t bytes[PAGE_BYTES + MAX_CELL_HEADER];
 };
 

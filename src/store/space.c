@@ -82,7 +82,10 @@ void space_watch_wal(struct database *database)
 	sqlite3_wal_hook(database->handle, note_pages, database);
 }
 
-/* Large commits may gather: the pages of payloads that come and go are then copied only once. */
+/*
+ * A few large commits may take more room than many small ones. Payloads that come and go reuse
+ * their pages, and a later checkpoint copies each of those only once.
+ */
 static bool is_wal_full(const struct database *database)
 {
 	return database->wal_pages >=

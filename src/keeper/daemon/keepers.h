@@ -12,8 +12,7 @@
 
 struct keepers;
 
-/* One attempt that is given to the keepers, from keeper_run or keeper_adopt until keeper_release.
- */
+/* An attempt in the keepers' care, from keeper_run or keeper_adopt until keeper_release. */
 struct assignment;
 
 /* Exactly one of `ended` and `unstarted` comes for each attempt. */

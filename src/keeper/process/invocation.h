@@ -25,8 +25,7 @@ struct invocation {
 	size_t other_count;
 };
 
-/* It lies in the arena and the order. Fails with errno ENOMEM, or EINVAL for a command that is
- * malformed. */
+/* It points into the arena and the order. Fails with errno ENOMEM, or EINVAL if malformed. */
 bool invocation_build(struct invocation *invocation, const Keeper__Order *order,
 		      struct arena *arena);
 
