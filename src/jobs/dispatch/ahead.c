@@ -2,6 +2,8 @@
 
 #include "jobs/dispatch/admission.h"
 #include "jobs/model/demand.h"
+#include "jobs/model/keys.h"
+#include "jobs/model/phase.h"
 #include "jobs/model/queues.h"
 #include "jobs/model/table.h"
 #include "jobs/run/crew.h"
@@ -11,8 +13,8 @@
 
 enum {
 	MOST_AHEAD = 64, /* in a lane */
-	MOST_FORESEEN =
-		4, /* new jobs do not know of one another, so some may have to wait after all */
+	/* New jobs do not know of one another, so some may have to wait after all. */
+	MOST_FORESEEN = 4,
 };
 
 static void check_later(struct ahead *ahead);
@@ -96,14 +98,25 @@ void ahead_refill(struct ahead *ahead, struct lane *lane, int64_t now)
 	check_later(ahead);
 }
 
+/* A stop or a pause takes runs back as it begins, and so misses a job that is still new. */
+static bool lets_start(const struct runs *runs, const struct job *job)
+{
+	const struct model *model = runs->model;
+	const struct queue *queue = job_queue(model, job);
+
+	return !model->closed && !queue->paused && !queue->rate.interval &&
+	       phase_starts(model->phase, job_executor(runs, job)->pure_wait);
+}
+
+/* Recovery gives a key to a job that is recorded as running, and a new job does not own it yet. */
 ProtobufCBinaryData ahead_foresee(struct ahead *ahead, struct job *job)
 {
 	struct lane *lane = job_lane(ahead->runs->model, job);
 	ProtobufCBinaryData progress = {0};
 
-	if (lane->length == 0 && lane->ahead_count < MOST_FORESEEN && !lane->queue->rate.interval &&
-	    may_be_recorded(ahead->runs, job) && admission_foresee(ahead->runs, job) &&
-	    run_pack_start(ahead->runs, job, &progress))
+	if (lane->length == 0 && lane->ahead_count < MOST_FORESEEN && !job_key(job) &&
+	    lets_start(ahead->runs, job) && may_be_recorded(ahead->runs, job) &&
+	    admission_foresee(ahead->runs, job) && run_pack_start(ahead->runs, job, &progress))
 		lane->ahead_count++;
 	return progress;
 }
@@ -117,10 +130,10 @@ void ahead_settle(struct ahead *ahead, struct job *job)
 	job_lane(model, job)->ahead_count--;
 	if (job_is_new(job) || job->verdict)
 		return;
-	if (job_is_in_lane(job) && !job->paged_out && !model->closed &&
+	if (job_is_in_lane(job) && lets_start(ahead->runs, job) &&
+	    may_be_recorded(ahead->runs, job) &&
 	    run_record_ahead(ahead->runs, job, job->submitted_at, clock_after(TIME_TO_BEGIN)))
 		check_later(ahead);
-	else
-		job_conclude(model, job, STATE(QUEUED),
-			     CAUSE_NONE); /* which withdraws the record */
+	else /* This withdraws the record. */
+		job_conclude(model, job, STATE(QUEUED), CAUSE_NONE);
 }

@@ -225,6 +225,12 @@ static void settle_adopted(struct fake_run *fake)
 		run_requeue(&fake->run);
 }
 
+void settle_adopted_runs(void)
+{
+	while (!TAILQ_EMPTY(&pending) && TAILQ_FIRST(&pending)->stage == ADOPTED)
+		settle_adopted(TAILQ_FIRST(&pending));
+}
+
 /* Calls are settled before the loop runs, and commands when their keepers answer. */
 static void settle_calls(struct runs *runs UNUSED)
 {

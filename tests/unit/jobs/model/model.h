@@ -10,7 +10,9 @@
  *	sharing.c	the same for wide jobs, resources and rates
  *	rounds.c	for periodic jobs
  *	hooks.c		for on-failure and on-finish
- *	race.c		the test: seeded sequences of all that, with crashes and restarts
+ *	daemon.c	starts, crashes and shutdowns
+ *	race.c		the test: seeded sequences of all that
+ *	cases.c		sequences that few seeds reach, written out
  *
  * The model holds facts, and the rules say what those allow. A request counts from when it is sent
  * for what it permits, and from when it is answered for what it forbids. A new feature adds its
@@ -172,6 +174,22 @@ static inline uint64_t pick(uint64_t bound)
 	return test_random(&world.seed, bound);
 }
 
+static inline Vix__Policy some_policy(void)
+{
+	return VIX__POLICY__POLICY_DRAIN + pick(4);
+}
+
+/* ---- daemon.c ---- */
+
+/* Starts a daemon with no jobs. The interval is that of the second queue's rate. */
+void world_begin(uint64_t seed, bool hooks, int64_t interval);
+void start_daemon(void);
+
+/* The next daemon gets the files as they are at this moment. */
+void crash(bool power_lost);
+void shut_down(Vix__Policy policy);
+void finish_some_job(bool may_fail);
+
 /* ---- machine.c. The steps return whether there was anything to do. ---- */
 
 bool step_loop(void);
@@ -189,6 +207,7 @@ void come_to_rest(void);
 
 bool step_executors(void);
 void attempt_finish(struct fact *fact, Vix__State outcome);
+void settle_adopted_runs(void);
 void executors_note_exit(bool power_lost);
 extern const char *const handler_names[WORK_KIND_COUNT];
 
@@ -204,6 +223,9 @@ void host_end(struct keeper *keeper);
 void hosts_forget(void);
 
 /* ---- verbs.c ---- */
+
+/* Gives a durable job with one slot. Any key replaces the jobs that have it. */
+struct fact *verb_handle(enum work_kind kind, int queue, int key);
 
 void verb_at_random(void);
 void verb_resume_all(void);

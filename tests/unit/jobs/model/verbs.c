@@ -153,10 +153,19 @@ static void choose_retries(struct fact *fact, Vix__Options *options)
 	options->n_no_retry_on = fact->has_fatal_code;
 }
 
-static void choose_options(struct fact *fact, Vix__Options *options)
+static void set_key(struct fact *fact, Vix__Options *options, int key, bool replaces)
 {
 	static const char *const keys[KEY_COUNT + 1] = {NULL, "a", "b", "c"};
 
+	fact->key = key;
+	options->key = bytes_of_text(keys[key]);
+	options->replace = replaces;
+	FOR_EACH_FACT(older)
+		older->may_cancel |= replaces && older->key == key;
+}
+
+static void choose_options(struct fact *fact, Vix__Options *options)
+{
 	for (size_t i = 0; i < MOST_NEEDS && pick(3) == 0; i++)
 		if ((fact->needs[options->n_after] = some_job_that_ends()))
 			options->n_after++;
@@ -172,12 +181,11 @@ static void choose_options(struct fact *fact, Vix__Options *options)
 	fact->held = fact->may_be_held = options->hold;
 	if (fact->verb == VERB(SUBMIT) || pick(4) > 0)
 		return;
-	fact->key = 1 + (int)pick(KEY_COUNT);
-	options->key = bytes_of_text(keys[fact->key]);
-	options->replace = pick(3) == 0;
+
+	const int key = 1 + (int)pick(KEY_COUNT);
+
+	set_key(fact, options, key, pick(3) == 0);
 	options->once = !options->replace && pick(4) == 0;
-	FOR_EACH_FACT(older)
-		older->may_cancel |= options->replace && older->key == fact->key;
 }
 
 static void choose_demand(struct fact *fact, Vix__Options *options, Vix__Need *need)
@@ -192,35 +200,15 @@ static void choose_demand(struct fact *fact, Vix__Options *options, Vix__Need *n
 	options->n_needs = fact->gpus > 0;
 }
 
-/* A job that a running one waits for is plain, so that it cannot need its waiter. */
-static void give_job(struct fact *waiter)
+/* The fact is the one after the last. */
+static void send_job(struct fact *fact, Vix__Options options)
 {
-	if (world.count == MOST_JOBS)
-		return;
-
-	struct fact *fact = &world.facts[world.count];
-	const uint8_t place = (uint8_t)world.count;
+	const uint8_t place = (uint8_t)world.count++;
+	struct fact *waiter = fact->waiter;
 	ProtobufCBinaryData program = bytes_of_text("true");
-	uint64_t after[MOST_NEEDS];
-	Vix__Need need = VIX__NEED__INIT, *needs = &need;
 	Vix__Command command = VIX__COMMAND__INIT;
-	Vix__Options options = VIX__OPTIONS__INIT;
 	Vix__Job job = VIX__JOB__INIT;
 
-	*fact = (struct fact){
-		.kind = pick(2) ? COMMAND : pick(WORK_KIND_COUNT),
-		.verb = pick(6) ? (pick(2) ? VERB(POST) : VERB(HANDLE)) : VERB(SUBMIT),
-		.queue = (int)pick(QUEUE_COUNT),
-		.priority = pick(4) ? 0 : (int)pick(3) - 1,
-		.awaited = waiter != NULL,
-		.waiter = waiter,
-	};
-	options.after = after;
-	if (!waiter)
-		choose_options(fact, &options);
-	options.needs = &needs;
-	choose_demand(fact, &options, &need);
-	world.count++;
 	options.queue = bytes_of_text(world.queues[fact->queue].name);
 	options.priority = fact->priority;
 	options.label = job.payload = bytes_of(&place, 1);
@@ -240,6 +228,44 @@ static void give_job(struct fact *waiter)
 		waiter->has_waited = true;
 	}
 	jobs_accept(&request->ticket, fact->verb, &job, NULL);
+}
+
+struct fact *verb_handle(enum work_kind kind, int queue, int key)
+{
+	struct fact *fact = &world.facts[world.count];
+	Vix__Options options = VIX__OPTIONS__INIT;
+
+	*fact = (struct fact){.kind = kind, .verb = VERB(HANDLE), .queue = queue, .slots = 1};
+	set_key(fact, &options, key, key > 0);
+	send_job(fact, options);
+	return fact;
+}
+
+/* A job that a running one waits for is plain, so that it cannot need its waiter. */
+static void give_job(struct fact *waiter)
+{
+	if (world.count == MOST_JOBS)
+		return;
+
+	struct fact *fact = &world.facts[world.count];
+	uint64_t after[MOST_NEEDS];
+	Vix__Need need = VIX__NEED__INIT, *needs = &need;
+	Vix__Options options = VIX__OPTIONS__INIT;
+
+	*fact = (struct fact){
+		.kind = pick(2) ? COMMAND : pick(WORK_KIND_COUNT),
+		.verb = pick(6) ? (pick(2) ? VERB(POST) : VERB(HANDLE)) : VERB(SUBMIT),
+		.queue = (int)pick(QUEUE_COUNT),
+		.priority = pick(4) ? 0 : (int)pick(3) - 1,
+		.awaited = waiter != NULL,
+		.waiter = waiter,
+	};
+	options.after = after;
+	if (!waiter)
+		choose_options(fact, &options);
+	options.needs = &needs;
+	choose_demand(fact, &options, &need);
+	send_job(fact, options);
 }
 
 static void post(void)
@@ -702,7 +728,7 @@ static void stop(void)
 {
 	Vix__Stop message = VIX__STOP__INIT;
 
-	message.policy = VIX__POLICY__POLICY_DRAIN + pick(4);
+	message.policy = some_policy();
 	message.no_wait = pick(2) == 0;
 	note_stop();
 	jobs_stop(&request_new(NULL, NULL)->ticket, &message, false);
