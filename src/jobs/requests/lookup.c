@@ -1,7 +1,10 @@
 #include "jobs/requests/lookup.h"
 
+#include <string.h>
+
 #include "base/cleanup.h"
 #include "jobs/model/ids.h"
+#include "jobs/model/queues.h"
 #include "jobs/model/table.h"
 #include "jobs/requests/live_status.h"
 #include "jobs/requests/requests.h"
@@ -16,6 +19,10 @@ struct lookup {
 	Vix__Status *status;
 	ProtobufCBinaryData result;
 	bool completed; /* though it has no record */
+
+	/* In a search for the newest job, of which `id` is the best so far. */
+	bool skips_hooks;
+	struct record_position position;
 };
 
 static struct ticket *to_refuse(struct ticket *ticket, const struct lookup_request *request)
@@ -158,51 +165,60 @@ static const struct lookup_request show = {
 static uint64_t newest_in_memory(struct model *model)
 {
 	size_t position = index_position(&model->table->index, UINT64_MAX);
+	const struct queue *hooks = model->queues->of_hooks;
 	uint64_t newest = 0;
 
 	while (newest == 0 && position-- > 0) {
 		const struct job *job = model->table->index.entries[position].job;
 
-		newest = job && !job_is_new(job) ? job->id : 0;
+		newest = job && !job_is_new(job) && job_queue(model, job) != hooks ? job->id : 0;
 	}
 	for (size_t age = 0; age < model->history->length; age++) {
 		const struct past_call *call = history_at(model->history, age);
 
-		newest = MAX(newest, call ? call->id : 0);
+		if (call && !(hooks && call->queue == hooks->number))
+			newest = MAX(newest, call->id);
 	}
 	return newest;
 }
 
-static bool note_id(void *data, const struct stored_job *job,
-		    const struct stored_ending *ending UNUSED)
+static bool note_id(void *data, const struct stored_job *job, const struct stored_ending *ending)
 {
 	struct lookup *lookup = data;
 
-	lookup->id = MAX(lookup->id, job->id);
+	if (lookup->skips_hooks && strcmp(ending->queue, HOOK_QUEUE) == 0)
+		return true;
+	lookup->id = job->id;
 	return false;
 }
 
 static bool read_newest(struct store_task *task, struct database *database, struct problem *problem)
 {
-	const struct record_filter filter = {.states = FINAL_STATES, .order = BY_FALLING_ID};
+	struct lookup *lookup = CONTAINER_OF(task, struct lookup, task);
+	const struct record_filter filter = {
+		.states = FINAL_STATES, .above_id = lookup->id, .order = BY_FALLING_ID};
 
-	return database_visit_records(database, &filter, &(struct record_position){0}, note_id,
-				      CONTAINER_OF(task, struct lookup, task), problem);
+	return database_visit_records(database, &filter, &lookup->position, note_id, lookup,
+				      problem);
 }
 
 static void newest_read(struct store_task *task, const struct store_failure *failure)
 {
 	CLEANUP(free_scoped) struct lookup *lookup = CONTAINER_OF(task, struct lookup, task);
+	struct store *store = lookup->ticket->service->model->store;
 
 	if (failure)
 		ticket_refuse_storage(lookup->ticket, failure);
 	else if (lookup->ticket->abandoned)
 		ticket_refuse_stopped(lookup->ticket);
+	else if (!lookup->position.at_end && lookup->position.id > lookup->id)
+		store_submit(store, &TAKE(lookup)->task);
 	else if (lookup->id)
 		lookup_job(lookup->ticket, lookup->id, &show);
 	else
 		ticket_refuse(lookup->ticket, ERROR_CODE(NOT_ON_RECORD),
-			      "no job is on record; give one with 'vixctl post COMMAND'");
+			      "no job is on record%s; give one with 'vixctl post COMMAND'",
+			      lookup->skips_hooks ? ", apart from any hooks" : "");
 }
 
 void jobs_show(struct ticket *ticket, const Vix__Show *request)
@@ -212,6 +228,7 @@ void jobs_show(struct ticket *ticket, const Vix__Show *request)
 	if (request->id) {
 		lookup_job(ticket, request->id, &show);
 	} else if ((lookup = lookup_new(ticket, newest_in_memory(ticket->service->model), &show))) {
+		lookup->skips_hooks = ticket->service->model->queues->of_hooks != NULL;
 		lookup->task.run = read_newest;
 		lookup->task.done = newest_read;
 		store_submit(ticket->service->model->store, &lookup->task);

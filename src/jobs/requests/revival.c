@@ -67,15 +67,30 @@ static int compare_with_entry(const void *id, const void *entry)
 	return ids_compare(id, &((const struct tally_entry *)entry)->id);
 }
 
+/* The store also has the job that it was skipped for, which may be one of `after_any`. */
+static bool must_complete(const struct revival *revival, uint64_t needed)
+{
+	const ProtobufCBinaryData packed = revival->step.jobs[revival->step.count].work.description;
+	SCRATCH(arena);
+	const Vix__Job *job = vix__job__unpack(&arena.allocator, packed.len, packed.data);
+
+	for (size_t i = 0; job && job->options && i < job->options->n_after; i++)
+		if (job->options->after[i] == needed)
+			return true;
+	return !job;
+}
+
 /* A newer job that is named too has its turn later. */
 static bool object_to_failed(void *data, uint64_t id, uint64_t needed, Vix__State state)
 {
 	const struct candidate *candidate = data;
 	const struct revival *revival = candidate->revival;
 
-	if (state > STATE(COMPLETED) && !(needed > id && revival->named_count > 0 &&
-					  bsearch(&needed, revival->named, revival->named_count,
-						  sizeof(*revival->named), compare_with_entry)))
+	if (state > STATE(COMPLETED) &&
+	    !(needed > id && revival->named_count > 0 &&
+	      bsearch(&needed, revival->named, revival->named_count, sizeof(*revival->named),
+		      compare_with_entry)) &&
+	    must_complete(revival, needed))
 		candidate->entry->objection = "needs a job that did not complete; retry that one, "
 					      "which 'vixctl show' names";
 	return !candidate->entry->objection;
