@@ -228,6 +228,7 @@ static struct vixc_queue queue_of(struct arena *arena, const Vix__Queue *queue)
 		.cancelled = queue->cancelled,
 		.skipped = queue->skipped,
 		.interrupted = queue->interrupted,
+		.failed_rounds = queue->failed_rounds,
 		.slots_taken = queue->slots_taken,
 		.start_interval = queue->start_interval,
 	};

@@ -29,6 +29,8 @@ const struct figure queue_figures[] = {
 	{LOAD(waiting, "Jobs of the queue that wait for a time, a retry or another job")},
 	{LOAD(queued, "Jobs of the queue that wait for a slot")},
 	{LOAD(running, "Jobs of the queue that are running")},
+	{LOAD(failed_rounds, "Rounds of the queue's periodic jobs that ended badly"),
+	 .is_counter = true},
 	{0},
 };
 

@@ -107,9 +107,11 @@ static void print_figure(const struct figure *figure, const struct vixc_metrics 
 static void print_queues(const struct vixc_queue *queues, size_t count)
 {
 	for (const struct figure *figure = queue_figures; figure->name; figure++) {
-		CLEANUP(free_scoped) char *name = string_format("queue_%s_tasks", figure->name);
+		CLEANUP(free_scoped)
+		char *name = string_format(figure->is_counter ? "%s_total" : "queue_%s_tasks",
+					   figure->name);
 
-		print_heading(name, "gauge", figure->help);
+		print_heading(name, figure->is_counter ? "counter" : "gauge", figure->help);
 		for (size_t index = 0; index < count; index++)
 			print_of_queue(name, &queues[index], figure_value(figure, &queues[index]));
 	}

@@ -63,6 +63,37 @@ TEST(each_round_of_a_periodic_job_fires_when_its_retries_are_used_up)
 	expect_told("bad 1 failed 1 4 default ");
 }
 
+static const char *const new_times[] = {"--every 2h", "--delay 1h", "--unset every"};
+
+TEST(an_edit_that_cuts_a_round_short_ends_it_like_any_other, .rounds = ARRAY_LENGTH(new_times))
+{
+	daemon_start_configured("[daemon]\non-failure = " TELL("bad"));
+	run("vixctl pause hooks; vixctl post -l old --every 9h -r 1 --backoff 1h false");
+	run("vixctl wait --idle; vixctl edit 1 --priority high");
+	expect_output("0", "vixctl metrics --json | jq '[.queues[].failed_rounds] | add'");
+	run("vixctl edit 1 -l new %s; vixctl edit 1 --delay 2h", new_times[_i]);
+	await_log("job 1 (old): attempt 1 ended as failed");
+	expect_output("1", "vixctl metrics --json | jq '[.queues[].failed_rounds] | add'");
+	daemon_kill();
+	daemon_start_again();
+	run("vixctl resume hooks");
+	expect_told("bad 1 failed 1 1 default old");
+}
+
+TEST(each_queue_counts_the_rounds_that_end_badly)
+{
+	daemon_start_configured("[queue night]\nslots = 1\n");
+	run("vixctl post -q night --every 1h -r 1 --backoff 1ms false");
+	run("vixctl post --every 1h true; vixctl post false; vixctl wait --idle");
+	await_log("job 1: attempt 2 ended as failed");
+
+	const char *exposition = run("vixctl metrics --prometheus");
+
+	expect_contains(exposition, "\n# TYPE vixd_failed_rounds_total counter\n");
+	expect_contains(exposition, "\nvixd_failed_rounds_total{queue=\"night\"} 1\n");
+	expect_contains(exposition, "\nvixd_failed_rounds_total{queue=\"default\"} 0\n");
+}
+
 TEST(a_round_that_is_cancelled_before_it_is_repeated_has_run)
 {
 	daemon_start_configured("[daemon]\non-finish = " TELL("end"));
@@ -91,6 +122,18 @@ TEST(a_hook_that_fails_fires_none_and_is_logged)
 	run("vixctl post false; vixctl wait --idle");
 	expect_output("2-3", "vixctl list --ids --queue hooks");
 	await_log("job 2 (on-failure 1): attempt 1 ended as failed, with exit code 7");
+}
+
+TEST(a_hook_is_never_taken_for_the_newest_job)
+{
+	daemon_start_configured("[daemon]\non-failure = echo hook\n");
+	run("vixctl pause hooks; vixctl post --shell 'echo mine; exit 4'; vixctl wait --idle");
+	expect_output("1", "vixctl show --json | jq .id");
+	run("vixctl resume hooks; vixctl wait 2");
+	expect_output("mine", "vixctl logs");
+	expect_status(4, "vixctl wait");
+	run("vixctl forget 1");
+	expect_refusal(125, "no job is on record", "vixctl show");
 }
 
 TEST(a_crash_neither_loses_nor_doubles_a_hook)
@@ -168,6 +211,7 @@ TEST(a_job_that_comes_to_need_one_as_that_turns_periodic_never_waits_for_ever)
 	run("vixctl post --hold false; vixctl cancel 1; vixctl post --hold --after-any 1 true");
 	run("vixctl edit 1 --retry --every 1h");
 	expect_status(121, "vixctl wait 2");
+	run("vixctl cancel 1; vixctl retry 2; vixctl wait 2");
 }
 
 TEST(some_exit_codes_are_not_retried)

@@ -287,6 +287,10 @@ struct vixc_queue {
 	uint64_t cancelled;
 	uint64_t skipped;
 	uint64_t interrupted;
+
+	/* Rounds of its periodic jobs that have failed, timed out or been interrupted, since then.
+	 */
+	uint64_t failed_rounds;
 };
 
 struct vixc_worker {
@@ -595,7 +599,7 @@ struct vixc_future *vixc_list(struct vixc_client *client, const struct vixc_filt
  */
 struct vixc_future *vixc_events(struct vixc_client *client, const struct vixc_filter *filter);
 
-/* -> id, state, status; of the newest job for an id of 0 */
+/* -> id, state, status; for an id of 0, of the newest job that is not a hook */
 struct vixc_future *vixc_show(struct vixc_client *client, uint64_t id);
 
 /* The reply's payload is the job's input. That of a completed post, or a submit, is not kept. */

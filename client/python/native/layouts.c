@@ -213,6 +213,7 @@ static const struct field queue_fields[] = {
 	{VALUE(vixc_queue, cancelled, uint64)},
 	{VALUE(vixc_queue, skipped, uint64)},
 	{VALUE(vixc_queue, interrupted, uint64)},
+	{VALUE(vixc_queue, failed_rounds, uint64)},
 	{VALUE(vixc_queue, slots_taken, uint64)},
 	{VALUE(vixc_queue, start_interval, duration)},
 	{0},

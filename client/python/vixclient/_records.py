@@ -216,6 +216,7 @@ class Queue:
     cancelled: int
     skipped: int
     interrupted: int
+    failed_rounds: int
     slots_taken: int
     start_interval: timedelta
 

@@ -57,17 +57,22 @@ static Vix__State state_of_ending(const struct job *job)
 	return ends_round(job) ? job->run->attempt.state : job->verdict;
 }
 
-static bool fires(const struct model *model, const struct job *job, enum hook which)
+static bool fires(const struct model *model, const struct job *job, Vix__State state,
+		  enum hook which)
 {
-	return (which == HOOK_FINISH || is_bad(state_of_ending(job))) &&
-	       find_hook(model, job, which);
+	return (which == HOOK_FINISH || is_bad(state)) && find_hook(model, job, which);
+}
+
+static bool fires_any(const struct model *model, const struct job *job, Vix__State state)
+{
+	return !is_hook(model, job) &&
+	       (fires(model, job, state, HOOK_FAILURE) || fires(model, job, state, HOOK_FINISH));
 }
 
 bool hooks_may_fire(const struct model *model, const struct job *job)
 {
 	return model->queues->has_hooks && (state_is_final(job->verdict) || ends_round(job)) &&
-	       !is_hook(model, job) &&
-	       (fires(model, job, HOOK_FAILURE) || fires(model, job, HOOK_FINISH));
+	       fires_any(model, job, state_of_ending(job));
 }
 
 /* NULL unless the job has run since it was given or retried, or a periodic one in this round. */
@@ -146,7 +151,7 @@ static bool add_job(struct lifecycle *lifecycle, struct firing *firing, const st
 {
 	struct model *model = lifecycle->model;
 
-	if (!fires(model, ended->job, which))
+	if (!fires(model, ended->job, ended->state, which))
 		return true;
 
 	const uint64_t id = ids_issue(model->ids, model->store);
@@ -171,6 +176,18 @@ static bool has_room(const struct model *model, const struct job *job)
 	return false;
 }
 
+static bool fire(struct lifecycle *lifecycle, const struct ended *ended, struct firing **firing)
+{
+	if (!has_room(lifecycle->model, ended->job))
+		return true;
+	if ((*firing = calloc(1, sizeof(**firing))) &&
+	    add_job(lifecycle, *firing, ended, HOOK_FAILURE) &&
+	    add_job(lifecycle, *firing, ended, HOOK_FINISH))
+		return true;
+	firing_end(lifecycle, TAKE(*firing), false);
+	return false;
+}
+
 bool hooks_fire(struct lifecycle *lifecycle, const struct job *job, struct firing **firing)
 {
 	SCRATCH(arena);
@@ -178,17 +195,14 @@ bool hooks_fire(struct lifecycle *lifecycle, const struct job *job, struct firin
 
 	if (!attempt)
 		return !arena.exhausted;
+	return fire(lifecycle, &(struct ended){job, state_of_ending(job), attempt}, firing);
+}
 
-	const struct ended ended = {job, state_of_ending(job), attempt};
-
-	if (!has_room(lifecycle->model, job))
-		return true;
-	if ((*firing = calloc(1, sizeof(**firing))) &&
-	    add_job(lifecycle, *firing, &ended, HOOK_FAILURE) &&
-	    add_job(lifecycle, *firing, &ended, HOOK_FINISH))
-		return true;
-	firing_end(lifecycle, TAKE(*firing), false);
-	return false;
+bool hooks_fire_for_round(struct lifecycle *lifecycle, const struct job *job,
+			  const Vix__Attempt *last, struct firing **firing)
+{
+	return !fires_any(lifecycle->model, job, last->state) ||
+	       fire(lifecycle, &(struct ended){job, last->state, last}, firing);
 }
 
 bool firing_store(const struct firing *firing, struct database *database, struct problem *problem)
@@ -206,14 +220,9 @@ void firing_end(struct lifecycle *lifecycle, struct firing *firing, bool stored)
 	free(firing);
 }
 
-void hooks_log_unwatched(const struct model *model, const struct job *job)
+static void log_ending(const struct model *model, const struct job *job,
+		       const Vix__Attempt *attempt)
 {
-	const Vix__Attempt *attempt = &job->run->attempt;
-
-	if (!is_bad(attempt->state) ||
-	    !(ends_round(job) || (is_hook(model, job) && state_is_final(job->verdict))))
-		return;
-
 	const ProtobufCBinaryData label = label_of(work_pieces(model, job).description);
 
 	log_warning(
@@ -222,4 +231,22 @@ void hooks_log_unwatched(const struct model *model, const struct job *job)
 		attempt->number, enum_name(&vix__state__descriptor, (int)attempt->state).text,
 		exit_code_of_attempt(attempt->state, attempt), attempt->error.len > 0 ? ": " : "",
 		BYTES_FORMAT(attempt->error));
+}
+
+void hooks_note_round(const struct model *model, const struct job *job, const Vix__Attempt *last)
+{
+	if (!is_bad(last->state))
+		return;
+	job_queue(model, job)->failed_rounds++;
+	log_ending(model, job, last);
+}
+
+void hooks_note_unwatched(const struct model *model, const struct job *job)
+{
+	const Vix__Attempt *attempt = &job->run->attempt;
+
+	if (ends_round(job))
+		hooks_note_round(model, job, attempt);
+	else if (is_bad(attempt->state) && is_hook(model, job) && state_is_final(job->verdict))
+		log_ending(model, job, attempt);
 }

@@ -21,11 +21,18 @@ bool hooks_may_fire(const struct model *model, const struct job *job);
  */
 bool hooks_fire(struct lifecycle *lifecycle, const struct job *job, struct firing **firing);
 
+/* The same for any job whose round an edit cuts short, after that attempt. */
+bool hooks_fire_for_round(struct lifecycle *lifecycle, const struct job *job,
+			  const Vix__Attempt *last, struct firing **firing);
+
 /* Both accept NULL. The first is for the store thread; the second frees the firing. */
 bool firing_store(const struct firing *firing, struct database *database, struct problem *problem);
 void firing_end(struct lifecycle *lifecycle, struct firing *firing, bool stored);
 
-/* Logs a bad ending that nobody waits for: that of a hook, or of a periodic job's round. */
-void hooks_log_unwatched(const struct model *model, const struct job *job);
+/* Logs and counts a round, if it has ended badly with that attempt. */
+void hooks_note_round(const struct model *model, const struct job *job, const Vix__Attempt *last);
+
+/* For a run that has ended: notes a bad ending that nobody waits for, of a round or a hook. */
+void hooks_note_unwatched(const struct model *model, const struct job *job);
 
 #endif

@@ -127,5 +127,5 @@ void verdict_reach(struct lifecycle *lifecycle, struct job *job)
 		job_conclude(model, job, STATE(CANCELLED), job->cause);
 	else
 		job_conclude(model, job, next, CAUSE_NONE);
-	hooks_log_unwatched(model, job);
+	hooks_note_unwatched(model, job);
 }

@@ -68,6 +68,7 @@ struct queue {
 	struct rate rate;
 
 	uint64_t in_state[STATE_COUNT];
+	uint64_t failed_rounds;
 	struct stock stock; /* of its slots */
 	bool *slot_is_used; /* by number, from 1; run/receipt.c keeps it */
 	size_t slot_numbers;

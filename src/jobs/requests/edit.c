@@ -8,6 +8,7 @@
 #include "jobs/lifecycle/change.h"
 #include "jobs/lifecycle/dependencies.h"
 #include "jobs/lifecycle/ending.h"
+#include "jobs/lifecycle/hooks.h"
 #include "jobs/model/keys.h"
 #include "jobs/model/table.h"
 #include "jobs/model/work.h"
@@ -34,6 +35,8 @@ struct revision {
 	ProtobufCBinaryData description;
 	ProtobufCBinaryData progress;
 	struct change change;
+	const Vix__Attempt *last_of_round; /* if the edit cuts one short */
+	struct firing *firing;		   /* that round's hooks, or NULL */
 };
 
 struct editing {
@@ -158,6 +161,16 @@ static struct work *make_work(const struct editing *editing, const struct job *j
 	return work_of_stored(&work, bytes_of(NULL, 0));
 }
 
+static bool plan_end_of_round(struct editing *editing, struct revision *revision,
+			      const struct job *job, const Vix__Progress *progress)
+{
+	if (job->extra && job->extra->next_round_at && !progress->next_round_at)
+		revision->last_of_round = progress_last_attempt(progress);
+	return !revision->last_of_round ||
+	       hooks_fire_for_round(editing->service->lifecycle, job, revision->last_of_round,
+				    &revision->firing);
+}
+
 static bool plan_edit(struct editing *editing, struct revision *revision, const struct job *job,
 		      struct refusal *refusal)
 {
@@ -183,7 +196,10 @@ static bool plan_edit(struct editing *editing, struct revision *revision, const 
 		.of_dependencies =
 			amendment->sets_dependencies || merge_touches(amendment->edit, "after_any"),
 	};
-	return revision->change.work || refusal_no_memory(refusal);
+	if (revision->change.work && plan_end_of_round(editing, revision, job, draft.progress))
+		return true;
+	free(TAKE(revision->change.work));
+	return refusal_no_memory(refusal);
 }
 
 static bool plan_hold(struct editing *editing, struct revision *revision, const struct job *job,
@@ -233,7 +249,8 @@ static bool write_revision(const struct amendment *amendment, const struct revis
 		return database_set_description(database, revision->id, revision->description,
 						problem);
 	return amendment_store(amendment, revision->id, revision->description, database, problem) &&
-	       database_set_progress(database, revision->id, revision->progress, problem);
+	       database_set_progress(database, revision->id, revision->progress, problem) &&
+	       firing_store(revision->firing, database, problem);
 }
 
 static bool write_step(struct store_task *task, struct database *database, struct problem *problem)
@@ -258,6 +275,8 @@ static void carry_out(struct editing *editing, struct revision *revision)
 	if (!revision->job)
 		return;
 	editing->tally.message.count++;
+	if (revision->last_of_round)
+		hooks_note_round(lifecycle->model, revision->job, revision->last_of_round);
 	if (editing->amendment)
 		job_change(lifecycle, revision->job, &revision->change);
 	else
@@ -294,6 +313,7 @@ static void step_written(struct store_task *task, const struct store_failure *fa
 			free(revision->change.work);
 		else
 			carry_out(editing, revision);
+		firing_end(editing->service->lifecycle, revision->firing, !failure);
 		if (revision->job)
 			job_end_change(editing->service->lifecycle, revision->job);
 	}

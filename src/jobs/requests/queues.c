@@ -40,6 +40,7 @@ static Vix__Queue *describe(const struct queue *queue, struct arena *arena)
 	message->cancelled = queue->in_state[STATE(CANCELLED)];
 	message->skipped = queue->in_state[STATE(SKIPPED)];
 	message->interrupted = queue->in_state[STATE(INTERRUPTED)];
+	message->failed_rounds = queue->failed_rounds;
 	return message;
 }
 
