@@ -143,6 +143,10 @@ void finish_some_job(bool may_fail)
 
 void shut_down(Vix__Policy policy)
 {
+	/* To a stop that is under way the disk has been dead so long, and the exit would say that.
+	 */
+	if (world.stopping && time_since_rest() > 20 * SECOND)
+		come_to_rest();
 	note_stop();
 	jobs_shut_down(world.jobs, policy);
 	for (int rounds = 0; come_to_rest(), !world.exited; rounds++) {

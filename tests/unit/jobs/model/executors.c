@@ -74,6 +74,7 @@ static void begin(struct fake_run *fake)
 	fact->id = fake->run.id;
 	check_beginning(fact, fake->run.attempt.started_at);
 	check_share(fact, &fake->run.attempt);
+	fact->may_borrow = false;
 	fact->run = &fake->run;
 	fact->attempt = fake->run.attempt.number;
 	fact->started_at = fake->run.attempt.started_at;
@@ -103,6 +104,7 @@ static void report(struct run *run, Vix__State outcome)
 
 void attempt_finish(struct fact *fact, Vix__State outcome)
 {
+	disown_waits(fact);
 	fact->running = false;
 	fact->outcome = outcome;
 	fact->exit_code = pick(2) ? 1 : FATAL_CODE;

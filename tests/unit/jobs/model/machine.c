@@ -227,8 +227,16 @@ void store_abandon(struct store *store UNUSED)
 {
 }
 
+static int64_t rested_at;
+
 void come_to_rest(void)
 {
 	for (int steps = 0; step_deliver() || step_loop() || step_executors() || step_commit();)
 		REQUIRE(NULL, ++steps < 1000 * MOST_JOBS);
+	rested_at = now;
+}
+
+int64_t time_since_rest(void)
+{
+	return now - rested_at;
 }

@@ -83,6 +83,7 @@ struct fact {
 	bool by_calendar;
 	bool has_fatal_code;
 	struct fact *needs[MOST_NEEDS];
+	bool has_needed;      /* ever */
 	struct fact *follows; /* however that ends */
 
 	uint64_t id; /* zero until it is known */
@@ -106,6 +107,7 @@ struct fact {
 	bool held; /* and answered: it must not begin */
 	bool put_first;
 	bool changing;
+	bool ends_round;
 	struct placing edited; /* what it has once that is done */
 
 	/* What its executor saw. */
@@ -113,14 +115,16 @@ struct fact {
 	bool running;
 	unsigned items;	 /* a bit for each GPU */
 	bool has_waited; /* ever, for another job */
+	bool may_borrow; /* the slot of an older job, as both have waited at once */
 	Vix__State asked_to_end;
 	uint32_t attempt;
 	int64_t started_at; /* of that attempt, as are the next two */
 	Vix__State outcome;
 	uint32_t exit_code;
 	unsigned failures;
-	bool unreleased; /* the outcome may not be on disk */
-	bool may_repeat; /* it was interrupted, or its outcome was lost */
+	unsigned doubtful_failures; /* besides those: a crash may have lost them */
+	bool unreleased;	    /* the outcome may not be on disk */
+	bool may_repeat;	    /* it was interrupted, or its outcome was lost */
 	bool may_be_interrupted;
 	bool begun_since_rest;
 };
@@ -202,6 +206,7 @@ extern bool clock_is_fake;
 
 /* Until none of the steps has anything to do. */
 void come_to_rest(void);
+int64_t time_since_rest(void);
 
 /* ---- executors.c ---- */
 
@@ -232,6 +237,9 @@ void verb_resume_all(void);
 void verb_cancel_periodic(void);
 void note_stop(void);
 
+/* Its attempt has ended, so those requests are no longer its own. */
+void disown_waits(struct fact *waiter);
+
 /* The list of a selection is the facts that match it. */
 void check_some_selection(void);
 
@@ -253,6 +261,7 @@ bool may_lack_share(const struct fact *fact);
 /* ---- rounds.c ---- */
 
 void check_round(struct fact *fact, int64_t started_at);
+void note_end_of_round(struct fact *fact);
 bool may_await_tick(const struct fact *fact);
 
 /* ---- hooks.c ---- */

@@ -33,10 +33,11 @@ bool has_retry_left(const struct fact *fact)
 /* Nothing runs twice without a reason. */
 static void check_reason_to_run(struct fact *fact)
 {
-	if (fact->may_repeat && is_repeatable(fact) && fact->outcome == STATE(FAILED))
-		fact->failures--; /* that one may have been lost */
-	else if (fact->attempt > 0 && !has_retry_left(fact) &&
-		 !(fact->may_repeat && is_repeatable(fact))) {
+	if (fact->may_repeat && is_repeatable(fact) && fact->outcome == STATE(FAILED)) {
+		fact->failures--;
+		fact->doubtful_failures++;
+	} else if (fact->attempt > 0 && !has_retry_left(fact) &&
+		   !(fact->may_repeat && is_repeatable(fact))) {
 		REQUIRE(fact, fact->revivals > 0);
 		fact->revivals--;
 		fact->failures = 0;
@@ -75,7 +76,8 @@ void check_beginning(struct fact *fact, int64_t started_at)
 		REQUIRE(fact, !(*need)->running && (*need)->outcome == STATE(COMPLETED));
 	FOR_EACH_FACT(other) {
 		REQUIRE(fact, !other->running || !fact->key || other->key != fact->key);
-		if (other->running && other->queue == fact->queue && !other->awaited)
+		if (other->running && other->queue == fact->queue && !other->awaited &&
+		    !other->may_borrow)
 			in_own_slots += other->slots;
 		in_own_places += other->running && other->kind == WORKER_CALL && !other->awaited;
 	}
@@ -113,7 +115,8 @@ void check_outcome(struct fact *fact, Vix__State told)
 		break;
 	case STATE(FAILED):
 		REQUIRE(fact, fact->outcome == STATE(FAILED));
-		REQUIRE(fact, !has_retry_left(fact) || fact->revived);
+		REQUIRE(fact, !has_retry_left(fact) || fact->revived ||
+				      fact->failures + fact->doubtful_failures > fact->retries);
 		break;
 	case STATE(CANCELLED):
 		REQUIRE(fact, fact->may_cancel);

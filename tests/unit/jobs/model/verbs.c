@@ -24,6 +24,12 @@ static const Vix__Error *error_of(const Vix__Reply *reply)
 	return reply->detail ? reply->detail->error : NULL;
 }
 
+static void end_wait(struct request *request)
+{
+	request->waiter->waits--;
+	request->waiter = request->fact->waiter = NULL;
+}
+
 static void take_reply(struct ticket *ticket, Vix__Reply *reply)
 {
 	struct request *request = CONTAINER_OF(ticket, struct request, ticket);
@@ -32,10 +38,8 @@ static void take_reply(struct ticket *ticket, Vix__Reply *reply)
 		request->answered(request, reply);
 	if (reply->detail && reply->detail->more)
 		return;
-	if (request->waiter) {
-		request->waiter->waits--;
-		request->fact->waiter = NULL;
-	}
+	if (request->waiter)
+		end_wait(request);
 	if (!request->gone)
 		LIST_REMOVE(request, link);
 	free(request);
@@ -70,6 +74,15 @@ size_t count_unanswered(void)
 	LIST_FOREACH(request, &unanswered, link)
 		count++;
 	return count;
+}
+
+void disown_waits(struct fact *waiter)
+{
+	struct request *request;
+
+	LIST_FOREACH(request, &unanswered, link)
+		if (request->waiter == waiter)
+			end_wait(request);
 }
 
 void abandon_requests(void)
@@ -200,6 +213,16 @@ static void choose_demand(struct fact *fact, Vix__Options *options, Vix__Need *n
 	options->n_needs = fact->gpus > 0;
 }
 
+/* What one job waits for may lack what another waiter holds, and then it waits for that one too. */
+static void begin_wait(struct fact *waiter)
+{
+	waiter->waits++;
+	waiter->has_waited = true;
+	FOR_EACH_FACT(other)
+		if (other != waiter && other->waits > 0 && other->queue == waiter->queue)
+			(other->id > waiter->id ? other : waiter)->may_borrow = true;
+}
+
 /* The fact is the one after the last. */
 static void send_job(struct fact *fact, Vix__Options options)
 {
@@ -221,11 +244,11 @@ static void send_job(struct fact *fact, Vix__Options options)
 
 	struct request *request = request_new(fact, job_answered);
 
+	fact->has_needed = options.n_after > 0;
 	fact->given_at = request->ticket.received_at;
 	if ((request->waiter = waiter)) {
 		request->ticket.job_id = waiter->id;
-		waiter->waits++;
-		waiter->has_waited = true;
+		begin_wait(waiter);
 	}
 	jobs_accept(&request->ticket, fact->verb, &job, NULL);
 }
@@ -451,6 +474,8 @@ static void hold_or_release(void)
 static void edit_answered(struct request *request, const Vix__Reply *reply)
 {
 	REQUIRE(request->fact, !has_changed(reply) || !request->fact->running);
+	if (has_changed(reply) && request->fact->ends_round)
+		note_end_of_round(request->fact);
 	end_change(request->fact, has_changed(reply));
 }
 
@@ -472,6 +497,9 @@ static void edit(void)
 	options.queue = bytes_of_text(world.queues[fact->edited.queue].name);
 	options.priority = fact->edited.priority;
 	options.n_after = fact->edited.needs[0] != NULL;
+	fact->has_needed |= options.n_after > 0;
+	fact->ends_round = !fact->by_calendar && fact->period && pick(2);
+	options.every = fact->ends_round ? fact->period : 0;
 	options.after = options.n_after ? &fact->edited.needs[0]->id : NULL;
 	job.options = &options;
 	message.selection = &selection;
