@@ -32,7 +32,7 @@ TEST(a_job_that_an_exit_overtakes_on_its_way_to_the_disk_has_not_started, .round
 	executors_note_exit(true); /* so no executor can prove anything */
 	recover();
 	complete(fact);
-	shut_down(POLICY(DRAIN));
+	world_end();
 }
 
 TEST(a_crash_gives_a_replacement_no_key_that_a_running_job_owns)
@@ -54,7 +54,7 @@ TEST(a_crash_gives_a_replacement_no_key_that_a_running_job_owns)
 		continue;
 	learn_ids();
 	complete(newer);
-	shut_down(POLICY(DRAIN));
+	world_end();
 }
 
 TEST(a_start_that_the_disk_has_delayed_counts_for_the_rate_after_a_crash)
@@ -78,5 +78,5 @@ TEST(a_start_that_the_disk_has_delayed_counts_for_the_rate_after_a_crash)
 		come_to_rest();
 	}
 	complete(second);
-	shut_down(POLICY(DRAIN));
+	world_end();
 }

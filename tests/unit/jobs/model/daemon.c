@@ -171,8 +171,15 @@ void world_begin(uint64_t seed, bool hooks, int64_t interval)
 	other_queue.interval = interval;
 	settings.hooks[HOOK_FAILURE] = hooks ? on_failure : NULL;
 	settings.hooks[HOOK_FINISH] = hooks ? on_finish : NULL;
+	clock_is_fake = true;
 	make_directory();
 	start_daemon();
+}
+
+void world_end(void)
+{
+	shut_down(some_policy());
+	clock_is_fake = false;
 }
 
 void test_setup(void)
@@ -180,7 +187,6 @@ void test_setup(void)
 	log_set_level(LOG_LEVEL_ERROR);
 	strcpy(home, HOME_PATTERN);
 	ck_assert_ptr_nonnull(mkdtemp(home));
-	clock_is_fake = true;
 }
 
 static int remove_entry(const char *path, const struct stat *status UNUSED, int type UNUSED,
@@ -191,6 +197,5 @@ static int remove_entry(const char *path, const struct stat *status UNUSED, int 
 
 void test_teardown(void)
 {
-	clock_is_fake = false;
 	nftw(home, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }

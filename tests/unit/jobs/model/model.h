@@ -187,6 +187,7 @@ static inline Vix__Policy some_policy(void)
 
 /* Starts a daemon with no jobs. The interval is that of the second queue's rate. */
 void world_begin(uint64_t seed, bool hooks, int64_t interval);
+void world_end(void);
 void start_daemon(void);
 
 /* The next daemon gets the files as they are at this moment. */

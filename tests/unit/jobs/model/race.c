@@ -81,7 +81,7 @@ static void race(uint64_t seed)
 	for (int step = 0; step < STEPS && world.count < MOST_JOBS; step++)
 		take_step();
 	run_everything();
-	shut_down(some_policy());
+	world_end();
 }
 
 TEST(every_verb_races_with_endings_and_restarts_and_no_rule_breaks, .rounds = 4, .seconds = 3600)
