@@ -41,7 +41,8 @@ static void check_reason_to_run(struct fact *fact)
 		REQUIRE(fact, fact->revivals > 0);
 		fact->revivals--;
 		fact->failures = 0;
-		ending_of(fact, fact->attempt)->certain |= !fact->may_repeat && !fact->may_cancel;
+		ending_of(fact, fact->attempt)->certain |=
+			!fact->may_repeat && !fact->may_cancel && fact->doubtful_failures == 0;
 	} else if (fact->attempt > 0 && !fact->revived) {
 		ending_of(fact, fact->attempt)->ruled_out = !fact->may_repeat;
 	}
