@@ -48,14 +48,18 @@ bool merge_touches(const Vix__Edit *edit, const char *option)
 
 static bool check_unset(ProtobufCBinaryData name, struct refusal *refusal)
 {
+	static const char *const fixed[] = {"replace", "once", "allow_after_stop", "report"};
+	bool known = bytes_equal(name, bytes_of_text("payload"));
+
 	for (size_t i = 0; i < vix__options__descriptor.n_fields; i++)
-		if (bytes_equal(name, bytes_of_text(vix__options__descriptor.fields[i].name)))
-			return true;
-	if (bytes_equal(name, bytes_of_text("payload")))
+		known |= bytes_equal(name, bytes_of_text(vix__options__descriptor.fields[i].name));
+	for (size_t i = 0; i < ARRAY_LENGTH(fixed); i++)
+		known &= !bytes_equal(name, bytes_of_text(fixed[i]));
+	if (known)
 		return true;
 	name.len = MIN(name.len, (size_t)MAX_NAME_SIZE);
 	return refusal_invalid(refusal,
-			       "there is no option '%.*s' to unset; name one, such as 'timeout'",
+			       "'%.*s' is no option that can be unset; name one, such as 'timeout'",
 			       BYTES_FORMAT(name));
 }
 
