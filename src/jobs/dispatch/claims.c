@@ -3,6 +3,7 @@
 #include "jobs/model/phase.h"
 #include "jobs/model/queues.h"
 #include "jobs/run/crew.h"
+#include "jobs/run/holds.h"
 #include "jobs/run/run.h"
 
 /* What is left for one job, of each offer of a supply. */

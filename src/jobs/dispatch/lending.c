@@ -8,6 +8,7 @@
 #include "jobs/model/queues.h"
 #include "jobs/model/table.h"
 #include "jobs/run/crew.h"
+#include "jobs/run/holds.h"
 #include "jobs/run/run.h"
 
 #define PAUSE_FOR_EACH_JOB MICROSECOND /* of a search that finds nothing */

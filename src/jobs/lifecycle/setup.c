@@ -10,6 +10,7 @@
 #include "jobs/model/queues.h"
 #include "jobs/model/table.h"
 #include "jobs/model/work.h"
+#include "jobs/run/holds.h"
 #include "jobs/run/run.h"
 
 static bool needs_extra(const Vix__Options *options)

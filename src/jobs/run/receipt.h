@@ -96,29 +96,11 @@ void receipt_use_turn(struct run *run);
 /* Takes that slot number, or with zero the lowest that is free. False if there is no memory. */
 bool receipt_take_number(struct run *run, uint32_t number);
 
-/* Ends all that it has borrowed and lent. */
-void receipt_settle_debts(struct receipt *receipt);
-
 /* Harmless if none was granted. It closes the run's loans. */
 void receipt_give_back(struct run *run);
 
 /* The run no longer counts among the plugin calls, which ends its trial if it had one. */
 void receipt_leave_plugin(struct run *run);
-
-/* Whether the lender has anything left that the run holds and has not borrowed. */
-bool receipt_can_borrow(struct run *run, struct run *lender);
-
-/* Borrows all of that. Without memory it stays counted twice, and this gives false. */
-bool receipt_borrow(struct run *run, struct run *lender);
-
-/* The slots, and then the parts of the grant. NULL after the last. */
-struct hold *receipt_hold(struct receipt *receipt, size_t index);
-
-/* NULL if it has none of that. */
-struct hold *receipt_find_hold(struct receipt *receipt, const struct stock *stock);
-
-/* What the lenders hold of a stock, and have not lent yet. Accepts NULL. */
-uint64_t credit_in(const struct credit *credit, const struct stock *stock);
 
 void loan_open(struct loan *loan, struct run *lender, const uint64_t *ids, size_t id_count);
 

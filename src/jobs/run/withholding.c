@@ -1,5 +1,6 @@
 #include "jobs/run/withholding.h"
 
+#include "jobs/run/holds.h"
 #include "proto/bytes.h"
 
 static void count_withheld(struct model *model, const struct grant *grant, int sign)
