@@ -65,19 +65,28 @@ static const struct shell_operator *find_operator(const char *code)
 	return NULL;
 }
 
+static const struct shell_operator *find_bashism(const char *code)
+{
+	while (*code) {
+		const struct shell_operator *found = find_operator(code);
+
+		code += found ? strlen(found->spelling) : 1;
+		if (found && found->effect && !(*found->spelling == '>' && may_be_descriptor(code)))
+			return found;
+	}
+	return NULL;
+}
+
 bool bashisms_check(const char *text, struct problem *problem)
 {
-	CLEANUP(free_scoped) char *code = extract_code(text, problem);
+	char *code = extract_code(text, problem);
 
-	for (const char *next = code; next && *next;) {
-		const struct shell_operator *found = find_operator(next);
+	if (!code)
+		return false;
 
-		next += found ? strlen(found->spelling) : 1;
-		if (!found || !found->effect ||
-		    (*found->spelling == '>' && may_be_descriptor(next)))
-			continue;
-		return problem_set(problem, "this '%s' is bash's, and /bin/sh %s; write '%s'",
-				   found->spelling, found->effect, found->remedy);
-	}
-	return code;
+	const struct shell_operator *found = find_bashism(code);
+
+	free(code);
+	return !found || problem_set(problem, "this '%s' is bash's, and /bin/sh %s; write '%s'",
+				     found->spelling, found->effect, found->remedy);
 }

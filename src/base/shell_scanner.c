@@ -132,15 +132,15 @@ static void scan_backquotes(struct scanner *scanner, bool quoted)
 	for (; *end && *end != '`'; size++)
 		end += 1 + is_removed(end, quoted);
 
-	CLEANUP(free_scoped) char *command = calloc(size + 1, 1);
-	CLEANUP(free_scoped) enum shell_context *contexts = calloc(size + 1, sizeof(*contexts));
+	char *command = calloc(size + 1, 1);
+	enum shell_context *contexts = calloc(size + 1, sizeof(*contexts));
 	struct scanner inner = {command,	contexts,	   0,
 				scanner->depth, scanner->too_deep, scanner->exhausted};
 	const char *next = rest(scanner);
 
 	if (!command || !contexts) {
 		scanner->exhausted = true;
-		return;
+		goto release;
 	}
 	for (size_t index = 0; index < size; index++) {
 		next += is_removed(next, quoted);
@@ -152,6 +152,9 @@ static void scan_backquotes(struct scanner *scanner, bool quoted)
 	take(scanner, 1, SHELL_CODE);
 	scanner->too_deep = inner.too_deep;
 	scanner->exhausted = inner.exhausted;
+release:
+	free(command);
+	free(contexts);
 }
 
 /* Scans what a backslash, a backquote or a dollar sign opens here. False if nothing opens. */
@@ -387,9 +390,10 @@ enum shell_context *shell_scan(const char *text, struct problem *problem)
 bool shell_takes_argument(const char *text)
 {
 	const size_t size = strlen(text);
-	CLEANUP(free_scoped)
 	enum shell_context *contexts = calloc(size + 1, sizeof(*contexts));
 	struct scanner scanner = {.text = text, .contexts = contexts, .exhausted = !contexts};
+	const bool takes_one = scan_commands(&scanner, false) && !scanner.exhausted;
 
-	return scan_commands(&scanner, false) && !scanner.exhausted && text[size - 1] != '\\';
+	free(contexts);
+	return takes_one && text[size - 1] != '\\';
 }
