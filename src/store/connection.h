@@ -25,7 +25,7 @@ struct database {
 	bool damaged;
 	bool in_doubt;	       /* a failed commit may be on disk, and no other has followed */
 	int wal_pages;	       /* as of the last commit */
-	unsigned wal_commits;  /* since the last checkpoint */
+	size_t wal_payloads;   /* the pages that large payloads fill in it */
 	bool checkpoint_due;   /* after the next commit */
 	bool scrub_requested;  /* by the write that is running */
 	bool output_to_remove; /* discarded_output may name files that still exist */

@@ -11,7 +11,6 @@ enum {
 	SPARE_BYTES = 1 << 20, /* so much unused space is not worth a shrink */
 	BUSY_COMMITS = 32,
 	CHECKPOINT_PAGES = 500,
-	CHECKPOINT_COMMITS = 16,
 	MOST_WAL_PAGES = 4000,
 	WORKING_WAL_BYTES = 2 << 20, /* a little more than CHECKPOINT_PAGES take */
 };
@@ -45,7 +44,7 @@ static bool checkpoint(struct database *database, int mode, struct problem *prob
 		return sql_fail(database, code, problem);
 	database->checkpoint_due = false;
 	database->wal_pages = 0;
-	database->wal_commits = 0;
+	database->wal_payloads = 0;
 	return true;
 }
 
@@ -73,7 +72,6 @@ static int note_pages(void *data, sqlite3 *handle UNUSED, const char *name UNUSE
 	struct database *database = data;
 
 	database->wal_pages = pages;
-	database->wal_commits++;
 	return SQLITE_OK;
 }
 
@@ -83,13 +81,13 @@ void space_watch_wal(struct database *database)
 }
 
 /*
- * A few large commits may take more room than many small ones. Payloads that come and go reuse
- * their pages, and a later checkpoint copies each of those only once.
+ * Large payloads may take more room than the rest. Those that come and go reuse their pages, and a
+ * later checkpoint copies each of them only once.
  */
 static bool is_wal_full(const struct database *database)
 {
-	return database->wal_pages >=
-	       (database->wal_commits < CHECKPOINT_COMMITS ? MOST_WAL_PAGES : CHECKPOINT_PAGES);
+	return (size_t)database->wal_pages >=
+	       MIN(CHECKPOINT_PAGES + database->wal_payloads, (size_t)MOST_WAL_PAGES);
 }
 
 void space_note_commit(struct database *database)

@@ -26,8 +26,10 @@ static ProtobufCBinaryData inline_part(ProtobufCBinaryData payload)
 static bool add_if_apart(struct database *database, uint64_t id, ProtobufCBinaryData payload,
 			 struct problem *problem)
 {
-	return !lies_apart(payload) ||
-	       EXECUTE(database, problem, "INSERT INTO payloads VALUES (?, ?)", NUMBER(id),
+	if (!lies_apart(payload))
+		return true;
+	database->wal_payloads += payload.len / PAGE_BYTES;
+	return EXECUTE(database, problem, "INSERT INTO payloads VALUES (?, ?)", NUMBER(id),
 		       BYTES(payload));
 }
 

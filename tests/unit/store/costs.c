@@ -44,6 +44,61 @@ TEST(a_small_call_costs_one_page_and_one_sync)
 	ck_assert_int_lt(faults->bytes_written, 2 * ask("PRAGMA page_size"));
 }
 
+static void add_in_commits(int commits, size_t jobs_in_each, size_t payload_size)
+{
+	static const uint8_t payload[MIB];
+	uint64_t id = 0;
+
+	for (int i = 0; i < commits; i++) {
+		begin();
+		for (size_t each = 0; each < jobs_in_each; each++) {
+			struct stored_job job = call_job(++id);
+
+			job.work.payload = (ProtobufCBinaryData){payload_size, (uint8_t *)payload};
+			add(job);
+		}
+		commit();
+	}
+}
+
+TEST(small_jobs_keep_the_wal_small_however_large_their_commits)
+{
+	open_with_faults();
+	add_in_commits(12, 2000, 400);
+	ck_assert_int_lt(size_of("jobs.db-wal"), 4 * MIB);
+}
+
+TEST(large_payloads_gather_in_the_wal_up_to_a_limit)
+{
+	open_with_faults();
+	add_in_commits(40, 1, MIB);
+	ck_assert_int_gt(size_of("jobs.db-wal"), 8 * MIB);
+	ck_assert_int_lt(size_of("jobs.db-wal"), 18 * MIB);
+}
+
+TEST(jobs_that_share_statements_are_each_stored_whole)
+{
+	enum {
+		COUNT = 70,
+		LARGE = 20
+	};
+	static const uint8_t payload[KIB];
+	struct stored_job jobs[COUNT];
+	const struct stored_job *list[COUNT];
+
+	open_with_faults();
+	for (size_t i = 0; i < COUNT; i++) {
+		jobs[i] = call_job(i + 1);
+		jobs[i].work.payload =
+			(ProtobufCBinaryData){i == LARGE ? KIB : i + 1, (uint8_t *)payload};
+		list[i] = &jobs[i];
+	}
+	MUST(database_add_jobs(database, list, COUNT, &problem));
+	restart();
+	ck_assert_int_eq(ask("SELECT count(*) FROM jobs WHERE length(payload) = id"), COUNT - 1);
+	ck_assert_int_eq(ask("SELECT id FROM payloads"), LARGE + 1);
+}
+
 TEST(a_busy_database_does_not_grow_its_wal_with_each_commit)
 {
 	int growths = 0;
