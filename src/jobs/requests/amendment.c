@@ -1,5 +1,7 @@
 #include "jobs/requests/amendment.h"
 
+#include <inttypes.h>
+
 #include "jobs/model/demand.h"
 #include "jobs/model/handlers.h"
 #include "jobs/model/history.h"
@@ -75,8 +77,9 @@ static bool read_request(struct amendment *amendment, const Vix__Edit *request,
 	const struct model *model = amendment->service->model;
 	Vix__Edit *edit = amendment->edit = copy_request(request, &amendment->arena);
 
-	if (!edit || !(amendment->met = arena_zeroed(&amendment->arena, edit->job->options->n_after,
-						     sizeof(bool))))
+	if (!edit ||
+	    !(amendment->kinds = arena_zeroed(&amendment->arena, edit->job->options->n_after,
+					      sizeof(enum needed_kind))))
 		return refusal_no_memory(refusal);
 
 	const Vix__Job *job = edit->job;
@@ -140,7 +143,12 @@ void amendment_prepare_step(struct amendment *amendment)
 
 		if (needed)
 			needed->needed = true;
-		amendment->met[i] |= call && call->state == STATE(COMPLETED);
+		if (call && call->state == STATE(COMPLETED))
+			amendment->kinds[i] = NEEDED_COMPLETED_CALL;
+		else if (amendment->kinds[i] != NEEDED_COMPLETED_CALL)
+			amendment->kinds[i] = call || (needed && !job_is_durable(needed))
+						      ? NEEDED_CALL
+						      : NEEDED_DURABLE;
 	}
 }
 
@@ -174,19 +182,33 @@ bool amendment_apply(const struct amendment *amendment, struct draft *draft, boo
 	       check_width(amendment, draft->description, refusal);
 }
 
+/* A `forget` since the request was checked leaves no way to tell how the needed job ended. */
+static bool store_dependency(uint64_t id, uint64_t needed, enum needed_kind kind,
+			     struct database *database, struct problem *problem)
+{
+	struct needed_outcome outcome;
+
+	if (kind == NEEDED_COMPLETED_CALL)
+		return true;
+	if (!database_get_needed(database, needed, &outcome, problem))
+		return false;
+	if (!outcome.completed || kind == NEEDED_CALL)
+		return database_add_dependency(database, id, needed, problem);
+	return outcome.on_record ||
+	       problem_set(problem, "--after names job %" PRIu64 ", which has just been forgotten",
+			   needed);
+}
+
 static bool store_dependencies(const struct amendment *amendment, uint64_t id,
 			       struct database *database, struct problem *problem)
 {
 	const Vix__Options *options = amendment->edit->job->options;
-	struct needed_outcome outcome;
 
 	if (!database_remove_dependencies(database, id, problem))
 		return false;
 	for (size_t i = 0; i < options->n_after; i++)
-		if (!amendment->met[i] &&
-		    (!database_get_needed(database, options->after[i], &outcome, problem) ||
-		     (!(outcome.on_record && outcome.completed) &&
-		      !database_add_dependency(database, id, options->after[i], problem))))
+		if (!store_dependency(id, options->after[i], amendment->kinds[i], database,
+				      problem))
 			return false;
 	return true;
 }

@@ -9,6 +9,12 @@
 #include "jobs/requests/ancestry.h"
 #include "jobs/requests/merge.h"
 
+enum needed_kind {
+	NEEDED_DURABLE,
+	NEEDED_CALL, /* a `submit` call, of which the store knows nothing */
+	NEEDED_COMPLETED_CALL,
+};
+
 struct amendment {
 	struct service *service;
 	struct arena arena;
@@ -20,7 +26,7 @@ struct amendment {
 	bool sets_payload;
 	bool sets_dependencies;
 	struct ancestry *ancestry; /* of the jobs that it names with `after`; or NULL */
-	bool *met;		   /* for each of those: it is a completed call in the history */
+	enum needed_kind *kinds;   /* of each of those, as of the present step */
 };
 
 /* Copies and checks the request. It leaves `ancestry` to the caller. NULL on failure. */

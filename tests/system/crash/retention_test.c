@@ -236,3 +236,27 @@ TEST(memory_and_descriptors_level_off_over_ten_thousand_commands, .seconds = 180
 	/* Each of the four slots may or may not have an idle keeper. */
 	ck_assert_int_le(open_descriptors(), descriptors + 4);
 }
+
+/* The `forget` comes between the edit's check and its write. */
+TEST(no_job_is_skipped_for_a_completed_one_that_is_forgotten_during_an_edit)
+{
+	const uint64_t needed = 1, edited = 2;
+	const struct vixc_job change = {
+		.options = &(struct vixc_options){.after = &needed, .after_count = 1}};
+
+	daemon_start("");
+	run("vixctl wait $(vixctl handle -- true); vixctl handle --hold -- true");
+
+	struct vixc_client *client = vixc_open(&(struct vixc_config){0});
+	int refusals = 0;
+
+	vixc_then(vixc_edit(client, &(struct vixc_filter){.ids = &edited, .id_count = 1},
+			    &(struct vixc_changes){.job = &change}),
+		  count_refusal, &refusals);
+	vixc_then(vixc_forget(client, &needed, 1), count_refusal, &refusals);
+	while (vixc_pending(client) > 0)
+		vixc_process(client, PATIENCE);
+	vixc_close(client);
+	ck_assert(!is_on_record(1));
+	run("vixctl release 2; vixctl wait 2");
+}
