@@ -62,9 +62,13 @@ static const struct field job_fields[] = {
 RECORD(job, vixc_job, NULL);
 
 static const struct field log_query_fields[] = {
-	{VALUE(vixc_log_query, id, uint64)},	{VALUE(vixc_log_query, attempt, uint32)},
-	{VALUE(vixc_log_query, follow, flag)},	{VALUE(vixc_log_query, tail, flag)},
-	{VALUE(vixc_log_query, lines, uint64)}, {0},
+	{VALUE(vixc_log_query, id, uint64)},
+	{VALUE(vixc_log_query, attempt, uint32)},
+	{VALUE(vixc_log_query, follow, flag)},
+	{VALUE(vixc_log_query, tail, flag)},
+	{VALUE(vixc_log_query, lines, uint64)},
+	{VALUE(vixc_log_query, direct, flag)},
+	{0},
 };
 RECORD(log_query, vixc_log_query, NULL);
 

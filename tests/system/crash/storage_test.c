@@ -384,12 +384,16 @@ TEST(a_change_that_cannot_be_written_is_refused_and_not_made)
 	await_arrival("a", 1);
 	AWAIT(job_status(2)->attempts[0]->process_id);
 
-	const char *before = run("vixctl list --json; vixctl queue");
+	/* The memory of the job that runs is sampled meanwhile. */
+	const char *describe =
+		"vixctl list --json | jq -c 'del(.memory_bytes, .peak_memory_bytes)'; "
+		"vixctl queue";
+	const char *before = run("%s", describe);
 
 	fault_always(&faults->write, ENOSPC);
 	for (size_t i = 0; i < ARRAY_LENGTH(changes); i++)
 		expect_refusal(125, "space", "vixctl %s", changes[i]);
-	expect_output(before, "vixctl list --json; vixctl queue");
+	expect_output(before, "%s", describe);
 	fault_clear(&faults->write);
 	gate_open("a");
 	run("vixctl wait 2; vixctl release 1; vixctl wait 1");
