@@ -186,7 +186,7 @@ static void step_written(struct store_task *task, const struct store_failure *fa
 	}
 }
 
-/* False if it has to go by itself, and then others may join it. */
+/* False if it needs a write of its own. Later jobs may join that, if it could have joined one. */
 static bool join_group(struct arrival *arrival)
 {
 	struct service *service = arrival->service;
