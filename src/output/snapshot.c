@@ -122,11 +122,9 @@ static bool search_back(const struct extent *extent, uint64_t *offset, uint64_t 
 		*offset -= size;
 		if (!extent_read(extent, *offset, block, size))
 			return false;
-		for (const char *found; *newlines > 0 && (found = memrchr(block, '\n', size));) {
-			size = (size_t)(found - block);
-			if (--*newlines == 0)
-				*offset += size + 1;
-		}
+		for (; *newlines > 0 && size > 0; size--)
+			if (block[size - 1] == '\n' && --*newlines == 0)
+				*offset += size;
 	}
 	return true;
 }

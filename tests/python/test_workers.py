@@ -2,8 +2,8 @@
 
 import os
 import shlex
-import sys
 from pathlib import Path
+from shutil import which
 
 from support import configured, raises
 from vixclient import Code, Error
@@ -25,8 +25,8 @@ vixclient.serve(work)
 def section():
     Path("work.py").write_text(PROGRAM)
     variables = (f"{name}={value}" for name, value in os.environ.items()
-                 if name.startswith(("PYTHON", "LD_", "ASAN_")))
-    return (f"[worker w]\ncommand = {shlex.quote(sys.executable)} work.py\n"
+                 if name.startswith(("PYTHON", "LD_", "ASAN_", "TSAN_")))
+    return (f"[worker w]\ncommand = {shlex.quote(which('python3'))} work.py\n"
             f"environment = {shlex.join(variables)}\n")
 
 
@@ -43,7 +43,7 @@ def test_handlers_and_metrics_have_the_figures_of_a_worker(client):
         other.submit("w")
         workers = {item.name: item.worker for item in other.handlers()}
         assert workers["echo"] is None
-        assert workers["w"].command == [sys.executable, "work.py"]
+        assert workers["w"].command == [which("python3"), "work.py"]
         assert workers["w"].printed == b"warm\n"
         [worker] = other.metrics().workers
         assert (worker.name, worker.idle, worker.jobs) == ("w", 1, 1)
