@@ -99,7 +99,7 @@ void ahead_refill(struct ahead *ahead, struct lane *lane, int64_t now)
 }
 
 /* A stop or a pause takes runs back as it begins, and so misses a job that is still new. */
-static bool lets_start(const struct runs *runs, const struct job *job)
+static bool may_keep_record(const struct runs *runs, const struct job *job)
 {
 	const struct model *model = runs->model;
 	const struct queue *queue = job_queue(model, job);
@@ -108,14 +108,14 @@ static bool lets_start(const struct runs *runs, const struct job *job)
 	       phase_starts(model->phase, job_executor(runs, job)->pure_wait);
 }
 
-/* Recovery gives a key to a job that is recorded as running, and a new job does not own it yet. */
+/* Not for a job with a key: recovery would give it the key, which it does not own yet. */
 ProtobufCBinaryData ahead_foresee(struct ahead *ahead, struct job *job)
 {
 	struct lane *lane = job_lane(ahead->runs->model, job);
 	ProtobufCBinaryData progress = {0};
 
 	if (lane->length == 0 && lane->ahead_count < MOST_FORESEEN && !job_key(job) &&
-	    lets_start(ahead->runs, job) && may_be_recorded(ahead->runs, job) &&
+	    may_keep_record(ahead->runs, job) && may_be_recorded(ahead->runs, job) &&
 	    admission_foresee(ahead->runs, job) && run_pack_start(ahead->runs, job, &progress))
 		lane->ahead_count++;
 	return progress;
@@ -130,7 +130,7 @@ void ahead_settle(struct ahead *ahead, struct job *job)
 	job_lane(model, job)->ahead_count--;
 	if (job_is_new(job) || job->verdict)
 		return;
-	if (job_is_in_lane(job) && lets_start(ahead->runs, job) &&
+	if (job_is_in_lane(job) && may_keep_record(ahead->runs, job) &&
 	    may_be_recorded(ahead->runs, job) &&
 	    run_record_ahead(ahead->runs, job, job->submitted_at, clock_after(TIME_TO_BEGIN)))
 		check_later(ahead);

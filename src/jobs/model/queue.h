@@ -35,7 +35,7 @@ struct lane {
 	struct job_list by_rank[RANK_COUNT];
 
 	uint64_t blocked_in; /* the last pass of the dispatcher in which its first job was stuck */
-	size_t ahead_count;  /* its runs whose starts were recorded ahead */
+	size_t ahead_count;  /* its runs and new jobs whose starts are recorded ahead */
 	int64_t pace;	     /* how long its attempts have taken lately; zero if unknown */
 };
 

@@ -131,7 +131,7 @@ static void change_written(struct store_task *task, const struct store_failure *
 			queue_choose(queue, &change->queues[i].stored, change->which);
 		queue->paused = change->queues[i].stored.paused;
 		queue->retired &= !of_limit;
-		if (queue->paused)
+		if (queue->paused || change->which == LIMIT_INTERVAL)
 			runs_take_back(service->runs, queue);
 	}
 	service->model->resources->changed |= change->which == LIMIT_SLOTS;
