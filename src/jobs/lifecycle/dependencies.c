@@ -329,6 +329,14 @@ static void take_answer(struct prerequisite *prerequisite, struct needed_outcome
 	prerequisite->missing = !outcome.on_record;
 }
 
+void dependencies_learn(struct lifecycle *lifecycle, uint64_t id, struct needed_outcome outcome)
+{
+	struct prerequisite *prerequisite = find(lifecycle->dependencies, id);
+
+	if (prerequisite)
+		take_answer(prerequisite, outcome);
+}
+
 bool dependencies_recover(struct lifecycle *lifecycle, struct database *database,
 			  struct problem *problem)
 {

@@ -38,6 +38,9 @@ struct dependencies {
 bool dependencies_add(struct lifecycle *lifecycle, struct job *job, const Vix__Options *options);
 void dependencies_release(struct lifecycle *lifecycle, struct job *job);
 
+/* Takes an answer that the caller has just read from the store. */
+void dependencies_learn(struct lifecycle *lifecycle, uint64_t id, struct needed_outcome outcome);
+
 /* Has the store asked about all that is unknown, a bounded number at a time. */
 void dependencies_look_up(struct lifecycle *lifecycle);
 

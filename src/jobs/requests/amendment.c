@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "jobs/lifecycle/dependencies.h"
 #include "jobs/model/demand.h"
 #include "jobs/model/handlers.h"
 #include "jobs/model/history.h"
@@ -78,8 +79,8 @@ static bool read_request(struct amendment *amendment, const Vix__Edit *request,
 	Vix__Edit *edit = amendment->edit = copy_request(request, &amendment->arena);
 
 	if (!edit ||
-	    !(amendment->kinds = arena_zeroed(&amendment->arena, edit->job->options->n_after,
-					      sizeof(enum needed_kind))))
+	    !(amendment->needed = arena_zeroed(&amendment->arena, edit->job->options->n_after,
+					       sizeof(struct needed))))
 		return refusal_no_memory(refusal);
 
 	const Vix__Job *job = edit->job;
@@ -144,11 +145,11 @@ void amendment_prepare_step(struct amendment *amendment)
 		if (needed)
 			needed->needed = true;
 		if (call && call->state == STATE(COMPLETED))
-			amendment->kinds[i] = NEEDED_COMPLETED_CALL;
-		else if (amendment->kinds[i] != NEEDED_COMPLETED_CALL)
-			amendment->kinds[i] = call || (needed && !job_is_durable(needed))
-						      ? NEEDED_CALL
-						      : NEEDED_DURABLE;
+			amendment->needed[i].kind = NEEDED_COMPLETED_CALL;
+		else if (amendment->needed[i].kind != NEEDED_COMPLETED_CALL)
+			amendment->needed[i].kind = call || (needed && !job_is_durable(needed))
+							    ? NEEDED_CALL
+							    : NEEDED_DURABLE;
 	}
 }
 
@@ -182,21 +183,51 @@ bool amendment_apply(const struct amendment *amendment, struct draft *draft, boo
 	       check_width(amendment, draft->description, refusal);
 }
 
-/* A `forget` since the request was checked leaves no way to tell how the needed job ended. */
-static bool store_dependency(uint64_t id, uint64_t needed, enum needed_kind kind,
-			     struct database *database, struct problem *problem)
+static bool is_forgotten(const struct needed *needed)
 {
-	struct needed_outcome outcome;
+	return needed->kind == NEEDED_DURABLE && needed->outcome.completed &&
+	       !needed->outcome.on_record;
+}
 
-	if (kind == NEEDED_COMPLETED_CALL)
-		return true;
-	if (!database_get_needed(database, needed, &outcome, problem))
-		return false;
-	if (!outcome.completed || kind == NEEDED_CALL)
-		return database_add_dependency(database, id, needed, problem);
-	return outcome.on_record ||
-	       problem_set(problem, "--after names job %" PRIu64 ", which has just been forgotten",
-			   needed);
+bool amendment_look_up(const struct amendment *amendment, struct database *database,
+		       struct problem *problem)
+{
+	const Vix__Options *options = amendment->edit->job->options;
+
+	for (size_t i = 0; i < options->n_after; i++) {
+		struct needed *needed = &amendment->needed[i];
+
+		if (!database_get_needed(database, options->after[i], &needed->outcome, problem))
+			return false;
+		if (is_forgotten(needed))
+			return problem_set(problem, "job %" PRIu64 " is no longer on record",
+					   options->after[i]);
+	}
+	return true;
+}
+
+uint64_t amendment_find_forgotten(const struct amendment *amendment)
+{
+	for (size_t i = 0; amendment && i < amendment->edit->job->options->n_after; i++)
+		if (is_forgotten(&amendment->needed[i]))
+			return amendment->edit->job->options->after[i];
+	return 0;
+}
+
+void amendment_tell_outcomes(const struct amendment *amendment)
+{
+	const Vix__Options *options = amendment->edit->job->options;
+
+	for (size_t i = 0; i < options->n_after; i++)
+		if (amendment->needed[i].outcome.on_record)
+			dependencies_learn(amendment->service->lifecycle, options->after[i],
+					   amendment->needed[i].outcome);
+}
+
+static bool is_met(const struct needed *needed)
+{
+	return needed->kind == NEEDED_DURABLE ? needed->outcome.completed
+					      : needed->kind == NEEDED_COMPLETED_CALL;
 }
 
 static bool store_dependencies(const struct amendment *amendment, uint64_t id,
@@ -204,11 +235,12 @@ static bool store_dependencies(const struct amendment *amendment, uint64_t id,
 {
 	const Vix__Options *options = amendment->edit->job->options;
 
-	if (!database_remove_dependencies(database, id, problem))
+	if (!amendment_look_up(amendment, database, problem) ||
+	    !database_remove_dependencies(database, id, problem))
 		return false;
 	for (size_t i = 0; i < options->n_after; i++)
-		if (!store_dependency(id, options->after[i], amendment->kinds[i], database,
-				      problem))
+		if (!is_met(&amendment->needed[i]) &&
+		    !database_add_dependency(database, id, options->after[i], problem))
 			return false;
 	return true;
 }

@@ -15,6 +15,11 @@ enum needed_kind {
 	NEEDED_COMPLETED_CALL,
 };
 
+struct needed {
+	enum needed_kind kind;
+	struct needed_outcome outcome; /* the store thread writes it */
+};
+
 struct amendment {
 	struct service *service;
 	struct arena arena;
@@ -26,7 +31,7 @@ struct amendment {
 	bool sets_payload;
 	bool sets_dependencies;
 	struct ancestry *ancestry; /* of the jobs that it names with `after`; or NULL */
-	enum needed_kind *kinds;   /* of each of those, as of the present step */
+	struct needed *needed;	   /* each of those, as of the present step */
 };
 
 /* Copies and checks the request. It leaves `ancestry` to the caller. NULL on failure. */
@@ -39,11 +44,21 @@ void amendment_free(struct amendment *amendment);
 /* On the loop, just before each store task that calls amendment_store. */
 void amendment_prepare_step(struct amendment *amendment);
 
+/* After a step, for a `submit` job: no row keeps what it needs from being forgotten meanwhile. */
+void amendment_tell_outcomes(const struct amendment *amendment);
+
+/* The job of `after` whose record was gone when a step was to be written, or zero. Accepts NULL. */
+uint64_t amendment_find_forgotten(const struct amendment *amendment);
+
 /* ---- On any thread ---- */
 
 /* `is_needed`: some job waits for this one to complete. */
 bool amendment_apply(const struct amendment *amendment, struct draft *draft, bool is_needed,
 		     struct refusal *refusal);
+
+/* Reads how the jobs of `after` stand. Fails if one was forgotten since the request's check. */
+bool amendment_look_up(const struct amendment *amendment, struct database *database,
+		       struct problem *problem);
 
 /* Writes all but the progress, to an unfinished job. */
 bool amendment_store(const struct amendment *amendment, uint64_t id,

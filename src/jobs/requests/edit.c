@@ -244,7 +244,8 @@ static bool write_revision(const struct amendment *amendment, const struct revis
 	if (revision->absent && revision->entry)
 		return tally_look_up(revision->entry, database, problem);
 	if (!revision->durable)
-		return true;
+		return !amendment || !revision->job ||
+		       amendment_look_up(amendment, database, problem);
 	if (!amendment)
 		return database_set_description(database, revision->id, revision->description,
 						problem);
@@ -281,10 +282,13 @@ static void carry_out(struct editing *editing, struct revision *revision)
 		job_change(lifecycle, revision->job, &revision->change);
 	else
 		job_set_held(revision->job, editing->holds);
+	if (editing->amendment && !revision->durable)
+		amendment_tell_outcomes(editing->amendment);
 }
 
 static void editing_end(struct editing *editing, const struct store_failure *failure)
 {
+	editing->tally.forgotten = amendment_find_forgotten(editing->amendment);
 	tally_answer(&editing->tally, failure);
 	amendment_free(editing->amendment);
 	arena_release(&editing->arena);

@@ -33,6 +33,7 @@ static void retry_end(struct retry *retry, const struct store_failure *failure)
 {
 	if (retry->left_out)
 		log_warning("'retry' left some jobs out, because max-queued was reached");
+	retry->tally.forgotten = amendment_find_forgotten(retry->revival.amendment);
 	if (retry->tally.ticket)
 		tally_answer(&retry->tally, failure);
 	retry->service->retries->under_way--;

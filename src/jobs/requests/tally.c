@@ -133,6 +133,9 @@ void tally_answer(struct tally *tally, const struct store_failure *failure)
 		ticket_refuse(tally->ticket, ERROR_CODE(OUTCOME_UNKNOWN),
 			      "%s; %" PRIu64 " jobs were changed before that, so see what is left",
 			      failure->problem.text, tally->message.count);
+	else if (failure && tally->forgotten &&
+		 !refusal_missing(&refusal, tally->ticket->service->model, tally->forgotten))
+		ticket_refuse_with(tally->ticket, &refusal.error);
 	else if (failure)
 		ticket_refuse_storage(tally->ticket, failure);
 	else if (tally->cut_short || tally->arena.exhausted)

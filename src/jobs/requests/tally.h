@@ -38,7 +38,8 @@ struct tally {
 	size_t entry_count;
 	size_t step_start; /* the entries of the present step */
 	size_t step_end;
-	bool cut_short; /* by an exit, or for want of memory */
+	bool cut_short;	    /* by an exit, or for want of memory */
+	uint64_t forgotten; /* a job for lack of which a step failed, or zero */
 };
 
 /*

@@ -237,26 +237,40 @@ TEST(memory_and_descriptors_level_off_over_ten_thousand_commands, .seconds = 180
 	ck_assert_int_le(open_descriptors(), descriptors + 4);
 }
 
-/* The `forget` comes between the edit's check and its write. */
-TEST(no_job_is_skipped_for_a_completed_one_that_is_forgotten_during_an_edit)
+/* Makes job 2 need job 1, with a `forget` between the edit's check and its write. */
+static void edit_and_forget(void)
 {
 	const uint64_t needed = 1, edited = 2;
 	const struct vixc_job change = {
 		.options = &(struct vixc_options){.after = &needed, .after_count = 1}};
-
-	daemon_start("");
-	run("vixctl wait $(vixctl handle -- true); vixctl handle --hold -- true");
-
 	struct vixc_client *client = vixc_open(&(struct vixc_config){0});
-	int refusals = 0;
+	struct vixc_future *edit =
+		vixc_edit(client, &(struct vixc_filter){.ids = &edited, .id_count = 1},
+			  &(struct vixc_changes){.job = &change});
 
-	vixc_then(vixc_edit(client, &(struct vixc_filter){.ids = &edited, .id_count = 1},
-			    &(struct vixc_changes){.job = &change}),
-		  count_refusal, &refusals);
-	vixc_then(vixc_forget(client, &needed, 1), count_refusal, &refusals);
-	while (vixc_pending(client) > 0)
-		vixc_process(client, PATIENCE);
-	vixc_close(client);
+	vixc_reply_free(vixc_await(vixc_forget(client, &needed, 1), PATIENCE));
+
+	struct vixc_reply *reply = vixc_await(edit, PATIENCE);
+
 	ck_assert(!is_on_record(1));
-	run("vixctl release 2; vixctl wait 2");
+	if (reply->error.code == VIXC_OK)
+		ck_assert_int_eq(shell("vixctl release 2; vixctl wait 2").status != 0,
+				 shell("test -e failed").status == 0);
+	else
+		ck_assert_int_eq(reply->error.code, VIXC_ERROR_NOT_ON_RECORD);
+	vixc_reply_free(reply);
+	vixc_close(client);
+}
+
+TEST(an_edit_is_refused_or_heeds_the_outcome_of_a_job_that_is_forgotten_meanwhile, .rounds = 4)
+{
+	daemon_start("");
+	shell("vixctl wait $(vixctl handle --shell '%s')", _i % 2 ? "touch failed; false" : "true");
+	if (_i < 2)
+		run("vixctl handle --hold -- true");
+	else
+		process_start("vixctl submit --hold --call echo");
+	AWAIT(is_on_record(2));
+	edit_and_forget();
+	shell("vixctl cancel 2");
 }
