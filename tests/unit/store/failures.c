@@ -108,7 +108,7 @@ static bool fail_first_opening(size_t kind, long nth)
 	return struck;
 }
 
-TEST(a_first_start_that_fails_anywhere_does_not_spoil_the_next, .rounds = 3, .seconds = 180)
+TEST(a_first_start_that_fails_anywhere_does_not_spoil_the_next, .rounds = 3)
 {
 	long nth = 1;
 
