@@ -59,7 +59,7 @@ static bool check_unset(ProtobufCBinaryData name, struct refusal *refusal)
 		return true;
 	name.len = MIN(name.len, (size_t)MAX_NAME_SIZE);
 	return refusal_invalid(refusal,
-			       "'%.*s' is no option that can be unset; name one, such as 'timeout'",
+			       "there is no option '%.*s' to unset; name one, such as 'timeout'",
 			       BYTES_FORMAT(name));
 }
 

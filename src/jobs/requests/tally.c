@@ -123,6 +123,17 @@ void tally_add_refusal(struct tally *tally, const struct refusal *refusal)
 	tally->message.refusals[tally->message.n_refusals++] = error;
 }
 
+static void refuse_for(const struct tally *tally, const struct store_failure *failure)
+{
+	struct refusal refusal;
+
+	if (tally->forgotten)
+		refusal_missing(&refusal, tally->ticket->service->model, tally->forgotten);
+	else
+		refusal_storage(&refusal, failure);
+	ticket_refuse_with(tally->ticket, &refusal.error);
+}
+
 void tally_answer(struct tally *tally, const struct store_failure *failure)
 {
 	Vix__Detail detail = VIX__DETAIL__INIT;
@@ -133,11 +144,8 @@ void tally_answer(struct tally *tally, const struct store_failure *failure)
 		ticket_refuse(tally->ticket, ERROR_CODE(OUTCOME_UNKNOWN),
 			      "%s; %" PRIu64 " jobs were changed before that, so see what is left",
 			      failure->problem.text, tally->message.count);
-	else if (failure && tally->forgotten &&
-		 !refusal_missing(&refusal, tally->ticket->service->model, tally->forgotten))
-		ticket_refuse_with(tally->ticket, &refusal.error);
 	else if (failure)
-		ticket_refuse_storage(tally->ticket, failure);
+		refuse_for(tally, failure);
 	else if (tally->cut_short || tally->arena.exhausted)
 		ticket_refuse(tally->ticket, ERROR_CODE(OUTCOME_UNKNOWN),
 			      "vixd %s part way; see what became of the jobs",
