@@ -52,13 +52,14 @@ static void take_metrics(void *context, const struct vixc_reply *reply)
 	const struct vixc_queue queue = find_queue(reply->metrics, pacer->model);
 	const uint64_t slots = count_slots(reply->metrics, pacer->model, &queue);
 	const uint64_t width = MAX(pacer->model->options->slots, 1);
-	const uint64_t taken = MAX(queue.slots_taken, queue.running) +
-			       (queue.queued + pacer->batch->unanswered) * width;
+	const uint64_t unseen = pacer->batch->posted - pacer->answered_then;
+	const uint64_t taken =
+		MAX(queue.slots_taken, queue.running) + (queue.queued + unseen) * width;
 	const uint64_t outstanding = batch_outstanding(pacer->batch);
 
 	pacer->most = slots / width;
 	pacer->limit = MIN(pacer->most, outstanding + (slots - MIN(taken, slots)) / width);
-	if (pacer->limit > outstanding)
+	if (pacer->limit > outstanding || unseen > pacer->batch->unanswered)
 		pacer->next_look = 0;
 }
 
@@ -72,6 +73,7 @@ int64_t pacer_look(struct pacer *pacer)
 	if (pacer->ended_then == pacer->batch->ended && now < pacer->next_look)
 		return pacer->next_look - now;
 	pacer->is_looking = true;
+	pacer->answered_then = pacer->batch->posted - pacer->batch->unanswered;
 	vixc_then(vixc_get_metrics(pacer->client), take_metrics, pacer);
 	return FOREVER;
 }

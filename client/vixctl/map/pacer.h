@@ -19,8 +19,9 @@ struct pacer {
 	uint64_t limit; /* by the last look. The caller zeroes it before anything that may block. */
 	uint64_t most;	/* that the queue would run if it had no other jobs; 0 until known */
 	bool is_looking;
-	int64_t next_look;   /* unless a job ends first */
-	uint64_t ended_then; /* the batch's count at the last look */
+	int64_t next_look;	/* unless a job ends first */
+	uint64_t ended_then;	/* the batch's count at the last look */
+	uint64_t answered_then; /* of its jobs, when that was requested; it may miss the others */
 };
 
 bool pacer_has_room(const struct pacer *pacer);
