@@ -275,7 +275,6 @@ static bool add_one(struct lifecycle *lifecycle, struct job *job, uint64_t id, b
 
 	*dependency = (struct dependency){job, prerequisite, .any_end = any_end};
 	LIST_INSERT_HEAD(&prerequisite->dependents, dependency, link);
-	lifecycle->model->table->held_bytes += sizeof(*dependency);
 	count(dependency, prerequisite->standing, 1);
 	return true;
 }
@@ -287,6 +286,9 @@ bool dependencies_add(struct lifecycle *lifecycle, struct job *job, const Vix__O
 	if (id_count > 0 &&
 	    !(job->extra->dependencies = calloc(id_count, sizeof(struct dependency))))
 		return false;
+	if (id_count > 0)
+		job->extra->dependency_room = (uint32_t)id_count;
+	lifecycle->model->table->held_bytes += id_count * sizeof(struct dependency);
 	for (size_t i = 0; i < id_count; i++)
 		if (!add_one(lifecycle, job, options_needed_id(options, i), i >= options->n_after))
 			return false;
@@ -302,7 +304,8 @@ void dependencies_release(struct lifecycle *lifecycle, struct job *job)
 		LIST_REMOVE(&extra->dependencies[i], link);
 		free_if_unused(extra->dependencies[i].prerequisite);
 	}
-	lifecycle->model->table->held_bytes -= extra->dependency_count * sizeof(struct dependency);
+	lifecycle->model->table->held_bytes -= extra->dependency_room * sizeof(struct dependency);
+	extra->dependency_room = 0;
 	free(TAKE(extra->dependencies));
 	extra->dependency_count = extra->unmet_count = extra->unknown_count = extra->failed_count =
 		0;

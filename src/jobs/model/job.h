@@ -98,6 +98,7 @@ struct job_extra {
 	/* lifecycle/dependencies.c keeps these. */
 	struct dependency *dependencies;
 	uint32_t dependency_count;
+	uint32_t dependency_room; /* more, if some were named twice */
 	uint32_t unmet_count;
 	uint32_t unknown_count;	    /* of the unmet: the store has yet to be asked */
 	uint32_t failed_count;	    /* of the unmet: they ended without completing */
