@@ -116,8 +116,9 @@ static uint32_t old_state(const struct marks *marks, uint64_t id, uint32_t attem
 	if (!marks->old)
 		return MARK_IN_DOUBT;
 
-	const struct mark *mark = bsearch(&(struct mark){.id = id, .attempt = attempt}, marks->old,
-					  marks->old_count, sizeof(*mark), compare_marks);
+	const struct mark wanted = {.id = id, .attempt = attempt};
+	const struct mark *mark =
+		bsearch(&wanted, marks->old, marks->old_count, sizeof(*mark), compare_marks);
 
 	return mark ? mark->state : MARK_NOT_BEGUN;
 }

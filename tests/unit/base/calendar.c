@@ -1,4 +1,10 @@
 /* The reference is a walk over minutes as Vixie cron makes it, with glibc's reading of the zone. */
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): dates after 2038, on 32 bits too */
+#define _FILE_OFFSET_BITS 64
+#define _TIME_BITS 64
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 #include "base/calendar.h"
 
 #include <stdio.h>
