@@ -142,7 +142,7 @@ TEST(a_keeper_that_is_terminated_says_so)
 {
 	start_with_puppet("");
 	expect_refusal(VIXC_EXIT_INTERRUPTED, "the job's keeper was told to terminate",
-		       "vixctl wait %d", give("kill $PPID; sleep 999"));
+		       "vixctl wait %d", give("kill $PPID; exec sleep 999"));
 }
 
 static const struct {
