@@ -12,7 +12,6 @@
 #include "base/clock.h"
 
 static volatile sig_atomic_t signal_count, was_typed;
-static sig_atomic_t signals_heard; /* by events_wait; one that came later ends every write */
 static sigset_t no_signals;
 
 static void count_signal(int signal UNUSED, siginfo_t *details, void *context UNUSED)
@@ -70,7 +69,6 @@ bool events_wait(struct events *events, int input, int64_t timeout)
 	if (ppoll(watched, ARRAY_LENGTH(watched), timeout == FOREVER ? NULL : &limit, &no_signals) >
 	    0)
 		ppoll(NULL, 0, &(struct timespec){0}, &no_signals);
-	signals_heard = signal_count;
 	events->urgency = current_urgency();
 	vixc_process(events->client, 0);
 	return watched[1].revents != 0;
@@ -83,7 +81,7 @@ bool events_write(int descriptor, const void *data, size_t size)
 
 	sigprocmask(SIG_SETMASK, &no_signals, &blocked);
 	for (size_t done = 0; done < size && !error;) {
-		if (signal_count != signals_heard) {
+		if (signal_count > 0) {
 			error = EINTR;
 			break;
 		}

@@ -37,7 +37,7 @@ void events_pass_on_interrupt(void);
  */
 bool events_wait(struct events *events, int input, int64_t timeout);
 
-/* As io_write_all, but a caught signal ends it with EINTR, however slow the reader is. */
+/* As io_write_all, but from the first caught signal on it fails with EINTR, and cannot block. */
 bool events_write(int descriptor, const void *data, size_t size);
 
 #endif
