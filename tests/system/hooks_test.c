@@ -211,7 +211,9 @@ TEST(a_job_that_comes_to_need_one_as_that_turns_periodic_never_waits_for_ever)
 	run("vixctl post --hold false; vixctl cancel 1; vixctl post --hold --after-any 1 true");
 	run("vixctl edit 1 --retry --every 1h");
 	expect_status(121, "vixctl wait 2");
-	run("vixctl cancel 1; vixctl retry 2; vixctl wait 2");
+	run("vixctl cancel 1");
+	await_state(1, "cancelled");
+	run("vixctl retry 2; vixctl wait 2");
 }
 
 TEST(some_exit_codes_are_not_retried)
