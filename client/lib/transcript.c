@@ -119,7 +119,7 @@ static struct vixc_stream split_off(struct vixc_stream *rest, size_t size)
 	return start;
 }
 
-/* Shows so many bytes of the file, in blocks. */
+/* Shows so many bytes that the reply has left out, from our own descriptor of the file. */
 static bool show_from_file(struct vixc_future *future, const Vix__Reply *reply,
 			   struct vixc_output piece, uint64_t *offset, size_t size)
 {
@@ -208,6 +208,8 @@ static bool advance(struct vixc_future *future, const Vix__Reply *reply, const V
 		logs->stderr_offset = output->stderr_piece->next_offset;
 	if (!output->end)
 		return true;
+	output_file_close(&future->transcript->file); /* or its space would outlast its removal */
+	logs->open_inode = 0;
 	logs->attempt++;
 	logs->stdout_offset = logs->stderr_offset = 0;
 	return future->transcript->spans_attempts && may_run_again(reply, output);
