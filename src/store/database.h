@@ -152,8 +152,9 @@ bool database_sweep_dependencies(struct database *database, bool *more, struct p
 struct listed_job {
 	uint64_t list;
 	uint64_t id;
-	uint64_t
-		last_dependent; /* not zero: it is back, and its dependents are listed up to this */
+
+	/* If not zero, the job is back already, and its dependents are listed up to this id. */
+	uint64_t last_dependent;
 };
 
 /* Zero if there is no list. */

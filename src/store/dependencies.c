@@ -1,8 +1,13 @@
+/*
+ * A million jobs may depend on one, so work on its dependents goes in bounded steps, and two tables
+ * keep the place across a crash. `met_jobs` names the completed jobs on which some dependencies are
+ * still stored, and `revivals` the skipped jobs that a `retry` has yet to bring back.
+ */
 #include "store/sql.h"
 #include "store/transaction.h"
 
 enum {
-	ROWS_IN_A_STEP = 2048 /* of the dependencies on one job, which may be a million */
+	ROWS_IN_A_STEP = 2048
 };
 
 #define SELECT_WITH_STATE                                                                   \
@@ -30,7 +35,6 @@ bool database_is_needed(struct database *database, uint64_t id, bool *needed,
 	return read;
 }
 
-/* `met_jobs` names the completed jobs on which some dependencies are still stored. */
 static bool remove_some(struct database *database, uint64_t needed, bool *more,
 			struct problem *problem)
 {
@@ -55,7 +59,8 @@ bool database_meet_dependencies(struct database *database, uint64_t needed, stru
 					   NUMBER(needed))));
 }
 
-static bool unmeet(struct database *database, uint64_t needed, struct problem *problem)
+static bool remove_from_met_jobs(struct database *database, uint64_t needed,
+				 struct problem *problem)
 {
 	return EXECUTE(database, problem, "DELETE FROM met_jobs WHERE id = ?", NUMBER(needed));
 }
@@ -72,7 +77,8 @@ bool database_sweep_dependencies(struct database *database, bool *more, struct p
 	return !needed ||
 	       ATOMICALLY(database, problem,
 			  remove_some(database, (uint64_t)needed, &rows_remain, problem) &&
-				  (rows_remain || unmeet(database, (uint64_t)needed, problem)));
+				  (rows_remain ||
+				   remove_from_met_jobs(database, (uint64_t)needed, problem)));
 }
 
 bool database_get_needed(struct database *database, uint64_t needed, struct needed_outcome *outcome,
@@ -181,7 +187,7 @@ static bool list_dependents(struct database *database, const struct listed_job *
 	int64_t found;
 	int64_t last;
 
-	if (!unmeet(database, job->id, problem) ||
+	if (!remove_from_met_jobs(database, job->id, problem) ||
 	    !count_dependents(database, job, &found, &last, problem) ||
 	    (found > 0 && !EXECUTE(database, problem, sql, NUMBER(job->list), NUMBER(job->id),
 				   NUMBER(job->last_dependent), NUMBER(last))))

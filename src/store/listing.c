@@ -1,9 +1,10 @@
 /*
  * Records in order, by one of three plans.
  *
- * A filter on states and queue picks shelves, each of which an index keeps in order, and their
- * records are merged. So no record is read only to be passed over, and two indexes serve every such
- * filter. Two more do the same for the records that have a label.
+ * A shelf is the records of one queue in one state, and an index keeps each shelf in order. A
+ * filter on states and queue picks shelves, and their records are merged. So no record is read only
+ * to be passed over, and two indexes serve every such filter. Two more do the same for labelled
+ * records.
  *
  * No index has the records of a key, or of a label's prefix, in every order. If they are few, they
  * are sorted. If they are many, the merge meets them often enough, and tests each record.
@@ -108,15 +109,12 @@ static bool pass(struct listing *listing, const struct cursor *record, struct pr
 #define FALLING(source) SELECT("0", source) " AND id < ?2 AND id > ?4 ORDER BY id DESC"
 
 /* In two parts, since SQLite would not seek among the many records that may share a time. */
-#define LATEST(source)                                                                             \
-	"SELECT * FROM (" SELECT(                                                                  \
-		"finished_at", source) " AND finished_at = ?3 AND id < ?2"                         \
-				       " AND id > ?4 ORDER BY id DESC LIMIT ?11) UNION ALL "       \
-				       "SELECT * FROM (" SELECT(                                   \
-					       "finished_at",                                      \
-					       source) " AND finished_at < ?3"                     \
-						       " AND finished_at >= ?9 AND id > ?4 ORDER " \
-						       "BY finished_at DESC, id DESC LIMIT ?11)"
+#define LATEST(source) SAME_TIME(source) " UNION ALL " EARLIER(source)
+#define SAME_TIME(source) PART(source, "finished_at = ?3 AND id < ?2 AND id > ?4 ORDER BY id DESC")
+#define EARLIER(source)                                                   \
+	PART(source, "finished_at < ?3 AND finished_at >= ?9 AND id > ?4" \
+		     " ORDER BY finished_at DESC, id DESC")
+#define PART(source, rest) "SELECT * FROM (" LIMITED(SELECT("finished_at", source) " AND " rest) ")"
 
 #define ALL(index) "records INDEXED BY " index " WHERE shelf = ?1"
 #define LABELLED(index) "records INDEXED BY " index " WHERE label = ?5 AND shelf = ?1"
@@ -260,7 +258,7 @@ static bool visit_sorted(struct listing *listing, const struct sorting *sorting,
 	return !rows.failed;
 }
 
-/* Unless one has been chosen already. */
+/* Chooses that sorting if its index holds few such records, and none has been chosen yet. */
 static bool choose_if_few(const struct listing *listing, const struct sorting *sorting,
 			  const struct sorting **chosen, struct problem *problem)
 {
@@ -327,7 +325,6 @@ static bool take_step(struct listing *listing, struct problem *problem)
 	const struct record_filter *filter = listing->filter;
 	const struct sorting *sorting = NULL;
 
-	listing->tested = listing->count = 0;
 	listing->position->at_end = filter->above_id >= INT64_MAX;
 	if (listing->position->at_end)
 		return true;

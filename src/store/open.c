@@ -37,10 +37,7 @@ static void keep_wal_on_close(struct database *database, bool keep)
 /* A daemon that was killed may have left a commit that is whole, but not yet on disk. */
 static bool sync_wal(struct database *database, struct problem *problem)
 {
-	sqlite3_file *wal = sql_wal_file(database);
-	int code = wal ? wal->pMethods->xSync(wal, SQLITE_SYNC_NORMAL) : SQLITE_OK;
-
-	return code == SQLITE_OK || sql_fail(database, code, problem);
+	return sql_sync(database, sql_wal_file(database), problem);
 }
 
 static bool open_file(struct database *database, bool has_wal, struct problem *problem)

@@ -76,9 +76,9 @@ bool database_search_origins(struct database *database, struct origin_search *se
 			     struct problem *problem)
 {
 	static const char sql[] =
-		"SELECT written_at NOT BETWEEN ?2 AND ?3, number, first_id, count, effect FROM "
-		"origins"
-		" WHERE client = ?1 OR written_at NOT BETWEEN ?2 AND ?3 ORDER BY position DESC";
+		"SELECT written_at NOT BETWEEN ?2 AND ?3, number, first_id, count, effect"
+		" FROM origins WHERE client = ?1 OR written_at NOT BETWEEN ?2 AND ?3"
+		" ORDER BY position DESC";
 	/* A time that is yet to come is of an earlier boot, and so before any time in this one. */
 	const int64_t until = search->since >= 0 ? clock_boottime() : FOREVER;
 	CLEANUP(rows_close)
@@ -88,7 +88,7 @@ bool database_search_origins(struct database *database, struct origin_search *se
 	search->in_doubt = transaction_in_doubt(database);
 	search->complete_since = search->since;
 	while (rows_next(&rows)) {
-		if (rows_number(&rows, 0))
+		if (rows_number(&rows, 0)) /* the first row from before `since` */
 			return true;
 
 		const struct origin_range range = {

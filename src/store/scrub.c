@@ -12,8 +12,6 @@
  */
 #include "store/scrub.h"
 
-#include <errno.h>
-
 #include "store/pages.h"
 #include "store/space.h"
 #include "store/sql.h"
@@ -80,8 +78,11 @@ void scrub_free(struct scrub *scrub)
 	free(scrub);
 }
 
-/* How many of the pages that are now to do a step may leave: fewer than the last step did. */
-static int64_t leave(int64_t to_do, int64_t left_before, int64_t step)
+/*
+ * How many pages this step may leave for later. It is fewer than the last step left, however many
+ * have been added since, so that the scrub ends under any load.
+ */
+static int64_t pages_to_leave(int64_t to_do, int64_t left_before, int64_t step)
 {
 	return MAX(MIN(to_do, left_before) - step, 0);
 }
@@ -98,7 +99,7 @@ static bool vacuum(struct database *database, struct problem *problem)
 
 	if (!count_free_pages(database, &count, problem))
 		return false;
-	scrub->free_left = leave(count, scrub->free_left, FREE_PAGES_IN_A_STEP);
+	scrub->free_left = pages_to_leave(count, scrub->free_left, FREE_PAGES_IN_A_STEP);
 	while (count > scrub->free_left)
 		if (!space_vacuum_some(database, problem) ||
 		    !count_free_pages(database, &count, problem))
@@ -133,7 +134,7 @@ static bool zero_dirty_pages(struct database *database, struct problem *problem)
 
 	for (size_t page = 0; page < scrub->page_count; page++)
 		dirty += !scrub->clean[page];
-	scrub->dirty_left = leave(dirty, scrub->dirty_left, USED_PAGES_IN_A_STEP);
+	scrub->dirty_left = pages_to_leave(dirty, scrub->dirty_left, USED_PAGES_IN_A_STEP);
 
 	/* SQLite must not write back a page as it had cached it. */
 	sqlite3_db_release_memory(database->handle);
@@ -146,15 +147,6 @@ static bool zero_dirty_pages(struct database *database, struct problem *problem)
 		dirty--;
 	}
 	return true;
-}
-
-static bool sync_file(struct database *database, sqlite3_file *file, struct problem *problem)
-{
-	errno = 0;
-
-	const int code = file->pMethods->xSync(file, SQLITE_SYNC_NORMAL);
-
-	return code == SQLITE_OK || sql_fail(database, code, problem);
 }
 
 static bool take_step(struct database *database, bool *complete, struct problem *problem)
@@ -175,9 +167,9 @@ static bool take_step(struct database *database, bool *complete, struct problem 
 		return false;
 	if (scrub->dirty_left > 0 || database->output_to_remove)
 		return true;
-	*complete = sync_file(database, sql_database_file(database), problem) &&
+	*complete = sql_sync(database, sql_database_file(database), problem) &&
 		    space_truncate_wal(database, problem) &&
-		    sync_file(database, sql_wal_file(database), problem);
+		    sql_sync(database, sql_wal_file(database), problem);
 	return *complete;
 }
 

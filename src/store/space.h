@@ -1,4 +1,4 @@
-/* The size of the files. Each function is for the time between transactions. */
+/* The size of the files. Unless it says otherwise, a function is called between transactions. */
 #ifndef STORE_SPACE_H
 #define STORE_SPACE_H
 
@@ -13,10 +13,10 @@ bool space_checkpoint(struct database *database, struct problem *problem);
 /* The same, and leaves the WAL empty. */
 bool space_truncate_wal(struct database *database, struct problem *problem);
 
-/* For a store that has fallen idle, and so would not notice if its WAL were removed. */
+/* A checkpoint for a store that has fallen idle, and would not notice the removal of its WAL. */
 void space_settle(struct database *database);
 
-/* Takes a bounded number of free pages out of the database. */
+/* Takes a bounded number of free pages out of the database. It may join a transaction. */
 bool space_vacuum_some(struct database *database, struct problem *problem);
 
 /* Whether so much of the file is unused that it is worth giving back. */

@@ -234,3 +234,12 @@ sqlite3_file *sql_wal_file(struct database *database)
 	sqlite3_file_control(database->handle, NULL, SQLITE_FCNTL_JOURNAL_POINTER, &wal);
 	return wal && wal->pMethods ? wal : NULL;
 }
+
+bool sql_sync(struct database *database, sqlite3_file *file, struct problem *problem)
+{
+	errno = 0;
+
+	const int code = file ? file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) : SQLITE_OK;
+
+	return code == SQLITE_OK || sql_fail(database, code, problem);
+}

@@ -65,9 +65,10 @@ uint64_t sql_changes(const struct database *database);
 bool sql_fail(struct database *database, int code, struct problem *problem);
 bool sql_damaged(struct database *database, struct problem *problem);
 
-/* The open files. The WAL is NULL until SQLite has opened it. */
+/* The open files. The WAL is NULL until SQLite has opened it, which sql_sync accepts. */
 sqlite3_file *sql_database_file(struct database *database);
 sqlite3_file *sql_wal_file(struct database *database);
+bool sql_sync(struct database *database, sqlite3_file *file, struct problem *problem);
 
 void sql_free_statements(struct database *database);
 
