@@ -60,10 +60,17 @@ AC_ARG_WITH([python],
 AC_ARG_VAR([PYTHON], [the interpreter that the module is installed for])
 AC_ARG_VAR([pythondir], [where the module is installed])
 AC_PATH_PROG([PYTHON], [python3], [false], [$prefix/bin:/usr/bin:$PATH])
-AC_MSG_CHECKING([for the headers of Python >= 3.9])
+AC_MSG_CHECKING([for usable headers of Python >= 3.9])
 python_include=$("$PYTHON" -c 'import sys, sysconfig
 if sys.version_info >= (3, 9): print(sysconfig.get_path("include"))' 2>&AS_MESSAGE_LOG_FD)
+dnl Headers that are there may not compile: in a cross build, they are the build machine's.
+python_usable=no
 AS_IF([test "$with_python" != no && test -f "$python_include/Python.h"], [
+  given_flags=$CPPFLAGS
+  CPPFLAGS="-isystem $python_include $CPPFLAGS"
+  AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#include <Python.h>]])], [python_usable=yes])
+  CPPFLAGS=$given_flags])
+AS_IF([test "$python_usable" = yes], [
   AC_MSG_RESULT([$python_include])
   PYTHON_CPPFLAGS="-isystem $python_include"
   AS_IF([test "$prefix" = NONE], [python_prefix=$ac_default_prefix], [python_prefix=$prefix])
@@ -72,7 +79,8 @@ places = @<:@os.path.relpath(path, sys.argv@<:@1@:>@) for path in site.getsitepa
 usual = "lib/python%d.%d/site-packages" % sys.version_info@<:@:2@:>@
 print(next((place for place in places if place.startswith("lib")), usual))' "$python_prefix")], [
   AC_MSG_RESULT([no])
-  AS_IF([test "$with_python" = yes], [VIX_MISSING([Python >= 3.9 with its headers], [python3-dev])])
+  AS_IF([test "$with_python" = yes],
+    [VIX_MISSING([Python >= 3.9 with headers that compile for $host], [python3-dev])])
   PYTHON=])
 AC_SUBST([PYTHON_CPPFLAGS])
 AM_CONDITIONAL([WITH_PYTHON], [test -n "$PYTHON"])
