@@ -4,7 +4,11 @@
  *	machine.c	the clock, the loop and the store thread, which move only when told to
  *	executors.c	commands and calls, which begin and end only when told to
  *	hosts.c		the processes of a worker, likewise
- *	verbs.c		what clients ask, and what the model learns from the replies
+ *	requests.c	the tickets of clients' requests, and the choice of a job for one
+ *	making.c	requests that make jobs, and what the model learns from the replies
+ *	changing.c	those that cancel, retry, forget, hold or edit jobs, likewise
+ *	asking.c	those that wait, show and list
+ *	verbs.c		those about queues and the daemon, and the choice among all
  *	rules.c		what must hold when a job begins, and whenever all is at rest
  *	story.c		a reader of events, which must tell each job's true story, in order
  *	sharing.c	the same for wide jobs, resources and rates
@@ -16,7 +20,8 @@
  *
  * The model holds facts, and the rules say what those allow. A request counts from when it is sent
  * for what it permits, and from when it is answered for what it forbids. A new feature adds its
- * facts to `struct fact`, its request or option to verbs.c, and its rule to rules.c.
+ * facts to `struct fact`, its option to making.c or its request to the table in verbs.c, and its
+ * rule to rules.c.
  */
 #ifndef TESTS_UNIT_JOBS_MODEL_MODEL_H
 #define TESTS_UNIT_JOBS_MODEL_MODEL_H
@@ -228,18 +233,25 @@ void host_end(struct keeper *keeper);
 /* Once the daemon has gone. */
 void hosts_forget(void);
 
-/* ---- verbs.c ---- */
+/* ---- requests.c ---- */
+
+/* Its attempt has ended, so those requests are no longer its own. */
+void disown_waits(struct fact *waiter);
+
+/* As when the connections close. `count_unanswered` counts waits too. */
+void abandon_requests(void);
+size_t count_unanswered(void);
+
+/* ---- making.c ---- */
 
 /* Gives a durable job with one slot. Any key replaces the jobs that have it. */
 struct fact *verb_handle(enum work_kind kind, int queue, int key);
 
-void verb_at_random(void);
-void verb_resume_all(void);
-void verb_cancel_periodic(void);
-void note_stop(void);
+/* ---- changing.c ---- */
 
-/* Its attempt has ended, so those requests are no longer its own. */
-void disown_waits(struct fact *waiter);
+void verb_cancel_periodic(void);
+
+/* ---- asking.c ---- */
 
 /* The list of a selection is the facts that match it. */
 void check_some_selection(void);
@@ -248,9 +260,11 @@ void check_some_selection(void);
 void learn_ids(void);
 void learn_state(struct fact *fact);
 
-/* As when the connections close. `count_unanswered` counts waits too. */
-void abandon_requests(void);
-size_t count_unanswered(void);
+/* ---- verbs.c ---- */
+
+void verb_at_random(void);
+void verb_resume_all(void);
+void note_stop(void);
 
 /* ---- sharing.c ---- */
 
