@@ -13,6 +13,8 @@ enum {
 static struct test *tests;
 static struct test **last_test = &tests;
 static pid_t unfinished_test;
+static uint64_t given_seed;
+static uint64_t given_rounds; /* or zero */
 
 void test_register(struct test *test)
 {
@@ -25,6 +27,23 @@ uint64_t test_setting(const char *variable, uint64_t otherwise)
 	const char *value = getenv(variable);
 
 	return value ? strtoull(value, NULL, 10) : otherwise;
+}
+
+/* The priority puts it before the constructors of tests. */
+__attribute__((constructor(101))) static void read_seed_and_rounds(void)
+{
+	given_seed = test_setting("VIX_TEST_SEED", 1);
+	given_rounds = test_setting("VIX_TEST_ROUNDS", 0);
+}
+
+uint64_t test_seed(void)
+{
+	return given_seed;
+}
+
+uint64_t test_rounds(uint64_t otherwise)
+{
+	return given_rounds ? given_rounds : otherwise;
 }
 
 /* SplitMix64. */

@@ -35,8 +35,12 @@ void test_teardown(void) __attribute__((weak));
 /* This runs in the runner after each test, however that ended. It returns a failure, or NULL. */
 const char *test_aftermath(void) __attribute__((weak));
 
-/* The number in an environment variable, such as a seed or a count of rounds, if that is set. */
+/* The number in an environment variable, if that is set. A test's setup may clear them all. */
 uint64_t test_setting(const char *variable, uint64_t otherwise);
+
+/* For seeded tests: VIX_TEST_SEED (by default 1) and VIX_TEST_ROUNDS, as they were at start-up. */
+uint64_t test_seed(void);
+uint64_t test_rounds(uint64_t otherwise);
 
 /* The next number of a seeded sequence, below the bound. */
 uint64_t test_random(uint64_t *state, uint64_t bound);

@@ -1,6 +1,6 @@
 /*
- * SIGKILL at seeded moments, under mixed load. KILLS and SEED in the environment change the run.
- * The seed fixes the choices, but not the timing.
+ * SIGKILL at seeded moments, under mixed load. KILLS and VIX_TEST_SEED in the environment change
+ * the run. The seed fixes the choices, but not the timing.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,7 +36,7 @@ static int64_t start_up_time;
 /* A test begins by clearing the environment. */
 __attribute__((constructor)) static void read_settings(void)
 {
-	chance = seed = test_setting("SEED", 1);
+	chance = seed = test_seed();
 	wanted_kills = (int)test_setting("KILLS", QUICK_KILLS);
 }
 

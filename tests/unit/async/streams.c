@@ -163,7 +163,7 @@ TEST(large_writes_arrive_whole_and_in_order_and_try_write_never_cuts_in)
 	struct pair pair = make_pair();
 	struct vix_socket *reader = adopt(pair.far);
 	struct vix_op second = {0};
-	uint64_t seed = test_setting("SEED", 1);
+	uint64_t seed = test_seed();
 	size_t written;
 
 	for (size_t i = 0; i < sizeof data; i++)

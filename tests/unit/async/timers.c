@@ -155,7 +155,7 @@ static void check_entry(struct vix_timer *timer)
 
 TEST(many_timers_started_moved_and_cancelled_at_random_fire_in_order_for_one_system_call)
 {
-	uint64_t seed = test_setting("SEED", 1);
+	uint64_t seed = test_seed();
 
 	for (int i = 0; i < 3 * MANY; i++) {
 		struct entry *entry = &entries[test_random(&seed, MANY)];

@@ -264,14 +264,14 @@ static void walk(const char *expression, const char *zone_name, int64_t start, u
 
 TEST(the_next_time_is_the_one_that_a_walk_over_minutes_finds, .rounds = ARRAY_LENGTH(changes))
 {
-	uint64_t seed = test_setting("VIX_TEST_SEED", 1) + (uint64_t)_i;
+	uint64_t seed = test_seed() + (uint64_t)_i;
 	const int64_t day = utc(changes[_i].day);
 	char expression[100];
 
 	setenv("TZ", changes[_i].zone, true);
 	tzset();
 	ck_assert_int_ne(wall_at(day + DAY) - wall_at(day - DAY), 2 * DAY);
-	for (uint64_t round = test_setting("VIX_TEST_ROUNDS", 60); round > 0; round--) {
+	for (uint64_t round = test_rounds(60); round > 0; round--) {
 		snprintf(expression, sizeof(expression), "%s %s %s %s %s",
 			 PICK(&seed, "*/7", "*/30", "0", "1", "30", "59", "0,15,45", "0-59/10"),
 			 PICK(&seed, "*", "*/2", "0", "1", "2", "3", "23", "0-4", "0-23", "12"),

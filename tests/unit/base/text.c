@@ -110,7 +110,7 @@ TEST(bash_reads_quoted_words_back_as_the_same_bytes, .rounds = 2)
 	CLEANUP(fclose_scoped) FILE *expected = tmpfile();
 	char command[64];
 
-	write_script(script, expected, test_setting("VIX_SEED", 1));
+	write_script(script, expected, test_seed());
 	snprintf(command, sizeof(command), "LC_ALL=%s bash /dev/fd/%d", _i ? "C.UTF-8" : "C",
 		 fileno(script));
 

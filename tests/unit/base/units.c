@@ -120,7 +120,7 @@ TEST(durations_and_sizes_are_written_briefly)
 
 TEST(what_is_written_reads_back_within_a_tenth)
 {
-	uint64_t seed = test_setting("VIX_SEED", 1);
+	uint64_t seed = test_seed();
 
 	for (int i = 0; i < 1000; i++) {
 		int64_t value = 1000 + (int64_t)test_random(&seed, UINT64_C(1) << (i % 62));

@@ -318,7 +318,7 @@ static const char *quoted(const char *word, uint64_t way)
 
 TEST(a_launcher_is_split_as_a_shell_would_split_it)
 {
-	uint64_t seed = test_setting("SEED", 1);
+	uint64_t seed = test_seed();
 	const char *line = "first";
 
 	for (int i = 0; i < 300; i++)

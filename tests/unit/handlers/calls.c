@@ -277,7 +277,7 @@ TEST(a_shutdown_of_the_context_stops_a_wait)
 
 TEST(one_call_serves_again_and_again_while_withdrawals_race_the_workers)
 {
-	uint64_t seed = test_setting("SEED", 1);
+	uint64_t seed = test_seed();
 	struct run *run = begin("echo", "0");
 	struct call_order order = {.context = the_context(),
 				   .payload = "0",

@@ -28,7 +28,7 @@ static void assert_same(struct job_index *index, const bool *present)
 
 TEST(the_index_agrees_with_a_plain_table_as_jobs_come_go_and_return, .rounds = 10)
 {
-	uint64_t seed = test_setting("VIX_TEST_SEED", 1) + (uint64_t)_i;
+	uint64_t seed = test_seed() + (uint64_t)_i;
 	struct job_index index = {0};
 	bool present[IDS] = {false};
 

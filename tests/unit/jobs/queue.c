@@ -24,7 +24,7 @@ static struct job *whose_turn(struct job *jobs, const struct lane *lane, const s
 
 TEST(jobs_leave_by_priority_then_oldest_first_in_whatever_order_they_were_queued, .rounds = 10)
 {
-	uint64_t seed = test_setting("VIX_TEST_SEED", 1) + (uint64_t)_i;
+	uint64_t seed = test_seed() + (uint64_t)_i;
 	struct queue *queue = queue_new(bytes_of_text("work"), 0);
 	struct job_index index = {0};
 	struct job jobs[JOBS];

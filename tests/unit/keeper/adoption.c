@@ -314,7 +314,7 @@ static bool tend(struct job *job)
 
 TEST(each_job_runs_exactly_once_whenever_the_daemon_restarts)
 {
-	uint64_t random = test_setting("SEED", 1);
+	uint64_t random = test_seed();
 	struct job *jobs[40];
 	int count = 0, over = 0;
 

@@ -109,7 +109,7 @@ TEST(only_the_owner_can_read_a_log)
 
 TEST(a_follower_sees_each_byte_in_its_place_or_is_told_that_it_is_missing, .rounds = 8)
 {
-	uint64_t random = test_setting("SEED", 1) + (uint64_t)_i;
+	uint64_t random = test_seed() + (uint64_t)_i;
 	uint64_t limit = test_random(&random, 2 << 20);
 	struct reading follower = {0}, latecomer = {0};
 	struct output_writer writer;

@@ -77,7 +77,7 @@ static const char *read_on(size_t limit)
 
 TEST(a_reader_gets_each_byte_in_its_turn_and_with_its_time, .rounds = 6)
 {
-	uint64_t random = test_setting("SEED", 1) + (uint64_t)_i;
+	uint64_t random = test_seed() + (uint64_t)_i;
 	const bool follows = _i % 2;
 	static char written[10000];
 

@@ -1,7 +1,7 @@
 /*
  * In each round several threads make seeded random calls on one pool. Afterwards a ledger of what
- * each task went through must match its future and the metrics. VIX_MODEL_ROUNDS sets the number of
- * rounds and VIX_SEED the seed of the first; a failure names the seed of its round.
+ * each task went through must match its future and the metrics. VIX_TEST_ROUNDS sets the number of
+ * rounds and VIX_TEST_SEED the seed of the first; a failure names the seed of its round.
  */
 #include <inttypes.h>
 #include <sched.h>
@@ -327,8 +327,8 @@ static void report_hang(int signal UNUSED)
 /* The limit is for a long run. A round that hangs is ended by the alarm. */
 TEST(racing_calls_leave_every_task_run_once_or_ended_unrun, .seconds = 7200)
 {
-	uint64_t first = test_setting("VIX_SEED", 1);
-	uint64_t rounds = test_setting("VIX_MODEL_ROUNDS", 300);
+	uint64_t first = test_seed();
+	uint64_t rounds = test_rounds(300);
 
 	sigaction(SIGALRM, &(struct sigaction){.sa_handler = report_hang}, NULL);
 	pthread_barrier_init(&starting_line, NULL, ACTORS);

@@ -29,7 +29,7 @@ static void assert_visits_all(struct vix_range range)
 
 TEST(parallel_for_visits_each_index_of_a_half_open_range_once)
 {
-	uint64_t seed = test_setting("VIX_SEED", 1);
+	uint64_t seed = test_seed();
 
 	make_pool(3);
 	assert_visits_all((struct vix_range){5, 5});

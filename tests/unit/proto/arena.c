@@ -10,7 +10,7 @@
 TEST(allocations_are_aligned_and_do_not_overlap)
 {
 	CLEANUP(arena_release) struct arena arena;
-	uint64_t random = test_setting("SEED", 1);
+	uint64_t random = test_seed();
 	unsigned char *memory[200];
 	size_t sizes[200];
 

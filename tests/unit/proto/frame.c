@@ -109,7 +109,7 @@ TEST(buffers_that_were_busy_shrink_under_light_use)
 
 TEST(frames_survive_any_cutting_of_the_stream, .rounds = 20)
 {
-	uint64_t random = test_setting("SEED", 1) + (uint64_t)_i;
+	uint64_t random = test_seed() + (uint64_t)_i;
 	size_t sizes[300], added = 0, taken = 0;
 	uint64_t offset = 0;
 

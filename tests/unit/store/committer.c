@@ -244,7 +244,7 @@ static bool note_presence(void *data, const struct stored_job *job,
 
 TEST(under_random_faults_each_write_is_on_disk_exactly_if_it_was_reported_so, .rounds = 20)
 {
-	uint64_t seed = test_setting("VIX_SEED", 1) + (uint64_t)_i;
+	uint64_t seed = test_seed() + (uint64_t)_i;
 	struct test_task *tasks[200];
 	bool present[ARRAY_LENGTH(tasks)] = {0};
 

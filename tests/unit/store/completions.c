@@ -15,7 +15,7 @@ static bool has_completion(uint64_t id)
 
 TEST(completions_come_and_go_in_any_order_and_neighbours_share_a_row, .rounds = 3)
 {
-	uint64_t seed = test_setting("VIX_TEST_SEED", 1) + (uint64_t)_i;
+	uint64_t seed = test_seed() + (uint64_t)_i;
 	bool completed[IDS + 2] = {0};
 	int ranges = 0;
 

@@ -171,7 +171,7 @@ static bool count_job(void *data, const struct stored_job *job UNUSED,
 
 TEST(every_commit_outlasts_a_power_loss_across_checkpoints_and_faults)
 {
-	uint64_t seed = test_setting("VIX_SEED", 1);
+	uint64_t seed = test_seed();
 	uint64_t accepted = 0;
 
 	open_with_faults();

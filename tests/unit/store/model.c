@@ -405,9 +405,9 @@ static void check_that_nothing_lingers(void)
 
 TEST(the_database_agrees_with_a_plain_model, .rounds = 4)
 {
-	seed = test_setting("VIX_SEED", 1) + (uint64_t)_i;
+	seed = test_seed() + (uint64_t)_i;
 	open_with_faults();
-	for (uint64_t round = test_setting("VIX_ROUNDS", 300); round > 0; round--) {
+	for (uint64_t round = test_rounds(300); round > 0; round--) {
 		run_transaction();
 		if (pick(40) == 0) {
 			(pick(2) ? crash_with_power_loss : close_database)();

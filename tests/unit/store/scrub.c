@@ -158,7 +158,7 @@ static void assert_others_are_whole(void)
 
 TEST(a_scrub_leaves_no_trace_of_removed_jobs_and_harms_no_other, .rounds = 2, .seconds = 300)
 {
-	seed = test_setting("VIX_SEED", 1) + (uint64_t)_i;
+	seed = test_seed() + (uint64_t)_i;
 	open_with_faults();
 	for (int round = 1; round <= 6; round++) {
 		change(1500);

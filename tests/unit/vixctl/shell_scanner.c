@@ -82,7 +82,7 @@ TEST(any_text_is_scanned_to_an_end)
 {
 	static const char *const pieces[] = {"'", "\"", "`",  "\\", "$(", "$((", "${",	  "}",
 					     ")", "(",	"<<", "-",  "\n", "#",	 "case ", "a"};
-	uint64_t seed = test_setting("SEED", 1);
+	uint64_t seed = test_seed();
 	struct problem problem;
 
 	for (int round = 0; round < 20000; round++) {

@@ -133,7 +133,7 @@ TEST(what_could_be_misread_is_refused)
 
 TEST(a_printed_time_reads_back_or_is_called_ambiguous)
 {
-	uint64_t seed = test_setting("VIX_TEST_SEED", 1);
+	uint64_t seed = test_seed();
 
 	enter_zone("<+1030>-10:30<+11>-11,M10.1.0,M4.1.0");
 	for (int round = 0; round < 20000; round++) {

@@ -86,8 +86,8 @@ static void race(uint64_t seed)
 
 TEST(every_verb_races_with_endings_and_restarts_and_no_rule_breaks, .rounds = 4, .seconds = 3600)
 {
-	const uint64_t count = test_setting("VIX_TEST_ROUNDS", 4);
-	const uint64_t first = test_setting("VIX_TEST_SEED", 1) + (uint64_t)_i * count;
+	const uint64_t count = test_rounds(4);
+	const uint64_t first = test_seed() + (uint64_t)_i * count;
 
 	for (uint64_t seed = first; seed < first + count; seed++)
 		race(seed);
