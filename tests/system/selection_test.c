@@ -123,6 +123,53 @@ TEST(a_job_that_waits_for_its_own_label_does_not_wait_for_itself)
 	ck_assert(file_exists("ran"));
 }
 
+static void send_control(int connection, Vix__Control *control)
+{
+	Vix__Request request = VIX__REQUEST__INIT;
+
+	request.tag = 1;
+	request.kind_case = VIX__REQUEST__KIND_CONTROL;
+	request.control = control;
+	wire_send(connection, &request.base);
+}
+
+/* The lists go on until the retry is answered, so some are likely to meet its write. */
+static void list_during_retry(int connection, uint64_t id)
+{
+	Vix__Control retry = VIX__CONTROL__INIT;
+	Vix__Control list = VIX__CONTROL__INIT;
+	const Vix__Detail *detail;
+
+	retry.kind_case = VIX__CONTROL__KIND_RETRY;
+	retry.retry = &(Vix__Retry)VIX__RETRY__INIT;
+	retry.retry->ids = &id;
+	retry.retry->n_ids = 1;
+	list.kind_case = VIX__CONTROL__KIND_LIST;
+	list.list = &(Vix__List)VIX__LIST__INIT;
+	send_control(connection, &retry);
+	for (bool retried = false; !retried;) {
+		send_control(connection, &list);
+		while ((detail = wire_receive(connection)->detail)->tally)
+			retried = true;
+		ck_assert_ptr_nonnull(detail->page);
+		ck_assert_uint_eq(detail->page->n_jobs, 1);
+	}
+}
+
+TEST(a_list_has_the_job_that_is_being_retried)
+{
+	daemon_start("");
+	run("vixctl pause default; vixctl handle -- true");
+
+	const int connection = wire_open();
+
+	for (int i = 0; i < 20; i++) {
+		run("vixctl cancel 1");
+		await_state(1, "cancelled");
+		list_during_retry(connection, 1);
+	}
+}
+
 /* More than are gathered or sorted, so that all jobs are tested, in several steps. */
 TEST(large_selections_miss_no_job, .seconds = 600)
 {

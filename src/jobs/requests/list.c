@@ -2,14 +2,18 @@
  * `list`. Jobs are in three places: the index, the store and the history. Each gives at most a
  * page, and the three are merged. The first two are searched in steps, and the store only as far as
  * the index has been. So a job that finishes meanwhile is seen twice, and never missed.
+ *
+ * `retry` moves a job the other way, and it is in neither place until that write is done. So a list
+ * that has met a retry searches the index again after the store.
  */
 #include "base/cleanup.h"
 #include "jobs/requests/live_status.h"
 #include "jobs/requests/requests.h"
+#include "jobs/requests/retry.h"
 #include "jobs/requests/search.h"
 
 enum {
-	SOURCE_COUNT = 3,
+	MOST_PAGES = 4,	      /* one from each place, and a second from the index */
 	PAGE_BYTES = 4 << 20, /* a page ends with the job that passes this */
 };
 
@@ -29,6 +33,8 @@ struct listing {
 	bool brief;
 
 	struct search search;
+	bool met_retry;
+	bool second_search;
 	struct record_filter searched; /* the selection, as far as the search has come */
 	struct record_position position;
 	struct source unfinished, records, history;
@@ -229,24 +235,37 @@ static void take_step(struct listing *listing)
 		MIN(listing->horizon,
 		    listing->search.position.at_end ? UINT64_MAX : listing->search.position.id);
 
+	listing->met_retry |= listing->ticket->service->retries->under_way > 0;
 	listing->searched = listing->selection.filter;
 	listing->searched.below_id = last == UINT64_MAX ? 0 : last + 1;
 	store_submit(listing->ticket->service->model->store, &listing->task);
 }
 
+static void begin_second_search(struct listing *listing)
+{
+	listing->second_search = true;
+	listing->unfinished = (struct source){0};
+	search_begin(&listing->search, listing->ticket->service, &listing->selection,
+		     &listing->arena);
+}
+
 static void step_taken(struct store_task *task, const struct store_failure *failure)
 {
 	struct listing *listing = CONTAINER_OF(task, struct listing, task);
+	const bool searched =
+		has_read_index(listing) && (listing->records.full || listing->position.at_end);
 
 	if (failure) {
 		ticket_refuse_storage(listing->ticket, failure);
 		listing_free(listing);
-	} else if (has_read_index(listing) && (listing->records.full || listing->position.at_end)) {
+	} else if (searched && (!listing->met_retry || listing->second_search)) {
 		answer(listing);
 	} else if (listing->ticket->abandoned) {
 		ticket_refuse_stopped(listing->ticket);
 		listing_free(listing);
 	} else {
+		if (searched)
+			begin_second_search(listing);
 		take_step(listing);
 	}
 }
@@ -291,7 +310,7 @@ static bool prepare(struct listing *listing, const Vix__List *request, struct re
 	listing->brief = request->brief;
 	listing->limit = request->limit ? MIN(request->limit, MAX_PAGE_LENGTH) : MAX_PAGE_LENGTH;
 	listing->found = arena_allocate(&listing->arena,
-					SOURCE_COUNT * listing->limit * sizeof(Vix__Status *));
+					MOST_PAGES * listing->limit * sizeof(Vix__Status *));
 	search_begin(&listing->search, listing->ticket->service, &listing->selection,
 		     &listing->arena);
 	return !listing->arena.exhausted || refusal_no_memory(refusal);
