@@ -110,6 +110,26 @@ TEST(events_tell_a_workers_progress, .skip = without_python_module)
 	end_reader(reader);
 }
 
+TEST(a_workers_job_that_watches_all_jobs_lends_nothing, .skip = without_python_module)
+{
+	use_python(NULL);
+	file_write("app.py", "import os, vixclient\n"
+			     "def work(line):\n    os.system(line)\n"
+			     "vixclient.serve(work)\n");
+	daemon_start_configured(run("echo '[worker app]'; echo command = ~/.bin/python3 ~/app.py"));
+	run("vixctl queue narrow --slots 1");
+	run("vixctl post -q narrow --call app \"export HOME=$HOME PATH='$PATH'; "
+	    "vixctl events > ~/out & hold a; kill \\$!; wait\"");
+	await_reader("out");
+
+	const int id = run_number("vixctl post -q narrow --label next true");
+
+	await_text("out", "queued [next]");
+	expect_state(id, "queued");
+	gate_open("a");
+	run("vixctl wait %d", id);
+}
+
 TEST(events_ride_out_a_restart_and_say_that_some_may_be_missed, .rounds = 2)
 {
 	daemon_start("");

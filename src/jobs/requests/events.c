@@ -132,13 +132,13 @@ static void release(struct ticket *ticket)
 	ticket_refuse_stopped(wait_end(ticket->wait));
 }
 
-/* A job lends its slot to the jobs that it names. One that watches all may do so for ever. */
+/* A job lends its slot only to jobs that it names: a watch of all jobs need never end. */
 static void park(struct event_wait *wait)
 {
 	const struct record_filter *filter = &wait->selection.filter;
 
 	if (filter->id_count == 0)
-		wait->ticket->job_id = 0;
+		wait->ticket->job_id = wait->ticket->worker_id = 0;
 	ticket_park(wait->ticket, release, filter->ids, filter->id_count);
 }
 
