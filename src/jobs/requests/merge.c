@@ -199,6 +199,14 @@ static void end_round(Vix__Progress *progress, const Vix__Edit *edit)
 	progress->retries_used = 0;
 }
 
+/* For a job that had a calendar, whose due time says nothing of when it last ran. */
+static int64_t first_tick(const Vix__Options *options, const Vix__Progress *progress, int64_t now)
+{
+	const Vix__Attempt *last = progress_last_attempt(progress);
+
+	return MAX(MAX(options->at, now), last ? clock_add(last->started_at, options->every) : 0);
+}
+
 /* Returns whether the job's time has changed. */
 static bool merge_times(struct draft *draft, const Vix__Edit *edit, const Vix__Options *old,
 			int64_t now)
@@ -220,6 +228,8 @@ static bool merge_times(struct draft *draft, const Vix__Edit *edit, const Vix__O
 		progress->due_at = given->at;
 	else if ((edit->now && !periodic) || time_has_gone || (options->every && !progress->due_at))
 		progress->due_at = now;
+	else if (old->cron.len > 0 && options->every > 0 && !edit->retry)
+		progress->due_at = first_tick(options, progress, now);
 	else if (old->every && options->every > 0 && progress->attempt_count > 0 && !edit->retry)
 		progress->due_at = clock_add(progress->due_at - old->every, options->every);
 	progress->extra_run =
