@@ -12,8 +12,7 @@ bool merge_check(const Vix__Edit *edit, struct refusal *refusal);
 bool merge_unsets(const Vix__Edit *edit, const char *option);
 bool merge_touches(const Vix__Edit *edit, const char *option);
 
-/* A job in the course of an edit. Both messages lie in the arena, and come to borrow from the edit.
- */
+/* A job being edited. Both messages lie in the arena; after a merge they point into the edit. */
 struct draft {
 	uint64_t id;
 	Vix__Verb verb;

@@ -115,7 +115,7 @@ bool resends_are_searching(const struct resends *resends)
 
 bool resends_cover(const struct resends *resends, const struct resend *resend)
 {
-	/* After the highest number there is, the next is zero. */
+	/* next_number wraps to zero after UINT64_MAX. */
 	return resends->next_number > 0 && resend->origin.number >= resends->next_number &&
 	       resend->first_sent_at >= resends->search.since;
 }

@@ -184,7 +184,10 @@ void waits_check_idle(struct service *service)
 		return;
 
 	const struct activity activity = runs_activity(service->runs);
-	/* What an exiting daemon leaves queued will start under the next. */
+	/*
+	 * Queued jobs that these obstacles hold back do not count. A stop is not among them while
+	 * the daemon exits, since the next daemon will start those jobs.
+	 */
 	const unsigned lasting = OBSTACLE_BIT(PAUSE) | OBSTACLE_BIT(WORKER_DOWN) |
 				 (activity.suspended ? HELD_UP_BY_OTHERS : 0) |
 				 (service->model->phase->exiting ? 0 : OBSTACLE_BIT(STOP));
@@ -198,7 +201,7 @@ void waits_check_idle(struct service *service)
 	}
 	for (struct wait *wait = LIST_FIRST(service->idle_waits); wait; wait = next) {
 		next = LIST_NEXT(wait, link);
-		/* A job that waits for idleness cannot wait for itself. */
+		/* A job that waits for others counts as idle only to a client within a job. */
 		if (!activity.lending || wait->ticket->job_id || wait->ticket->loan.lender)
 			ticket_answer(wait_end(wait), NULL);
 	}
