@@ -94,7 +94,7 @@ static void disclaim(struct io_task *task)
 
 static void vouch(struct io_task *task)
 {
-	directory_vouch(&CONTAINER_OF(task, struct keepers, adoption.vouch)->directory);
+	directory_vouch(&CONTAINER_OF(task, struct keepers, adoption.vouch)->directory, true);
 }
 
 void adoption_doubt(struct keepers *keepers)
@@ -177,6 +177,9 @@ void keepers_finish_adoption(struct keepers *keepers)
 	struct keeper *keeper;
 
 	keepers->adoption.offered = true;
+	/* With nothing to judge, `boot` is right before any start is recorded. Its sync follows. */
+	if (LIST_EMPTY(&keepers->all) && LIST_EMPTY(&keepers->adoption.unclaimed))
+		directory_vouch(&keepers->directory, false);
 	LIST_FOREACH(keeper, &keepers->all, in_all)
 		if (keeper->silent)
 			keeper_reach_after(keeper, 0);

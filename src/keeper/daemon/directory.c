@@ -35,11 +35,10 @@ static void write_boot_file(const struct directory *directory, bool sync)
 		keeper_file_sync(directory->descriptor, file);
 }
 
-/* The sync is for the machine's name, without which a power loss proves no restart. */
-void directory_vouch(struct directory *directory)
+void directory_vouch(struct directory *directory, bool sync)
 {
 	directory->vouching = true;
-	write_boot_file(directory, true);
+	write_boot_file(directory, sync);
 }
 
 void directory_disclaim(struct directory *directory)

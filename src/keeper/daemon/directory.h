@@ -4,7 +4,7 @@
  * keepers. While `boot` is there, it vouches that every attempt of that boot which reached a keeper
  * is known to one of so many keepers. So the next daemon can tell that files have been removed.
  *
- * All of this blocks. After directory_open, it belongs to the I/O thread.
+ * All of this blocks. After start-up, it belongs to the I/O thread.
  */
 #ifndef KEEPER_DAEMON_DIRECTORY_H
 #define KEEPER_DAEMON_DIRECTORY_H
@@ -67,8 +67,11 @@ bool directory_reopen(struct directory *directory);
 void directory_add(struct directory *directory);
 void directory_remove(struct directory *directory, struct process_name keeper);
 
-/* Writes and syncs `boot`, or removes it. */
-void directory_vouch(struct directory *directory);
+/* Writes `boot`. The sync is for the machine's name, without which a power loss proves no restart.
+ */
+void directory_vouch(struct directory *directory, bool sync);
+
+/* Removes `boot`. */
 void directory_disclaim(struct directory *directory);
 
 #endif

@@ -49,6 +49,16 @@ TEST(a_start_that_reached_no_keeper_is_unstarted)
 	ck_assert(finish(job)->unstarted);
 }
 
+TEST(a_daemon_that_dies_before_its_first_turn_leaves_proof_all_the_same)
+{
+	struct job *job = COMMAND("true");
+
+	pretend_reboot();
+	restart_and_adopt(NULL);
+	restart_and_adopt(job);
+	ck_assert(finish(job)->unstarted);
+}
+
 TEST(after_a_reboot_a_start_that_no_record_names_may_have_happened)
 {
 	struct job *job = COMMAND("true");
