@@ -99,22 +99,24 @@ AS_IF([test "$enable_coverage" = yes],
   [INSTRUMENT_FLAGS="$INSTRUMENT_FLAGS --coverage -fprofile-update=atomic"])
 AC_SUBST([INSTRUMENT_FLAGS])
 
-dnl VIX_SPEED_FLAGS(flags): adds them if they give a program without a warning.
-AC_DEFUN([VIX_SPEED_FLAGS], [
-  AC_MSG_CHECKING([whether $CC takes $1])
+dnl VIX_ADD_FLAGS(variable, flags): adds them if they give a program without a warning.
+AC_DEFUN([VIX_ADD_FLAGS], [
+  AC_MSG_CHECKING([whether $CC takes $2])
   given_flags=$CFLAGS
-  CFLAGS="-Werror $1 $CFLAGS"
+  CFLAGS="-Werror $2 $CFLAGS"
   AC_LINK_IFELSE([AC_LANG_SOURCE([int main(void) { return 0; }])],
-    [AC_MSG_RESULT([yes]); SPEED_FLAGS="$SPEED_FLAGS $1"], [AC_MSG_RESULT([no])])
+    [AC_MSG_RESULT([yes]); $1="$$1 $2"], [AC_MSG_RESULT([no])])
   CFLAGS=$given_flags])
 
 dnl A call passes through many small functions in many files, and clears several small structures,
 dnl which GCC would do with `rep stos`. Tests link the same objects without link-time optimisation.
 AS_IF([test -z "$INSTRUMENT_FLAGS"], [
-  VIX_SPEED_FLAGS([-flto=auto -ffat-lto-objects])
-  VIX_SPEED_FLAGS([-fno-semantic-interposition])
-  VIX_SPEED_FLAGS([-mstringop-strategy=libcall])])
+  VIX_ADD_FLAGS([SPEED_FLAGS], [-flto=auto -ffat-lto-objects])
+  VIX_ADD_FLAGS([SPEED_FLAGS], [-fno-semantic-interposition])
+  VIX_ADD_FLAGS([SPEED_FLAGS], [-mstringop-strategy=libcall])
+  VIX_ADD_FLAGS([INLINE_FLAGS], [--param=max-inline-insns-auto=60])])
 AC_SUBST([SPEED_FLAGS])
+AC_SUBST([INLINE_FLAGS])
 
 dnl Two shared libraries fewer make a post from a shell a tenth faster. See also base/late.h.
 AC_ARG_WITH([archives],

@@ -60,16 +60,14 @@ static struct run *allocate_run(size_t size)
 	return run ? memset(run, 0, size) : NULL;
 }
 
-static Vix__Attempt next_attempt(const struct job *job, const struct executor *executor,
-				 int64_t now)
+static void init_next_attempt(Vix__Attempt *attempt, const struct job *job,
+			      const struct executor *executor, int64_t now)
 {
-	Vix__Attempt attempt = VIX__ATTEMPT__INIT;
-
-	attempt.number = job_attempt_number(job) + 1;
-	attempt.state = STATE(RUNNING);
-	attempt.started_at = now;
-	attempt.in_worker = executor->uses_crew;
-	return attempt;
+	vix__attempt__init(attempt);
+	attempt->number = job_attempt_number(job) + 1;
+	attempt->state = STATE(RUNNING);
+	attempt->started_at = now;
+	attempt->in_worker = executor->uses_crew;
 }
 
 /* A spare is as run_free left it, which saves clearing all of it. */
@@ -84,7 +82,7 @@ static struct run *run_new(struct runs *runs, struct job *job, uint8_t kind, str
 		free(grant);
 		return NULL;
 	}
-	run->attempt = next_attempt(job, executor, now);
+	init_next_attempt(&run->attempt, job, executor, now);
 	grant_describe(grant, &run->attempt);
 	run->receipt.grant = grant;
 	run->runs = runs;
@@ -382,8 +380,9 @@ static bool pack_start(struct job *job, const Vix__Attempt *attempt, ProtobufCBi
 
 bool run_pack_start(const struct runs *runs, struct job *job, ProtobufCBinaryData *packed)
 {
-	const Vix__Attempt attempt = next_attempt(job, job_executor(runs, job), job->submitted_at);
+	Vix__Attempt attempt;
 
+	init_next_attempt(&attempt, job, job_executor(runs, job), job->submitted_at);
 	return pack_start(job, &attempt, packed);
 }
 
