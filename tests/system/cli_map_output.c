@@ -60,7 +60,7 @@ TEST(no_output_leaves_it_in_the_logs)
 TEST(its_jobs_are_kept_and_push_no_others_out_of_the_history)
 {
 	daemon_start_configured("[daemon]\nhistory = 5\n");
-	run("vixctl post echo early; seq 40 | vixctl map echo | cmp - <(seq 40)");
+	run("vixctl post echo early; vixctl wait 1; seq 40 | vixctl map echo | cmp - <(seq 40)");
 	expect_output("early\n1", "vixctl logs 1; vixctl logs 2");
 }
 

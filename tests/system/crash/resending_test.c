@@ -131,8 +131,7 @@ TEST(only_with_the_option_does_a_post_wait_for_a_stopped_daemon, .rounds = 2)
 	daemon_start("");
 	run("vixctl stop");
 	expect_refusal(125, "stopped", POST_ONE);
-	expect_refusal(125, "accepted no job for 100ms",
-		       "vixctl --wait-for-daemon 100ms post -- true");
+	expect_refusal(125, "accepted no job for 2s", "vixctl --wait-for-daemon 2s post -- true");
 
 	struct process *producer = process_start(POST_ONE " --wait-for-daemon 1m");
 
