@@ -13,29 +13,19 @@ struct forgetting {
 	/* Each try of a step makes these afresh. */
 	struct record_position reached;
 	uint64_t removed;
-	size_t count;
-	uint64_t ids[TALLY_STEP];
+	struct record_ids chosen;
 };
-
-static bool note_record(void *data, const struct stored_job *job,
-			const struct stored_ending *ending UNUSED)
-{
-	struct forgetting *forgetting = data;
-
-	forgetting->ids[forgetting->count++] = job->id;
-	return forgetting->count < TALLY_STEP;
-}
 
 static bool choose_records(struct forgetting *forgetting, struct database *database,
 			   struct problem *problem)
 {
 	struct tally *tally = &forgetting->tally;
 
-	forgetting->count = 0;
+	forgetting->chosen.count = 0;
 	forgetting->reached = forgetting->position;
 	if (tally->selects && tally->step_start == tally->step_end)
 		return database_visit_records(database, &tally->selection.filter,
-					      &forgetting->reached, note_record, forgetting,
+					      &forgetting->reached, record_ids_add, &forgetting->chosen,
 					      problem);
 	for (size_t i = tally->step_start; i < tally->step_end; i++) {
 		struct tally_entry *entry = &tally->entries[i];
@@ -44,7 +34,7 @@ static bool choose_records(struct forgetting *forgetting, struct database *datab
 			return false;
 		entry->done = entry->stored == FINISHED;
 		if (entry->done)
-			forgetting->ids[forgetting->count++] = entry->id;
+			forgetting->chosen.ids[forgetting->chosen.count++] = entry->id;
 	}
 	return true;
 }
@@ -63,8 +53,8 @@ static bool take_step(struct store_task *task, struct database *database, struct
 	forgetting->removed = 0;
 	if (!choose_records(forgetting, database, problem))
 		return false;
-	for (size_t i = 0; i < forgetting->count; i++)
-		if (!database_remove_record(database, forgetting->ids[i], &forgetting->removed,
+	for (size_t i = 0; i < forgetting->chosen.count; i++)
+		if (!database_remove_record(database, forgetting->chosen.ids[i], &forgetting->removed,
 					    problem))
 			return false;
 	/* Also if no record has gone: a call that is only in the history was stored once. */

@@ -237,26 +237,17 @@ static bool revive_listed(struct revival *revival, const struct listed_job *list
 			  : database_unlist_job(database, listed, problem);
 }
 
-static bool note_selected(void *data, const struct stored_job *job,
-			  const struct stored_ending *ending UNUSED)
-{
-	struct selected_records *selected = data;
-
-	selected->ids[selected->count++] = job->id;
-	return selected->count < TALLY_STEP;
-}
-
 static bool select_records(struct revival *revival, struct database *database,
 			   struct problem *problem)
 {
 	struct selected_records *selected = &revival->step.selected;
 
-	selected->count = selected->next = 0;
+	selected->found.count = selected->next = 0;
 	selected->end = revival->position.selected;
 	selected->end.at_end |= !revival->filter;
 	return selected->end.at_end ||
-	       database_visit_records(database, revival->filter, &selected->end, note_selected,
-				      selected, problem);
+	       database_visit_records(database, revival->filter, &selected->end, record_ids_add,
+ &selected->found, problem);
 }
 
 static bool revive_next(struct revival *revival, struct database *database, struct problem *problem)
@@ -267,8 +258,8 @@ static bool revive_next(struct revival *revival, struct database *database, stru
 	uint64_t id = named ? named->id : 0;
 	struct listed_job listed;
 
-	if (selected->next < selected->count)
-		id = selected->ids[selected->next];
+	if (selected->next < selected->found.count)
+		id = selected->found.ids[selected->next];
 	else
 		revival->step.position.selected = selected->end;
 	if (!named && !id && !selected->end.at_end) {

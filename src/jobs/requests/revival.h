@@ -40,8 +40,7 @@ struct revival {
 		struct refusal *refusals[TALLY_STEP];
 
 		struct selected_records {
-			uint64_t ids[TALLY_STEP];
-			size_t count;
+			struct record_ids found;
 			size_t next;
 			struct record_position end; /* of the search that found them */
 		} selected;

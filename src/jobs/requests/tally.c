@@ -7,6 +7,15 @@
 #include "jobs/model/table.h"
 #include "jobs/requests/checks.h"
 
+bool record_ids_add(void *data, const struct stored_job *job,
+		    const struct stored_ending *ending UNUSED)
+{
+	struct record_ids *records = data;
+
+	records->ids[records->count++] = job->id;
+	return records->count < TALLY_STEP;
+}
+
 bool tally_name(struct tally *tally, const uint64_t *ids, size_t count)
 {
 	const uint64_t *sorted = ids_sort(ids, &count, &tally->arena);

@@ -27,6 +27,15 @@ struct tally_entry {
 	const char *objection; /* for the request's own use */
 };
 
+/* The records that one step deals with. */
+struct record_ids {
+	size_t count;
+	uint64_t ids[TALLY_STEP];
+};
+
+/* A job_visitor that fills a struct record_ids. */
+bool record_ids_add(void *data, const struct stored_job *job, const struct stored_ending *ending);
+
 struct tally {
 	struct store_task task; /* for the request's own use */
 	struct ticket *ticket;
