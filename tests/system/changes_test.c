@@ -92,6 +92,33 @@ TEST(a_new_delay_counts_from_the_edit_and_a_new_period_from_the_last_run)
 	run("vixctl cancel 2");
 }
 
+TEST(a_period_that_replaces_a_calendar_counts_from_the_last_run)
+{
+	daemon_start("");
+	run("vixctl post --cron '0 0 29 2 *' -- true; vixctl edit 1 --every 10d");
+	AWAIT(job_status(1)->attempt_count == 1);
+	await_state(1, "waiting");
+	run("vixctl hold 1; vixctl edit 1 --cron '0 0 29 2 *'; vixctl edit 1 --every 240h");
+	ck_assert_int_eq(job_status(1)->due_at, job_status(1)->started_at + 240 * HOUR);
+}
+
+TEST(a_job_that_is_no_longer_periodic_is_due_once_more_at_its_next_tick, .rounds = 2)
+{
+	daemon_start("");
+	run("vixctl post %s -- true", _i ? "--every 10d" : "--cron '0 0 29 2 *'");
+	AWAIT(job_status(1)->attempt_count == (unsigned)_i);
+	await_state(1, "waiting");
+	AWAIT(job_status(1)->due_at > clock_wall());
+
+	const int64_t due_at = job_status(1)->due_at;
+
+	run("vixctl edit 1 --unset %s", _i ? "every" : "cron");
+	ck_assert_int_eq(job_status(1)->due_at, due_at);
+	crash_and_restart();
+	ck_assert_int_eq(job_status(1)->due_at, due_at);
+	run("vixctl edit 1 --now; vixctl wait 1");
+}
+
 TEST(retry_changes_a_finished_job_and_brings_back_its_dependents_as_they_were)
 {
 	daemon_start("");

@@ -170,13 +170,3 @@ TEST(the_plain_environment_finds_vixctl_beside_the_daemon)
 	run("vixctl post false; vixctl wait --idle");
 	expect_contains(file_read("shown"), "failed");
 }
-
-TEST(a_period_that_replaces_a_calendar_counts_from_the_last_run)
-{
-	daemon_start("");
-	run("vixctl post --cron '0 0 29 2 *' -- true; vixctl edit 1 --every 10d");
-	AWAIT(job_status(1)->attempt_count == 1);
-	await_state(1, "waiting");
-	run("vixctl hold 1; vixctl edit 1 --cron '0 0 29 2 *'; vixctl edit 1 --every 240h");
-	ck_assert_int_eq(job_status(1)->due_at, job_status(1)->started_at + 240 * HOUR);
-}
