@@ -171,14 +171,37 @@ TEST(a_faulty_section_is_refused_with_its_cause)
 	expect_refusal(1, "more than 256", "vixd --config vixd.conf --check-config");
 }
 
-TEST(a_queue_takes_a_limited_number_of_combinations)
+/* Jobs 1 to 200 need pairs of resources, and the first of them r1 and r2. */
+static void use_up_combinations(void)
 {
 	daemon_start_configured(run("seq -f '[resource r%%g]\namount = 1' 21"));
 	run("vixctl pause");
 	expect_refusal(125, "200 combinations",
 		       "for a in {1..21}; do for b in $(seq $((a + 1)) 21); do "
 		       "vixctl post --need r$a --need r$b -- true || exit; done; done");
+}
+
+TEST(a_queue_takes_a_limited_number_of_combinations)
+{
+	use_up_combinations();
 	run("vixctl post --need r2 --need r1 -- true; vixctl resume; vixctl wait 1-201");
+}
+
+TEST(an_edit_adds_no_combination_past_the_limit)
+{
+	static const char *const edits[] = {
+		"1 --need r1",	       "1 --memory 100M",   "2 --retry --need r1",
+		"201 --queue default", "201 --unset queue",
+	};
+
+	use_up_combinations();
+	run("vixctl queue side --slots 1; vixctl post --hold -q side --need r1 -- true");
+	run("vixctl cancel 2");
+	await_state(2, "cancelled");
+	for (size_t i = 0; i < ARRAY_LENGTH(edits); i++)
+		expect_refusal(125, "200 combinations", "vixctl edit %s", edits[i]);
+	run("vixctl edit 1 --need r3 --need r2; vixctl edit 3 --unset need");
+	run("vixctl edit 201 --queue default --need r2 --need r1");
 }
 
 /* ---- Who goes first ---- */

@@ -51,6 +51,7 @@ static bool check(const struct model *model, struct application *application,
 	       validate_job(application->verb, application->request, refusal) &&
 	       check_names(model, application, refusal) &&
 	       check_demand(model, application->queue, application->request, refusal) &&
+	       check_combination(application->queue, application->options, refusal) &&
 	       check_calendar(application->options, refusal) &&
 	       check_needed(model, application->options, refusal);
 }

@@ -57,14 +57,20 @@ static bool check_count(const Vix__Edit *edit, struct refusal *refusal)
 	return true;
 }
 
-/* The queue that the edit names, or with only slots every one, since the jobs keep their own. */
+static bool changes_demand(const Vix__Edit *edit)
+{
+	return merge_touches(edit, "queue") || merge_touches(edit, "slots") ||
+	       merge_touches(edit, "memory") || merge_touches(edit, "needs");
+}
+
+/* The queue that the edit names, or else every one, since the jobs keep their own. */
 static bool copy_queues(struct amendment *amendment)
 {
 	const struct queues *queues = amendment->service->model->queues;
 	struct queue *const *wanted = amendment->queue ? &amendment->queue : queues->all;
 	const size_t count = amendment->queue ? 1 : queues->count;
 
-	if (!amendment->queue && amendment->edit->job->options->slots == 0)
+	if (!changes_demand(amendment->edit))
 		return true;
 	amendment->queue_copies = arena_zeroed(&amendment->arena, count, sizeof(struct queue));
 	for (; amendment->queue_copies && amendment->queue_count < count; amendment->queue_count++)
@@ -153,17 +159,22 @@ void amendment_prepare_step(struct amendment *amendment)
 	}
 }
 
-static bool check_width(const struct amendment *amendment, const Vix__Job *job,
-			struct refusal *refusal)
+/* A job whose queue has become too narrow for it may still change its other needs. */
+static bool check_fit(const struct amendment *amendment, const Vix__Job *job,
+		      struct refusal *refusal)
 {
+	const Vix__Edit *edit = amendment->edit;
 	struct problem problem;
 
 	for (size_t i = 0; i < amendment->queue_count; i++) {
 		const struct queue *queue = &amendment->queue_copies[i];
 
-		if (bytes_equal(queue_name_of(job), bytes_of_text(queue->name)))
-			return slots_suffice(queue, job->options->slots, &problem) ||
-			       refusal_invalid(refusal, "%s", problem.text);
+		if (!bytes_equal(queue_name_of(job), bytes_of_text(queue->name)))
+			continue;
+		if ((merge_touches(edit, "queue") || merge_touches(edit, "slots")) &&
+		    !slots_suffice(queue, job->options->slots, &problem))
+			return refusal_invalid(refusal, "%s", problem.text);
+		return check_combination(queue, job->options, refusal);
 	}
 	return true;
 }
@@ -180,7 +191,7 @@ bool amendment_apply(const struct amendment *amendment, struct draft *draft, boo
 				     "would wait for itself, in a cycle of dependencies; leave the "
 				     "jobs that need it out of --after");
 	return merge_into(draft, amendment->edit, amendment->time, refusal) &&
-	       check_width(amendment, draft->description, refusal);
+	       check_fit(amendment, draft->description, refusal);
 }
 
 static bool is_forgotten(const struct needed *needed)

@@ -26,7 +26,7 @@ struct amendment {
 	Vix__Edit *edit; /* it has a job, and that has options */
 	int64_t time;
 	struct queue *queue;	    /* that it names, which cannot be removed meanwhile; or NULL */
-	struct queue *queue_copies; /* for any thread to read their slots, where those matter */
+	struct queue *queue_copies; /* for any thread to check a changed demand against */
 	size_t queue_count;
 	bool sets_payload;
 	bool sets_dependencies;

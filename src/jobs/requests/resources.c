@@ -52,18 +52,36 @@ static bool check_amounts(const struct resources *resources, const struct queue 
 	       (!queue || slots_suffice(queue, options->slots, problem));
 }
 
-/* Each combination is a lane, and every pass of the dispatcher looks at each of those. */
-static bool check_combination(struct resources *resources, const struct queue *queue,
-			      const Vix__Options *options, struct refusal *refusal)
+static bool options_need(const Vix__Options *options, const struct resource *resource)
 {
-	CLEANUP(free_scoped) struct demand *demand = demand_new(resources, options);
+	for (size_t i = 0; i < options->n_needs; i++)
+		if (bytes_equal(options->needs[i]->resource, bytes_of_text(resource->name)))
+			return true;
+	return resource->number == 0 && options->memory;
+}
+
+/* As demands_are_alike, but by names, since only the loop may look a resource up. */
+static bool has_combination(const Vix__Options *options, const struct demand *demand)
+{
+	bool alike = demand->count == options->n_needs + (options->memory > 0) &&
+		     (demand->slots > 1) == (options->slots > 1);
+
+	for (size_t i = 0; alike && i < demand->count; i++)
+		alike = options_need(options, demand->needs[i].resource);
+	return alike;
+}
+
+/* Each combination is a lane, and every pass of the dispatcher looks at each of those. */
+bool check_combination(const struct queue *queue, const Vix__Options *options,
+		       struct refusal *refusal)
+{
 	const struct lane *lane;
 	size_t count = 0;
 
-	if (!demand)
-		return refusal_no_memory(refusal);
+	if (!options_make_demand(options))
+		return true;
 	SLIST_FOREACH(lane, &queue->lanes, in_queue) {
-		if (lane->key.demand && demands_are_alike(lane->key.demand, demand))
+		if (lane->key.demand && has_combination(options, lane->key.demand))
 			return true;
 		count += lane->key.demand != NULL;
 	}
@@ -109,9 +127,8 @@ bool check_demand(const struct model *model, const struct queue *queue, const Vi
 			return false;
 	if (!job->options || !options_make_demand(job->options))
 		return true;
-	if (!check_amounts(model->resources, queue, job->options, &problem))
-		return refusal_invalid(refusal, "%s", problem.text);
-	return !queue || check_combination(model->resources, queue, job->options, refusal);
+	return check_amounts(model->resources, queue, job->options, &problem) ||
+	       refusal_invalid(refusal, "%s", problem.text);
 }
 
 /* ---- What is free ---- */
