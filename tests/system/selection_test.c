@@ -1,4 +1,5 @@
 /* The one way to select jobs, through each verb that takes it. */
+#include "proto/bytes.h"
 #include "tests/system/harness.h"
 
 #define IDS "vixctl list --ids "
@@ -168,6 +169,76 @@ TEST(a_list_has_the_job_that_is_being_retried)
 		await_state(1, "cancelled");
 		list_during_retry(connection, 1);
 	}
+}
+
+/* The list has many ids to look up, so the job is likely to run again between its steps. */
+TEST(a_list_has_the_job_that_is_retried_and_finishes_meanwhile)
+{
+	static uint64_t ids[16000];
+	Vix__Control retry = VIX__CONTROL__INIT;
+	Vix__Control list = VIX__CONTROL__INIT;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(ids); i++)
+		ids[i] = i + 1;
+	retry.kind_case = VIX__CONTROL__KIND_RETRY;
+	retry.retry = &(Vix__Retry)VIX__RETRY__INIT;
+	retry.retry->ids = ids;
+	retry.retry->n_ids = 1;
+	list.kind_case = VIX__CONTROL__KIND_LIST;
+	list.list = &(Vix__List)VIX__LIST__INIT;
+	list.list->selection = &(Vix__Selection)VIX__SELECTION__INIT;
+	list.list->selection->ids = ids;
+	list.list->selection->n_ids = ARRAY_LENGTH(ids);
+	daemon_start("");
+	run("vixctl handle --call echo");
+
+	const int connection = wire_open();
+
+	for (int i = 0; i < 20; i++) {
+		run("vixctl wait 1");
+		send_control(connection, &retry);
+		send_control(connection, &list);
+
+		const Vix__Page *first = wire_receive(connection)->detail->page;
+		const Vix__Page *second = wire_receive(connection)->detail->page;
+
+		ck_assert_uint_eq((first ?: second)->n_jobs, 1);
+	}
+}
+
+static void submit_calls(int hundreds)
+{
+	const int connection = wire_open();
+	Vix__Request request = VIX__REQUEST__INIT;
+
+	request.kind_case = VIX__REQUEST__KIND_SUBMIT;
+	request.submit = &(Vix__Job)VIX__JOB__INIT;
+	request.submit->handler = bytes_of_text("echo");
+	while (hundreds-- > 0) {
+		for (request.tag = 1; request.tag <= 100; request.tag++)
+			wire_send(connection, &request.base);
+		for (int i = 0; i < 100; i++)
+			ck_assert_int_eq(wire_receive(connection)->state,
+					 VIX__STATE__STATE_COMPLETED);
+	}
+}
+
+/* The last to finish has the lowest id, and the history is walked in several steps. */
+TEST(a_long_history_is_listed_and_forgotten_in_full, .seconds = 600)
+{
+	daemon_start_configured("[daemon]\nhistory = 30000\n");
+	run("vixctl post --hold -l last --call echo");
+	submit_calls(200);
+	run("vixctl release 1; vixctl wait 1");
+	expect_output("1-20001", IDS);
+	expect_output("1", IDS "-l last");
+	expect_contains(run("vixctl list -l last"), "completed");
+	expect_output("20001", "vixctl show --json | jq .id");
+	expect_output("1", "vixctl forget -l last");
+	expect_output("1000", "vixctl forget -s completed 2-1001");
+	expect_output("1002-20001", IDS);
+	expect_output("19000", "vixctl forget --finished");
+	expect_output("none", IDS);
 }
 
 /* More than are gathered or sorted, so that all jobs are tested, in several steps. */

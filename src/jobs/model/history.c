@@ -2,7 +2,12 @@
 
 #include <stdlib.h>
 
+#include "base/macros.h"
 #include "proto/bytes.h"
+
+enum {
+	WALK_STEP = 16384
+};
 
 static struct history_slot *slot_at(const struct history *history, size_t age)
 {
@@ -46,8 +51,17 @@ static struct past_call *append(struct history *history, const struct past_call 
 
 void history_resize(struct history *history, struct history_slot *slots, size_t capacity)
 {
-	struct history resized = {.slots = slots, .capacity = capacity};
+	struct history resized = {
+		.slots = slots,
+		.capacity = capacity,
+		.added = history->added -
+			 MIN(history->length, capacity), /* calls keep their numbers */
+	};
 
+	if (capacity == history->capacity) {
+		free(slots);
+		return;
+	}
 	for (size_t age = history->length; age-- > 0;) {
 		if (age < capacity)
 			append(&resized, &slot_at(history, age)->call);
@@ -78,6 +92,31 @@ const struct past_call *history_at(const struct history *history, size_t age)
 	const struct past_call *call = &slot_at(history, age)->call;
 
 	return call->id ? call : NULL;
+}
+
+static uint64_t oldest_number(const struct history *history)
+{
+	return history->added - history->length + 1;
+}
+
+struct history_walk history_walk_begin(const struct history *history, bool newest_first)
+{
+	return (struct history_walk){oldest_number(history), history->added, newest_first, 0};
+}
+
+const struct past_call *history_walk_next(const struct history *history, struct history_walk *walk)
+{
+	walk->oldest = MAX(walk->oldest, oldest_number(history));
+	while (!history_walk_is_over(walk) && walk->passed++ < WALK_STEP) {
+		const uint64_t number = walk->newest_first ? walk->newest-- : walk->oldest++;
+		const struct past_call *call =
+			history_at(history, (size_t)(history->added - number));
+
+		if (call)
+			return call;
+	}
+	walk->passed = 0;
+	return NULL;
 }
 
 static struct past_call *find(const struct history *history, uint64_t id)
@@ -111,8 +150,12 @@ uint64_t history_forget(struct history *history, uint64_t id)
 		return call != NULL;
 	}
 	for (size_t age = 0; age < history->length; age++) {
-		count += slot_at(history, age)->call.id != 0;
-		erase(&slot_at(history, age)->call);
+		struct past_call *call = &slot_at(history, age)->call;
+
+		if (call->id) {
+			erase(call);
+			count++;
+		}
 	}
 	history->length = history->next = 0;
 	return count;

@@ -43,6 +43,14 @@ struct history {
 	uint64_t added;
 };
 
+/* Passes the calls that were there when it began, in bounded steps, while the history changes. */
+struct history_walk {
+	uint64_t oldest; /* the numbers that are left */
+	uint64_t newest;
+	bool newest_first;
+	size_t passed; /* in this step */
+};
+
 /* Takes over zeroed slots, or NULL for capacity zero, and moves the newest calls into them. */
 void history_resize(struct history *history, struct history_slot *slots, size_t capacity);
 
@@ -52,6 +60,16 @@ void history_add(struct history *history, const struct past_call *call);
 /* From zero, the last to finish, to below `length`. NULL if that one was forgotten. */
 const struct past_call *history_at(const struct history *history, size_t age);
 const struct past_call *history_find(const struct history *history, uint64_t id);
+
+struct history_walk history_walk_begin(const struct history *history, bool newest_first);
+
+/* NULL at the end of the walk, or of a step. After a step, let the loop serve others first. */
+const struct past_call *history_walk_next(const struct history *history, struct history_walk *walk);
+
+static inline bool history_walk_is_over(const struct history_walk *walk)
+{
+	return walk->oldest > walk->newest;
+}
 
 /* One call, or with id zero all. Returns how many there were. */
 uint64_t history_forget(struct history *history, uint64_t id);

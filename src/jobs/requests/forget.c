@@ -1,4 +1,4 @@
-/* `forget`, in steps: of the jobs that are named, and then of the selected records by rising id. */
+/* `forget`, in steps: of the named jobs, or of the selected calls and then records. */
 #include "base/cleanup.h"
 #include "jobs/model/history.h"
 #include "jobs/model/job.h"
@@ -6,8 +6,10 @@
 #include "jobs/requests/tally.h"
 
 struct forgetting {
-	struct tally tally; /* with a selection, its entries are the calls in the history */
+	struct tally tally; /* with a selection, its entries are the calls of a step */
 	bool everything;
+	struct history_walk walk;
+	struct tally_entry calls[TALLY_STEP];
 	struct record_position position;
 
 	/* Each try of a step makes these afresh. */
@@ -16,6 +18,12 @@ struct forgetting {
 	struct record_ids chosen;
 };
 
+static bool has_come_to_records(const struct forgetting *forgetting)
+{
+	return forgetting->tally.selects && forgetting->tally.step_end == 0 &&
+	       history_walk_is_over(&forgetting->walk);
+}
+
 static bool choose_records(struct forgetting *forgetting, struct database *database,
 			   struct problem *problem)
 {
@@ -23,10 +31,10 @@ static bool choose_records(struct forgetting *forgetting, struct database *datab
 
 	forgetting->chosen.count = 0;
 	forgetting->reached = forgetting->position;
-	if (tally->selects && tally->step_start == tally->step_end)
+	if (has_come_to_records(forgetting))
 		return database_visit_records(database, &tally->selection.filter,
-					      &forgetting->reached, record_ids_add, &forgetting->chosen,
-					      problem);
+					      &forgetting->reached, record_ids_add,
+					      &forgetting->chosen, problem);
 	for (size_t i = tally->step_start; i < tally->step_end; i++) {
 		struct tally_entry *entry = &tally->entries[i];
 
@@ -54,14 +62,27 @@ static bool take_step(struct store_task *task, struct database *database, struct
 	if (!choose_records(forgetting, database, problem))
 		return false;
 	for (size_t i = 0; i < forgetting->chosen.count; i++)
-		if (!database_remove_record(database, forgetting->chosen.ids[i], &forgetting->removed,
-					    problem))
+		if (!database_remove_record(database, forgetting->chosen.ids[i],
+					    &forgetting->removed, problem))
 			return false;
 	/* Also if no record has gone: a call that is only in the history was stored once. */
 	if (!is_last_step(forgetting))
 		return true;
 	database_request_scrub(database);
 	return !forgetting->everything || database_remove_completions(database, problem);
+}
+
+static void choose_calls(struct forgetting *forgetting, const struct history *history)
+{
+	struct tally *tally = &forgetting->tally;
+	const struct past_call *call;
+	size_t count = 0;
+
+	while (count < TALLY_STEP && (call = history_walk_next(history, &forgetting->walk)))
+		if (selection_takes_call(&tally->selection, call))
+			forgetting->calls[count++] = (struct tally_entry){.id = call->id};
+	tally->entries = forgetting->calls;
+	tally->entry_count = tally->step_end = count;
 }
 
 /* Returns whether there is another step. */
@@ -83,7 +104,10 @@ static bool note_step(struct forgetting *forgetting, struct model *model)
 		else if (!entry->done && !tally->selects)
 			tally_refuse(tally, entry, "has not finished; cancel it first");
 	}
-	tally_next_step(tally);
+	if (tally->selects)
+		choose_calls(forgetting, model->history);
+	else
+		tally_next_step(tally);
 	return !last;
 }
 
@@ -102,36 +126,21 @@ static void step_taken(struct store_task *task, const struct store_failure *fail
 	free(forgetting);
 }
 
-static bool name_selected_calls(struct tally *tally, const struct history *history)
-{
-	uint64_t *ids = arena_zeroed(&tally->arena, history->length, sizeof(*ids));
-	size_t count = 0;
-
-	for (size_t age = 0; ids && age < history->length; age++) {
-		const struct past_call *call = history_at(history, age);
-
-		if (call && selection_takes_call(&tally->selection, call))
-			ids[count++] = call->id;
-	}
-	return ids && tally_name(tally, ids, count);
-}
-
 static bool prepare(struct forgetting *forgetting, struct ticket *ticket,
 		    const Vix__Forget *request)
 {
+	const struct history *history = ticket->service->model->history;
 	struct tally *tally = &forgetting->tally;
 
 	if (!tally_init(tally, ticket, request->ids, request->n_ids, request->selection))
 		return false;
-	if (tally->selects && !name_selected_calls(tally, ticket->service->model->history)) {
-		arena_release(&tally->arena);
-		ticket_refuse_memory(ticket);
-		return false;
-	}
 	if (request->finished) {
 		forgetting->everything = tally->selects = true;
 		tally->selection.filter.states = FINAL_STATES;
 	}
+	forgetting->walk = history_walk_begin(history, false);
+	if (tally->selects)
+		choose_calls(forgetting, history);
 	tally->task =
 		(struct store_task){.mode = STORE_WRITE, .run = take_step, .done = step_taken};
 	return true;

@@ -1,10 +1,10 @@
 /*
  * `list`. Jobs are in three places: the index, the store and the history. Each gives at most a
- * page, and the three are merged. The first two are searched in steps, and the store only as far as
- * the index has been. So a job that finishes meanwhile is seen twice, and never missed.
+ * page, and the three are merged. They are searched in that order and in steps, the store only as
+ * far as the index has been. So a job that finishes meanwhile is seen twice, and never missed.
  *
  * `retry` moves a job the other way, and it is in neither place until that write is done. So a list
- * that has met a retry searches the index again after the store.
+ * that has met a retry searches the index and the store a second time.
  */
 #include "base/cleanup.h"
 #include "jobs/requests/live_status.h"
@@ -13,7 +13,7 @@
 #include "jobs/requests/search.h"
 
 enum {
-	MOST_PAGES = 4,	      /* one from each place, and a second from the index */
+	MOST_PAGES = 5,	      /* one from the history, and two from each other place */
 	PAGE_BYTES = 4 << 20, /* a page ends with the job that passes this */
 };
 
@@ -38,6 +38,10 @@ struct listing {
 	struct record_filter searched; /* the selection, as far as the search has come */
 	struct record_position position;
 	struct source unfinished, records, history;
+
+	struct history_walk walk;
+	uint64_t *calls; /* the ids that it has found, with room for two pages */
+	size_t call_count;
 
 	Vix__Status **found;
 	size_t count;
@@ -91,14 +95,6 @@ static void read_index(struct listing *listing)
 			return;
 }
 
-static int compare_calls(const void *one, const void *other)
-{
-	const struct past_call *const *first = one;
-	const struct past_call *const *second = other;
-
-	return ids_compare(&(*first)->id, &(*second)->id);
-}
-
 static Vix__Status *describe_call(struct listing *listing, const struct past_call *call)
 {
 	if (listing->brief)
@@ -106,26 +102,44 @@ static Vix__Status *describe_call(struct listing *listing, const struct past_cal
 	return status_of_past_call(listing->ticket->service->model, call, &listing->arena);
 }
 
-static void read_history(struct listing *listing)
+static void keep_lowest_calls(struct listing *listing)
 {
-	const struct history *history = listing->ticket->service->model->history;
-	const struct past_call **calls =
-		arena_allocate(&listing->arena, history->length * sizeof(struct past_call *));
-	size_t count = 0;
-
-	if (!calls)
-		return;
-	for (size_t age = 0; age < history->length; age++) {
-		const struct past_call *call = history_at(history, age);
-
-		if (call && selection_takes_call(&listing->selection, call))
-			calls[count++] = call;
+	qsort(listing->calls, listing->call_count, sizeof(*listing->calls), ids_compare);
+	if (listing->call_count > listing->limit) {
+		listing->call_count = listing->limit;
+		listing->horizon = MIN(listing->horizon, listing->calls[listing->limit - 1]);
 	}
+}
+
+/*
+ * One step; returns whether it was the last. Ids mostly rise from the oldest call on, so that the
+ * horizon soon rules the rest out.
+ */
+static bool find_calls(struct listing *listing, const struct history *history)
+{
+	for (const struct past_call *call; (call = history_walk_next(history, &listing->walk));) {
+		if (call->id > listing->horizon || !selection_takes_call(&listing->selection, call))
+			continue;
+		listing->calls[listing->call_count++] = call->id;
+		if (!is_paged(listing) && listing->call_count == listing->limit)
+			return true;
+		if (listing->call_count == 2 * listing->limit)
+			keep_lowest_calls(listing);
+	}
+	return history_walk_is_over(&listing->walk);
+}
+
+/* Some may have left the history since they were found. */
+static void take_calls(struct listing *listing, const struct history *history)
+{
 	if (is_paged(listing))
-		qsort(calls, count, sizeof(struct past_call *), compare_calls);
-	for (size_t i = 0; i < count; i++)
-		if (!take(listing, &listing->history, describe_call(listing, calls[i])))
+		keep_lowest_calls(listing);
+	for (size_t i = 0; i < listing->call_count; i++) {
+		const struct past_call *call = history_find(history, listing->calls[i]);
+
+		if (call && !take(listing, &listing->history, describe_call(listing, call)))
 			return;
+	}
 }
 
 static bool take_record(void *data, const struct stored_job *job,
@@ -190,6 +204,8 @@ static Vix__Page merge(struct listing *listing)
 	page.jobs = found;
 	if (paged && page.n_jobs > 0 && (next < listing->count || listing->horizon != UINT64_MAX))
 		page.cursor = found[page.n_jobs - 1]->id;
+	else if (listing->horizon != UINT64_MAX) /* all up to there have left the history */
+		page.cursor = listing->horizon;
 	return page;
 }
 
@@ -204,8 +220,6 @@ static void answer(struct listing *listing)
 	const struct model *model = listing->ticket->service->model;
 	struct refusal refusal;
 
-	if (listing->selection.filter.states & FINAL_STATES)
-		read_history(listing);
 	if (listing->arena.exhausted) {
 		ticket_refuse_memory(listing->ticket);
 	} else if (listing->count == 0 && !listing->selection.filter.above_id &&
@@ -219,6 +233,23 @@ static void answer(struct listing *listing)
 		ticket_answer(listing->ticket, &detail);
 	}
 	listing_free(listing);
+}
+
+static void walk_history(struct store_task *task, const struct store_failure *failure UNUSED)
+{
+	struct listing *listing = CONTAINER_OF(task, struct listing, task);
+	const struct model *model = listing->ticket->service->model;
+
+	if (find_calls(listing, model->history)) {
+		take_calls(listing, model->history);
+		answer(listing);
+	} else if (listing->ticket->abandoned) {
+		ticket_refuse_stopped(listing->ticket);
+		listing_free(listing);
+	} else {
+		*task = (struct store_task){.mode = STORE_READ, .done = walk_history};
+		store_submit(model->store, task);
+	}
 }
 
 /* Even with no record to read, the way through the store lets the loop serve others. */
@@ -241,10 +272,18 @@ static void take_step(struct listing *listing)
 	store_submit(listing->ticket->service->model->store, &listing->task);
 }
 
+/* A list of finished jobs alone may leave out one that was unfinished meanwhile. */
+static bool needs_second_search(const struct listing *listing)
+{
+	return listing->met_retry && !listing->second_search &&
+	       (listing->selection.filter.states & UNFINISHED_STATES);
+}
+
 static void begin_second_search(struct listing *listing)
 {
 	listing->second_search = true;
-	listing->unfinished = (struct source){0};
+	listing->unfinished = listing->records = (struct source){0};
+	listing->position = (struct record_position){0};
 	search_begin(&listing->search, listing->ticket->service, &listing->selection,
 		     &listing->arena);
 }
@@ -258,8 +297,10 @@ static void step_taken(struct store_task *task, const struct store_failure *fail
 	if (failure) {
 		ticket_refuse_storage(listing->ticket, failure);
 		listing_free(listing);
-	} else if (searched && (!listing->met_retry || listing->second_search)) {
-		answer(listing);
+	} else if (searched && !needs_second_search(listing)) {
+		listing->walk = history_walk_begin(listing->ticket->service->model->history,
+						   !is_paged(listing));
+		walk_history(task, NULL);
 	} else if (listing->ticket->abandoned) {
 		ticket_refuse_stopped(listing->ticket);
 		listing_free(listing);
@@ -311,6 +352,8 @@ static bool prepare(struct listing *listing, const Vix__List *request, struct re
 	listing->limit = request->limit ? MIN(request->limit, MAX_PAGE_LENGTH) : MAX_PAGE_LENGTH;
 	listing->found = arena_allocate(&listing->arena,
 					MOST_PAGES * listing->limit * sizeof(Vix__Status *));
+	listing->calls =
+		arena_allocate(&listing->arena, 2 * listing->limit * sizeof(*listing->calls));
 	search_begin(&listing->search, listing->ticket->service, &listing->selection,
 		     &listing->arena);
 	return !listing->arena.exhausted || refusal_no_memory(refusal);

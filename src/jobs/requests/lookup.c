@@ -22,6 +22,7 @@ struct lookup {
 
 	/* In a search for the newest job, of which `id` is the best so far. */
 	bool skips_hooks;
+	struct history_walk walk;
 	struct record_position position;
 };
 
@@ -162,7 +163,7 @@ static const struct lookup_request show = {
 	.unfinished = show_unfinished,
 };
 
-static uint64_t newest_in_memory(struct model *model)
+static uint64_t newest_unfinished(struct model *model)
 {
 	size_t position = index_position(&model->table->index, UINT64_MAX);
 	const struct queue *hooks = model->queues->of_hooks;
@@ -173,13 +174,17 @@ static uint64_t newest_in_memory(struct model *model)
 
 		newest = job && !job_is_new(job) && job_queue(model, job) != hooks ? job->id : 0;
 	}
-	for (size_t age = 0; age < model->history->length; age++) {
-		const struct past_call *call = history_at(model->history, age);
-
-		if (call && !(hooks && call->queue == hooks->number))
-			newest = MAX(newest, call->id);
-	}
 	return newest;
+}
+
+static void walk_history(struct lookup *lookup, const struct model *model)
+{
+	const struct queue *hooks = model->queues->of_hooks;
+
+	for (const struct past_call *call;
+	     (call = history_walk_next(model->history, &lookup->walk));)
+		if (!(hooks && call->queue == hooks->number))
+			lookup->id = MAX(lookup->id, call->id);
 }
 
 static bool note_id(void *data, const struct stored_job *job, const struct stored_ending *ending)
@@ -198,21 +203,24 @@ static bool read_newest(struct store_task *task, struct database *database, stru
 	const struct record_filter filter = {
 		.states = FINAL_STATES, .above_id = lookup->id, .order = BY_FALLING_ID};
 
-	return database_visit_records(database, &filter, &lookup->position, note_id, lookup,
+	return !history_walk_is_over(&lookup->walk) ||
+	       database_visit_records(database, &filter, &lookup->position, note_id, lookup,
 				      problem);
 }
 
 static void newest_read(struct store_task *task, const struct store_failure *failure)
 {
 	CLEANUP(free_scoped) struct lookup *lookup = CONTAINER_OF(task, struct lookup, task);
-	struct store *store = lookup->ticket->service->model->store;
+	const struct model *model = lookup->ticket->service->model;
+	const bool walked = history_walk_is_over(&lookup->walk);
 
+	walk_history(lookup, model);
 	if (failure)
 		ticket_refuse_storage(lookup->ticket, failure);
 	else if (lookup->ticket->abandoned)
 		ticket_refuse_stopped(lookup->ticket);
-	else if (!lookup->position.at_end && lookup->position.id > lookup->id)
-		store_submit(store, &TAKE(lookup)->task);
+	else if (!walked || (!lookup->position.at_end && lookup->position.id > lookup->id))
+		store_submit(model->store, &TAKE(lookup)->task);
 	else if (lookup->id)
 		lookup_job(lookup->ticket, lookup->id, &show);
 	else
@@ -223,14 +231,17 @@ static void newest_read(struct store_task *task, const struct store_failure *fai
 
 void jobs_show(struct ticket *ticket, const Vix__Show *request)
 {
+	struct model *model = ticket->service->model;
 	struct lookup *lookup;
 
 	if (request->id) {
 		lookup_job(ticket, request->id, &show);
-	} else if ((lookup = lookup_new(ticket, newest_in_memory(ticket->service->model), &show))) {
-		lookup->skips_hooks = ticket->service->model->queues->of_hooks != NULL;
+	} else if ((lookup = lookup_new(ticket, newest_unfinished(model), &show))) {
+		lookup->skips_hooks = model->queues->of_hooks != NULL;
+		lookup->walk = history_walk_begin(model->history, true);
+		walk_history(lookup, model);
 		lookup->task.run = read_newest;
 		lookup->task.done = newest_read;
-		store_submit(ticket->service->model->store, &lookup->task);
+		store_submit(model->store, &lookup->task);
 	}
 }

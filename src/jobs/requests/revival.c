@@ -247,7 +247,7 @@ static bool select_records(struct revival *revival, struct database *database,
 	selected->end.at_end |= !revival->filter;
 	return selected->end.at_end ||
 	       database_visit_records(database, revival->filter, &selected->end, record_ids_add,
- &selected->found, problem);
+				      &selected->found, problem);
 }
 
 static bool revive_next(struct revival *revival, struct database *database, struct problem *problem)

@@ -16,7 +16,7 @@ bool record_ids_add(void *data, const struct stored_job *job,
 	return records->count < TALLY_STEP;
 }
 
-bool tally_name(struct tally *tally, const uint64_t *ids, size_t count)
+static bool name_entries(struct tally *tally, const uint64_t *ids, size_t count)
 {
 	const uint64_t *sorted = ids_sort(ids, &count, &tally->arena);
 
@@ -50,7 +50,7 @@ static bool read_request(struct tally *tally, const uint64_t *ids, size_t count,
 							    &tally->arena, refusal)))
 		return false;
 	tally->selection.filter.below_id = model->ids->next;
-	return tally_name(tally, ids, count) || refusal_no_memory(refusal);
+	return name_entries(tally, ids, count) || refusal_no_memory(refusal);
 }
 
 bool tally_init(struct tally *tally, struct ticket *ticket, const uint64_t *ids, size_t count,

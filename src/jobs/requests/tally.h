@@ -58,9 +58,6 @@ struct tally {
 bool tally_init(struct tally *tally, struct ticket *ticket, const uint64_t *ids, size_t count,
 		const Vix__Selection *selection);
 
-/* Makes these the entries. False if there is no memory. */
-bool tally_name(struct tally *tally, const uint64_t *ids, size_t count);
-
 /* False if the present step was the last. */
 bool tally_next_step(struct tally *tally);
 
