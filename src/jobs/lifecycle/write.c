@@ -191,10 +191,15 @@ struct write *write_new_record(struct lifecycle *lifecycle, const struct job *jo
 	return write;
 }
 
-/* It rides on a later sync if nobody waits for it, or amid quick jobs, which bring one soon. */
+/*
+ * It rides on a later sync if nobody waits for it, or amid quick jobs, which bring one soon. An
+ * empty lane's starts ahead are those of new jobs, whose sync may be past.
+ */
 static enum store_mode mode_of_end(const struct lifecycle *lifecycle, const struct job *job)
 {
-	if (LIST_EMPTY(&job->watchers) || job_lane(lifecycle->model, job)->ahead_count > 0)
+	const struct lane *lane = job_lane(lifecycle->model, job);
+
+	if (LIST_EMPTY(&job->watchers) || (lane->ahead_count > 0 && lane->length > 0))
 		return STORE_KEEP_TRYING_LAZILY;
 	return STORE_KEEP_TRYING;
 }
