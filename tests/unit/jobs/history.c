@@ -47,6 +47,33 @@ TEST(a_resized_history_keeps_its_newest_calls_in_order, .rounds = 6)
 	resize(&history, 0);
 }
 
+TEST(a_walk_passes_what_is_left_of_the_calls_that_were_there_when_it_began)
+{
+	struct history history = history_of(5, 6);
+	struct history_walk walk = history_walk_begin(&history, false);
+
+	ck_assert_uint_eq(history_walk_next(&history, &walk)->id, 2);
+	history_add(&history, &(struct past_call){.id = 7});
+	resize(&history, 4);
+	history_forget(&history, 5);
+	ck_assert_uint_eq(history_walk_next(&history, &walk)->id, 4);
+	ck_assert_uint_eq(history_walk_next(&history, &walk)->id, 6);
+	ck_assert_ptr_null(history_walk_next(&history, &walk));
+	resize(&history, 0);
+}
+
+TEST(a_step_of_a_walk_is_bounded_also_among_forgotten_calls)
+{
+	struct history history = history_of(20000, 20000);
+	struct history_walk walk = history_walk_begin(&history, false);
+
+	for (uint64_t id = 1; id < 20000; id++)
+		history_forget(&history, id);
+	ck_assert_ptr_null(history_walk_next(&history, &walk));
+	ck_assert_uint_eq(history_walk_next(&history, &walk)->id, 20000);
+	resize(&history, 0);
+}
+
 TEST(a_forgotten_call_is_gone_and_counted_once)
 {
 	struct history history = history_of(5, 4);

@@ -1,6 +1,6 @@
 /* The rules apply here as in any race, and make most of the checks. */
 #include "jobs/model/phase.h"
-#include "tests/unit/jobs/model/model.h"
+#include "tests/unit/jobs/model/requests.h"
 
 enum {
 	RATED_QUEUE = 1,
@@ -53,6 +53,28 @@ TEST(a_crash_gives_a_replacement_no_key_that_a_running_job_owns)
 	while (step_deliver() || step_loop() || step_commit()) /* the older is slow to end */
 		continue;
 	learn_ids();
+	complete(newer);
+	world_end();
+}
+
+TEST(an_awaited_ending_does_not_wait_for_a_sync_that_a_new_job_has_had_already)
+{
+	world_begin(1, false, 0);
+	come_to_rest();
+
+	struct fact *older = verb_handle(COMMAND, 0, NO_KEY);
+
+	check_at_rest();
+	verb_wait();
+
+	struct fact *newer = verb_handle(COMMAND, 0, NO_KEY);
+
+	step_commit();
+	attempt_finish(older, STATE(COMPLETED));
+	while (step_loop())
+		continue;
+	REQUIRE(older, next_task_mode() == STORE_KEEP_TRYING);
+	check_at_rest();
 	complete(newer);
 	world_end();
 }

@@ -182,6 +182,11 @@ bool store_may_amend(const struct store *store, const struct store_task *task)
 	return store->newest == task;
 }
 
+enum store_mode next_task_mode(void)
+{
+	return STAILQ_FIRST(&the_store.committer.waiting)->mode;
+}
+
 bool step_commit(void)
 {
 	the_store.newest = NULL;

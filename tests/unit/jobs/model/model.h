@@ -30,6 +30,7 @@
 #include "handlers/registry.h"
 #include "jobs/jobs.h"
 #include "jobs/model/job.h"
+#include "store/store.h"
 #include "tests/runner.h"
 
 enum {
@@ -206,6 +207,7 @@ bool step_loop(void);
 bool step_commit(void);
 bool step_deliver(void);
 void clock_advance(int64_t duration);
+enum store_mode next_task_mode(void);
 
 /* Check times each test by the same function, so the clock is real until this is set. */
 extern bool clock_is_fake;
