@@ -13,6 +13,7 @@ enum {
 static struct test *tests;
 static struct test **last_test = &tests;
 static pid_t unfinished_test;
+static uint64_t given_slowness;
 static uint64_t given_seed;
 static uint64_t given_rounds; /* or zero */
 
@@ -30,10 +31,16 @@ uint64_t test_setting(const char *variable, uint64_t otherwise)
 }
 
 /* The priority puts it before the constructors of tests. */
-__attribute__((constructor(101))) static void read_seed_and_rounds(void)
+__attribute__((constructor(101))) static void read_settings(void)
 {
+	given_slowness = test_setting("CK_TIMEOUT_MULTIPLIER", 1);
 	given_seed = test_setting("VIX_TEST_SEED", 1);
 	given_rounds = test_setting("VIX_TEST_ROUNDS", 0);
+}
+
+int64_t test_slowness(void)
+{
+	return given_slowness > 1 ? (int64_t)given_slowness : 1;
 }
 
 uint64_t test_seed(void)

@@ -28,6 +28,9 @@ struct test {
 
 void test_register(struct test *test);
 
+/* CK_TIMEOUT_MULTIPLIER, by which Check stretches the time that each test has on a busy machine. */
+int64_t test_slowness(void);
+
 /* A program may define these. The first two run in the test's process, around each round. */
 void test_setup(void) __attribute__((weak));
 void test_teardown(void) __attribute__((weak));

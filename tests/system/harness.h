@@ -20,7 +20,7 @@
 #include "proto/vix.pb-c.h"
 #include "tests/runner.h"
 
-#define PATIENCE (30 * SECOND)
+#define PATIENCE (30 * SECOND * test_slowness())
 
 /* ---- Text and files ---- */
 

@@ -277,7 +277,11 @@ TEST(the_database_stays_locked_though_a_client_passes_it_to_a_job)
 
 TEST(no_job_is_accepted_into_a_store_that_is_gone, .rounds = 3)
 {
-	static const char *const removals[] = {"rm -r state", "mv state moved", "rm state/jobs.db"};
+	static const char *const removals[] = {
+		"rm -r state || rm -r state", /* start-up may yet write keepers/boot, once */
+		"mv state moved",
+		"rm state/jobs.db",
+	};
 
 	daemon_start("");
 	run("vixctl pause default"); /* after this, no write of start-up can meet the removal */
