@@ -36,6 +36,9 @@ static const struct {
 	{"words echo {1/.} {2//} {2.} {-1/} ::: d/a.x ::: e/b.y", "a e e/b b.y"},
 	{"words " SHOW "{.} ::: a.x ::: 'b c.y'", "[a][b c]"},
 	{"words echo {1} ::: a", "a"},
+	{"echo a.w | words echo out/{1}.txt", "out/a.w.txt"},
+	{"echo 'd/a b.w' | words " SHOW "{1} {1.} {1/} {1//} {-1/.}",
+	 "[d/a b.w][d/a b][a b.w][d][a b]"},
 	{"printf 'a,b\\nc,d\\n' | with='--colsep ,' words echo {2} {1}", "b a\nd c"},
 	{"printf 'a, b ,\\n,,c\\n' | with='--colsep ,' words " SHOW, "[a][b][][][][c]"},
 	{"printf 'a b\\tc.d\\n' | with='--colsep \\t' words " SHOW "{1} {2.}", "[a b][c]"},
@@ -64,6 +67,8 @@ static const struct {
 	{"mkdir in out; echo x >'in/a b.txt'; text 'tr x y <{} >out/{/.}.new' ::: in/*" FILES,
 	 "out/a b.new:y"},
 	{"mkdir out; text 'echo {2} >out/{1}-{2}' ::: a b ::: 1" FILES, "out/a-1:1\nout/b-1:1"},
+	{"mkdir out; printf 'a\\nb\\n' | text 'echo {} >out/x{1}.txt'" FILES,
+	 "out/xa.txt:a\nout/xb.txt:b"},
 };
 
 TEST(map_gives_the_expected_results)
@@ -91,6 +96,7 @@ TEST(braces_that_are_no_placeholder_stay)
 	daemon_start("");
 	expect_output("a{2} ${1} ${#} {a,b} {0} x",
 		      "echo x | vixctl map echo 'a{2} ${1} ${#} {a,b} {0}'");
+	expect_output("x x a{2}", "echo x | vixctl map --shell 'echo ${1} \"${1}\" a{2}'");
 	expect_output("aa", "echo aa >file; vixctl map grep -E '^a{2}$' ::: file");
 	expect_output("aa", "vixctl map --shell \"grep -E 'a{2}'\" ::: file");
 }
@@ -101,7 +107,7 @@ TEST(notation_that_cannot_be_honoured_is_refused_before_any_job)
 		{"echo {%}", "{%} is a placeholder of GNU parallel's that map lacks"},
 		{"--shell 'echo {= s/a/b/ =}'", "{= s/a/b/ =} is a placeholder"},
 		{"--label {..} echo", "{..} is a placeholder"},
-		{"cp {} {1}", "{1} names a column that the items lack"},
+		{"cp {} {2}", "{2} names a column that the items lack"},
 		{"--shell 'cp {1} {3}' ::: a ::: b", "{3} names a column"},
 		{"cp {} x{2.} ::: a", "{2.} names a column"},
 		{"echo :::: file", "map has no '::::'"},
@@ -114,6 +120,7 @@ TEST(notation_that_cannot_be_honoured_is_refused_before_any_job)
 		{"--shell 'echo $(({} + 1))'", "'a', which is not a whole number"},
 		{"--fail-fast --no-wait echo", "leave out --no-wait"},
 		{"--tag --no-output echo", "no output for --tag"},
+		{"-k cat {}", "-k is --key here, and output is in order anyway"},
 		{"--resume r --key {} echo", "leave out --key"},
 		{"--resume --tag echo", "needs a name"},
 		{"--resume wc {}", "took 'wc' as its name"},

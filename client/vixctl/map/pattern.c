@@ -67,7 +67,9 @@ static bool add_settings(struct pattern *pattern, size_t columns, struct problem
 		if (!add_template(pattern, texts[index], columns, problem))
 			return false;
 	if (is_constant(&pattern->templates[AT_KEY]))
-		return problem_set(problem, "all items would share one key; put {} in it");
+		return problem_set(problem,
+				   "all items would share one key; put {} in it, or leave it out "
+				   "(-k is --key here, and output is in order anyway)");
 	if (is_constant(&pattern->templates[AT_PAYLOAD]))
 		return problem_set(problem,
 				   "the payload lacks the item; put {} in it, or leave it out");

@@ -107,7 +107,7 @@ size_t rows_columns(const struct rows *rows)
 {
 	if (rows->separator)
 		return SIZE_MAX;
-	return rows->lists ? rows->list_count * MAX(rows->group_size, 1) : rows->group_size;
+	return MAX(rows->list_count, 1) * MAX(rows->group_size, 1);
 }
 
 static void add_field(struct rows *rows, const char *text, size_t size)

@@ -31,7 +31,7 @@ struct rows;
 struct rows *rows_open(const struct rows_settings *settings, struct problem *problem);
 void rows_close(struct rows *rows);
 
-/* How many fields can be named by number: none for plain lines, SIZE_MAX if rows differ. */
+/* How many fields can be named by number: one for plain lines, SIZE_MAX if rows differ. */
 size_t rows_columns(const struct rows *rows);
 
 /* Never reads. The row lasts until the next call. */

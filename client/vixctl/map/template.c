@@ -125,7 +125,7 @@ bool template_parse(struct template *template, const char *text, size_t columns,
 			add_placeholder(template, found);
 		else if (!may_be_repetition(&found, text, contexts))
 			return refuse(&found, text,
-				      "names a column that the items lack; columns come from lists "
+				      "names a column that the items lack; more come from lists "
 				      "after " LIST_MARK ", --colsep and -n",
 				      problem);
 	}

@@ -147,7 +147,7 @@ const struct verb verb_map = {
 	.summary = "Run a job for each line of input, and print their output in order",
 	.remarks = "{} is the item, {.} that without its extension, {/} without its directory,\n"
 		   "{/.} without both, and {//} its directory. {#} numbers the jobs.\n"
-		   "With :::, --colsep or -n, {1}, {2.} and so on name the columns.",
+		   "{1}, {2.} and so on name columns; :::, --colsep and -n give more than one.",
 	.example = "find . -name '*.wav' -print0 | vixctl map -0 -- lame {} {.}.mp3",
 	.known_as = "xargs parallel each batch",
 	.options =

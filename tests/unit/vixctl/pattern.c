@@ -21,7 +21,7 @@ static struct pattern *open_shell(const char *text)
 	static const struct vixc_job job = {.arguments = arguments, .options = &options};
 
 	arguments[2] = text;
-	return pattern_open(&job, true, 0, &problem);
+	return pattern_open(&job, true, 1, &problem);
 }
 
 static const struct vixc_job *fill(struct pattern *pattern, const char *item)
