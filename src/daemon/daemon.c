@@ -13,6 +13,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "daemon/background.h"
+#include "daemon/hook_programs.h"
 #include "daemon/listener.h"
 #include "daemon/plugins.h"
 #include "daemon/reload.h"
@@ -271,6 +272,15 @@ static bool start_serving(struct daemon *daemon, struct problem *problem)
 	return daemon->server != NULL;
 }
 
+/* Not an error, since the program's file system may be mounted later. */
+static void warn_of_hooks(const struct config *config)
+{
+	struct problem problem;
+
+	if (!hook_programs_check(&config->jobs, &problem))
+		log_warning("%s", problem.text);
+}
+
 static bool start(struct daemon *daemon, bool background, struct problem *problem)
 {
 	const char *directory = daemon->config->state_directory;
@@ -280,6 +290,7 @@ static bool start(struct daemon *daemon, bool background, struct problem *proble
 	    (background && !background_open_log(directory, problem)) ||
 	    !start_serving(daemon, problem))
 		return false;
+	warn_of_hooks(daemon->config);
 	log_info("vixd %s is ready on %s (process %d, state in %s)", PACKAGE_VERSION,
 		 daemon->listener.path, getpid(), directory);
 	status_start(&daemon->status, daemon->context, daemon->jobs);

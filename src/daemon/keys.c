@@ -93,6 +93,14 @@ static bool parse_size(const struct assignment *assignment, struct problem *prob
 	return size_parse(assignment->text, assignment->field, problem);
 }
 
+static bool parse_log_limit(const struct assignment *assignment, struct problem *problem)
+{
+	return parse_size(assignment, problem) &&
+	       (*(uint64_t *)assignment->field > 0 ||
+		problem_set(problem, "0 could mean no output or no limit; write 1 to keep the "
+				     "least, or a large size such as 1000T"));
+}
+
 static bool parse_duration(const struct assignment *assignment, struct problem *problem)
 {
 	return duration_parse(assignment->text, assignment->field, problem);
@@ -149,6 +157,9 @@ static bool parse_program(const struct assignment *assignment, struct problem *p
 		return false;
 	if (words.count == 0 || !words.list[0][0])
 		return problem_set(problem, "it names no program; give one, or remove the key");
+	if (strchr("~$", words.list[0][0]))
+		return problem_set(problem, "'%c' is not expanded here; write '%.200s' out in full",
+				   words.list[0][0], words.list[0]);
 	if (strchr(words.list[0], ' ') && access(words.list[0], X_OK) < 0)
 		return problem_set(
 			problem, "there is no program '%s'; quote single words, not the whole line",
@@ -199,6 +210,19 @@ static bool parse_timeout(const struct assignment *assignment, struct problem *p
 	       (*(int64_t *)assignment->field >= MILLISECOND ||
 		problem_set(problem,
 			    "it must be a millisecond or more; for no limit, write 'none'"));
+}
+
+/* A value that is shorter than was meant erases jobs for good. */
+static bool parse_keep_for(const struct assignment *assignment, struct problem *problem)
+{
+	const char *unit = assignment->text + strspn(assignment->text, "0123456789." BLANKS);
+
+	if (unit[0] == 'M' && !isalpha((unsigned char)unit[1]))
+		return problem_set(problem,
+				   "'%.80s' could mean minutes or months; write 'min' for "
+				   "minutes, or give days, as in 180d",
+				   assignment->text);
+	return parse_timeout(assignment, problem);
 }
 
 static bool parse_switch(const struct assignment *assignment, struct problem *problem)
@@ -300,13 +324,13 @@ const struct key daemon_keys[] = {
 	{"max-queued", "N", "unfinished jobs at most", "2000000",
 	 parse_max_queued, .offset = FIELD(jobs.max_queued)},
 	{"max-log", "SIZE", "stored output for each stream of an attempt", "1G",
-	 parse_size, .offset = FIELD(jobs.max_log)},
+	 parse_log_limit, .offset = FIELD(jobs.max_log)},
 	{"max-log-total", "SIZE", "stored output of all finished jobs at most", "20G",
-	 parse_size, .offset = FIELD(jobs.retention.max_log_total)},
+	 parse_log_limit, .offset = FIELD(jobs.retention.max_log_total)},
 	{"history", "N", "completed post and submit jobs to remember", "10000",
 	 parse_history, .offset = FIELD(jobs.retention.history)},
 	{"keep-for", "DURATION", "how long to keep other finished jobs, or none", "30d",
-	 parse_bound, .offset = FIELD(jobs.retention.keep_for)},
+	 parse_keep_for, .offset = FIELD(jobs.retention.keep_for)},
 	{"on-failure", "TEXT", "a shell command, for each job that ends badly", NULL,
 	 parse_hook, .offset = FIELD(jobs.hooks[HOOK_FAILURE]), .clear = key_clear_list,
 	 .is_words = true},

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "daemon/background.h"
 #include "daemon/daemon.h"
+#include "daemon/hook_programs.h"
 #include "daemon/init.h"
 #include "daemon/options.h"
 #include "daemon/signals.h"
@@ -48,7 +49,8 @@ static int check_config(const struct config *config)
 {
 	struct problem problem;
 
-	if (!daemon_check_handlers(config, &problem))
+	if (!daemon_check_handlers(config, &problem) ||
+	    !hook_programs_check(&config->jobs, &problem))
 		return complain(&problem, EXIT_FAILURE);
 	if (config->file)
 		printf("%s is valid\n", config->file);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "daemon/hook_programs.h"
 #include "daemon/keys.h"
 #include "daemon/plugin_settings.h"
 
@@ -27,6 +28,7 @@ bool reload_config(const struct config *at_start, const struct config_source *so
 	CLEANUP(config_clear) struct config wanted = {0};
 
 	if (!can_reread(at_start->file, problem) || !config_load(&wanted, source, problem) ||
+	    !hook_programs_check(&wanted.jobs, problem) ||
 	    !jobs_reload(jobs, &wanted.jobs, problem)) {
 		log_error("not reloaded, so nothing has changed: %s", problem->text);
 		return false;

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -43,11 +44,36 @@ static bool check_items(const struct words *words, struct problem *problem)
 			   MAX_ITEMS);
 }
 
+/* Such as 0-3 or 0..3. */
+static bool is_range(const char *word)
+{
+	int end = 0;
+
+	sscanf(word, "%*[0-9]-%*[0-9]%n", &end);
+	sscanf(word, "%*[0-9]..%*[0-9]%n", &end);
+	return end > 0 && !word[end];
+}
+
+/* In quotes, a range is meant as one item, such as a set of cores for taskset. */
+static bool check_ranges(const struct words *words, const char *text, struct problem *problem)
+{
+	const bool has_quotes = strcspn(text, "'\"") < strcspn(text, COMMENT_MARKS);
+
+	for (size_t i = 0; !has_quotes && i < words->count; i++)
+		if (is_range(words->list[i]))
+			return problem_set(problem,
+					   "'%.80s' is not read as a range; list each item, as in "
+					   "0 1 2 3, or quote it if it is one item",
+					   words->list[i]);
+	return true;
+}
+
 static bool parse_items(const struct assignment *assignment, struct problem *problem)
 {
 	CLEANUP(words_clear) struct words words = {0};
 
-	if (!words_split(&words, assignment->text, problem) || !check_items(&words, problem))
+	if (!words_split(&words, assignment->text, problem) || !check_items(&words, problem) ||
+	    !check_ranges(&words, assignment->text, problem))
 		return false;
 	*(char ***)assignment->field = TAKE(words.list);
 	return true;

@@ -31,12 +31,11 @@ static bool escapes(const char *at, char quote)
 	return !quote || strchr("\"\\$`", at[1]);
 }
 
-/* Returns what follows the word, or NULL if a quote is left open. */
-static const char *scan_word(const char *at, char *word)
+const char *words_scan(const char *at, const char *ends, char *word)
 {
 	char quote = '\0';
 
-	for (; *at && (quote || !strchr(BLANKS, *at)); at++) {
+	for (; *at && (quote || !strchr(ends, *at)); at++) {
 		if (escapes(at, quote))
 			*word++ = *++at;
 		else if (*at == quote)
@@ -60,7 +59,7 @@ static bool add_each(struct words *words, const char *line, char *word, struct p
 		if (strcmp(at, "\\") == 0)
 			return problem_set(problem,
 					   "a value cannot go on to the next line; join them");
-		at = scan_word(at, word);
+		at = words_scan(at, BLANKS, word);
 		if (!at)
 			return problem_set(problem, "a quote is not closed");
 		if (!words_add(words, word, problem))

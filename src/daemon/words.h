@@ -22,6 +22,12 @@ bool words_add(struct words *words, const char *word, struct problem *problem);
  */
 bool words_split(struct words *words, const char *line, struct problem *problem);
 
+/*
+ * Reads one word in that way, up to a bare character of `ends`; `word` has room for the whole text.
+ * Returns what follows it, or NULL if a quote is left open.
+ */
+const char *words_scan(const char *at, const char *ends, char *word);
+
 bool words_equal(const struct words *one, const struct words *other);
 void words_clear(struct words *words);
 

@@ -151,6 +151,61 @@ TEST(a_crash_neither_loses_nor_doubles_a_hook)
 	expect_told("bad 1 failed 4 1 default ");
 }
 
+static const char *const lost_hooks[][2] = {
+	{"\"echo x >> f\"", "'echo x >> f' was not found; quote single words"},
+	{"\"echo $VIX_ENDED_ID >> /tmp/f\"", "quote single words"},
+	{"me@example.com", "'me@example.com' was not found; a hook is a shell command"},
+	{"no-such-program|cat", "'no-such-program' was not found"},
+	{"./absent $VIX_ENDED_ID", "'./absent' was not found"},
+	{"./vixd.conf", "Permission denied"},
+};
+
+TEST(a_check_refuses_a_hook_whose_program_cannot_be_run)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(lost_hooks); i++) {
+		file_write("vixd.conf", text("[daemon]\non-failure = %s", lost_hooks[i][0]));
+		expect_refusal(1, lost_hooks[i][1], "vixd --config vixd.conf --check-config");
+	}
+	file_write("vixd.conf", "[queue q]\non-finish = ./absent");
+	expect_refusal(1, "on-finish of [queue q]", "vixd --config vixd.conf --check-config");
+}
+
+static const char *const sound_hooks[] = {
+	"none",
+	"\"my tools/tell\" x",
+	"\"my tools/$VIX_ENDED_QUEUE\"",
+	"my\\ tools/tell;true",
+	"vixctl show $VIX_ENDED_ID",
+	"cd /; ./anything",
+	"if true; then :; fi",
+	"[ -e f ] || exit",
+	"{ true; }",
+	"(true)",
+	"A='b c' true",
+	"2>f true",
+	"tell () { :; }; tell",
+	"~/tell",
+	"$HOME/tell",
+	"\"$(echo \"a b\")\"",
+};
+
+TEST(a_check_accepts_a_hook_that_the_shell_may_be_able_to_run)
+{
+	run("mkdir -p 'etc/my tools'; install /dev/null 'etc/my tools/tell'");
+	for (size_t i = 0; i < ARRAY_LENGTH(sound_hooks); i++) {
+		file_write("etc/vixd.conf", text("[daemon]\non-failure = %s", sound_hooks[i]));
+		run("vixd --config etc/vixd.conf --check-config");
+	}
+}
+
+TEST(a_missing_program_of_a_hook_stops_a_reload_but_not_a_start)
+{
+	daemon_start_configured("[daemon]\non-failure = mounted/tell\n");
+	await_log("'mounted/tell' was not found");
+	expect_refusal(125, "'mounted/tell' was not found", "vixctl reload");
+	run("mkdir mounted; ln -s /bin/true mounted/tell; vixctl reload");
+}
+
 TEST(a_reload_sets_hooks_and_takes_them_off)
 {
 	daemon_start_configured("");

@@ -215,6 +215,16 @@ static const char *const faults[][2] = {
 	{"[queue q]\nlauncher = ''", "names no program"},
 	{"[queue q]\nlauncher = \"nice -n 19\"", "not the whole line"},
 	{"[queue q]\nlauncher = nice -n\u00a019", ":2: launcher: the value holds a no-break space"},
+	{"[queue q]\nlauncher = $HOME/wrap", ":2: launcher: '$' is not expanded"},
+	{"[worker w]\ncommand = ~/venv/python", ":2: command: '~' is not expanded"},
+	{"[resource gpu]\nitems = 0-3", ":2: items: '0-3' is not read as a range"},
+	{"[resource gpu]\nitems = 0 2..5", ":2: items: '2..5' is not read as a range"},
+	{"[daemon]\nkeep-for = 0", "for no limit, write 'none'"},
+	{"[daemon]\nkeep-for = 0d", "for no limit, write 'none'"},
+	{"[daemon]\nkeep-for = 6M", "could mean minutes or months"},
+	{"[daemon]\nkeep-for = 1.5 M", "could mean minutes or months"},
+	{"[daemon]\nmax-log = 0", ":2: max-log: 0 could mean"},
+	{"[daemon]\nmax-log-total = 0G", ":2: max-log-total: 0 could mean"},
 	{"# old\r[daemon]\rslots = 2\r", ":1: a carriage return"},
 };
 
@@ -225,6 +235,19 @@ TEST(a_fault_is_named_with_its_file_and_line)
 		expect_contains(problem.text, "/etc/v.conf:");
 		expect_contains(problem.text, faults[i][1]);
 	}
+}
+
+TEST(what_only_resembles_an_ambiguous_value_is_accepted)
+{
+	const char *const durations[] = {"90m", "90MIN", "90 Minutes", "1H30M"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(durations); i++) {
+		accept_file(text("[daemon]\nkeep-for = %s", durations[i]));
+		ck_assert_int_eq(config.jobs.retention.keep_for, 90 * MINUTE);
+	}
+	accept_file("[resource cores]\nitems = '0-3' \"4-7\"\n"
+		    "[resource other]\nitems = gpu-0 1-a 10.0.0.1 1-2-3 1.5");
+	ck_assert_str_eq(joined(config.jobs.resources[0].items), "<0-3><4-7>");
 }
 
 TEST(a_file_that_is_missing_endless_or_not_text_is_refused)
