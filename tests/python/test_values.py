@@ -77,6 +77,33 @@ def test_a_bad_argument_is_named_and_makes_no_job(client):
     assert states(client) == []
 
 
+def test_a_number_that_is_no_date_is_refused_with_what_to_write(client):
+    id = client.handle("echo", hold=True)
+    for words, options in [
+        ("deadline=time.time() + 60", {"deadline": 60}),
+        ("delay=1.5", {"at": 1.5}),
+        ("delay=0", {"at": 0}),
+        ("not milliseconds", {"at": LATER.timestamp() * 1000}),
+    ]:
+        with raises(ValueError, words):
+            client.post("echo", **options)
+        with raises(ValueError, words):
+            client.edit(id, **options)
+    assert len(states(client)) == 1
+
+
+def test_an_option_that_vixctl_names_otherwise_is_pointed_to(client):
+    for words, options in [
+        ("write directory=", {"cwd": "/"}),
+        ("write variables=", {"env": {"A": "b"}}),
+        ("write needs=", {"need": "gpu"}),
+    ]:
+        with raises(TypeError, words):
+            client.post(["true"], **options)
+        with raises(TypeError, words):
+            client.edit(1, **options)
+
+
 def test_a_filter_or_an_id_that_names_nothing_never_means_all(client):
     client.handle("echo")
     with raises(ValueError, "states must be one or more"):

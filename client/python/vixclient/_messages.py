@@ -23,6 +23,16 @@ SLICE = 0.1
 
 _NO_OUTPUT = Output(0, b"", b"", 0)
 
+# vixctl's names. They are no aliases, since subprocess has another `env`.
+_RENAMED = {
+    "cwd": "directory=",
+    "env": "variables= to add some, or environment= to replace all",
+    "need": 'needs={"gpu": 1}',
+}
+
+# Seconds since 1970 outside these years, 2001 and 2286, are a mistake.
+_FIRST_DATE, _LAST_DATE = 1e9, 1e10
+
 
 def _entries(variables: Mapping[str, Text] | None) -> list[bytes] | None:
     if variables is None:
@@ -39,7 +49,26 @@ def _entries(variables: Mapping[str, Text] | None) -> list[bytes] | None:
     ]
 
 
-def _list_needs(options: Any) -> None:
+def _check_date(name: str, value: object) -> None:
+    if not isinstance(value, (int, float)):
+        return
+    if 0 <= value < _FIRST_DATE:
+        meant = "delay=" if name == "at" else f"{name}=time.time() + "
+        raise ValueError(
+            f"{name} is a date, not a duration; "
+            f"for {value} seconds from now, write {meant}{value}")
+    if value > _LAST_DATE:
+        raise ValueError(
+            f"{name}={value} is centuries away; "
+            "give a datetime, or seconds since 1970 and not milliseconds")
+
+
+def _prepare(options: Any) -> None:
+    for name, value in options.items():
+        if name in _RENAMED:
+            raise TypeError(f"{name} is no option; write {_RENAMED[name]}")
+        if name in ("at", "deadline"):
+            _check_date(name, value)
     if isinstance(options.get("needs"), Mapping):
         options["needs"] = [
             {"resource": name, "count": count}
@@ -50,7 +79,7 @@ def _list_needs(options: Any) -> None:
 def job(work: Work, payload: Data, options: Any) -> Arguments:
     """`options` are the caller's keywords, and are used up."""
     if options:
-        _list_needs(options)
+        _prepare(options)
     if isinstance(work, str):
         return {"job": {
             "handler": work, "payload": payload, "options": options or None,
@@ -72,7 +101,7 @@ def changes(
 ) -> dict[str, object]:
     """Each option is unset first, since it may be given its default."""
     options = repeatable(options)
-    _list_needs(options)
+    _prepare(options)
     given = {
         "handler" if isinstance(work, str) else "arguments": work,
         "payload": payload,
