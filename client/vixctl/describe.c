@@ -52,6 +52,15 @@ static const char *outcome_verb(enum vixc_state state)
 	}
 }
 
+const char *error_advice(const struct vixc_status *status)
+{
+	const char *const *words = status->arguments;
+	const bool is_text = !*status->handler && words[0] && !words[1] && strchr(words[0], ' ');
+
+	return is_text && strstr(status->error, "' was not found") ? "; for shell text use --shell"
+								   : "";
+}
+
 char *describe_outcome(const struct vixc_status *status)
 {
 	const struct vixc_attempt *attempt = status->last_attempt;
@@ -69,7 +78,8 @@ char *describe_outcome(const struct vixc_status *status)
 
 	if (said && said == status->error + strlen("it "))
 		return string_format("%s", said); /* not "was cancelled: it was cancelled by ..." */
-	return string_format("%s%s%s", verb, *status->error ? ": " : "", status->error);
+	return string_format("%s%s%s%s", verb, *status->error ? ": " : "", status->error,
+			     error_advice(status));
 }
 
 char *describe_fatal_codes(const struct vixc_options *options)

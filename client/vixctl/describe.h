@@ -13,6 +13,9 @@ char *describe_work(const struct vixc_status *status);
 /* What follows "job 7": "failed with exit code 3", "was skipped: job 6 failed". */
 char *describe_outcome(const struct vixc_status *status);
 
+/* What to add to the job's error: "; for shell text use --shell", or "". Not to be freed. */
+const char *error_advice(const struct vixc_status *status);
+
 /* The exit codes that are not retried: "2,64-78". */
 char *describe_fatal_codes(const struct vixc_options *options);
 

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "client/vixctl/describe.h"
 #include "client/vixctl/output.h"
+#include "client/vixctl/reply.h"
 #include "client/vixctl/table.h"
 
 enum {
@@ -82,4 +83,15 @@ const struct vixc_queue *queues_find(const struct vixc_queue *queues, size_t cou
 
 	problem_set(problem, "there is no queue '%.80s'; the queues are %.800s", name, names);
 	return NULL;
+}
+
+int queues_set_paused(struct vixc_client *client, const char *name, bool paused)
+{
+	SCOPED_REPLY *reply = ask(vixc_set_paused(client, name, paused));
+
+	/* A number may name a queue, so the daemon is asked first. */
+	if (reply->error.code == VIXC_ERROR_INVALID_ARGUMENT && name && value_ids.recognises(name))
+		return fail("there is no queue '%s'; for a job, use 'vixctl %s %s'", name,
+			    paused ? "hold" : "release", name);
+	return report_error(reply);
 }

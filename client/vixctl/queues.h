@@ -11,4 +11,7 @@ void queues_print(const struct vixc_queue *queues, size_t count);
 const struct vixc_queue *queues_find(const struct vixc_queue *queues, size_t count,
 				     const char *name, struct problem *problem);
 
+/* Pauses or resumes a queue, or all for NULL. Returns the exit code. */
+int queues_set_paused(struct vixc_client *client, const char *name, bool paused);
+
 #endif

@@ -3,6 +3,15 @@
 /* Runs the rest of the line with a standard output whose reader has gone. */
 #define INTO_BROKEN_PIPE "exec 3> >(:); wait $!; >&3 "
 
+TEST(shell_text_that_was_not_found_as_a_program_is_pointed_to_the_shell)
+{
+	daemon_start("");
+	run("vixctl post 'a && b'; vixctl post no-such-program");
+	expect_refusal(127, "use --shell", "vixctl wait 1");
+	expect_contains(run("vixctl show 1"), "use --shell");
+	expect_lacks(shell("vixctl wait 2").errors, "--shell");
+}
+
 TEST(of_several_jobs_the_first_named_that_failed_gives_the_code)
 {
 	daemon_start("");

@@ -101,6 +101,14 @@ TEST(a_mistyped_queue_is_an_error_that_lists_the_queues)
 	expect_refusal(125, "builds", "vixctl clear --queue bilds");
 }
 
+TEST(pausing_a_number_that_is_no_queue_suggests_the_verb_for_jobs)
+{
+	daemon_start_configured("[queue 8]\n");
+	expect_refusal(125, "'vixctl hold 7'", "vixctl pause 7");
+	expect_refusal(125, "'vixctl release 7'", "vixctl resume 7");
+	expect_contains(run("vixctl pause 8 && vixctl queue 8"), "paused");
+}
+
 TEST(sighup_reloads_queues_and_slots)
 {
 	daemon_start_configured("[daemon]\nslots = 1\n");

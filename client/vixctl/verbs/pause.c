@@ -1,11 +1,11 @@
-#include "client/vixctl/reply.h"
+#include "client/vixctl/queues.h"
 #include "client/vixctl/verb.h"
 
 static const char *queue;
 
 static int run(struct vixc_client *client, char **words UNUSED)
 {
-	return report_request(vixc_set_paused(client, queue, true));
+	return queues_set_paused(client, queue, true);
 }
 
 const struct verb verb_pause = {

@@ -77,7 +77,7 @@ static void print_state(const struct vixc_status *job)
 	printf(FIELD_NAME "%s%s%s\n", "State", colour ? colour : "",
 	       vixc_state_name(job->state).text, colour ? COLOUR_RESET : "");
 	print_field("Why", "%s", job->reason);
-	print_field("Error", "%s", job->error);
+	print_field("Error", "%s%s", job->error, error_advice(job));
 	if (job->last_attempt)
 		print_field("Progress", "%s", job->last_attempt->progress);
 }
