@@ -64,20 +64,6 @@ static bool read_program(const char *text, char *program)
 	return program[0] && !is_redirection && !is_function && !is_shell_word(program);
 }
 
-/* The PATH that a keeper gives a command with no environment of its own. NULL without memory. */
-static const char *plain_path(struct arena *arena)
-{
-	ProtobufCBinaryData argument = {0};
-	Vix__Command command = VIX__COMMAND__INIT;
-	Keeper__Order order = KEEPER__ORDER__INIT;
-	struct invocation invocation;
-
-	command.arguments = &argument;
-	command.n_arguments = 1;
-	order.command = &command;
-	return invocation_build(&invocation, &order, arena) ? invocation.search_path : NULL;
-}
-
 static bool is_executable(const char *directory, size_t length, const char *name)
 {
 	char path[PATH_MAX];
@@ -107,7 +93,7 @@ static bool check_hook(char *const *hook, struct problem *problem)
 {
 	SCRATCH(arena);
 	char *program = arena_allocate(&arena, strlen(hook[HOOK_TEXT]) + 1);
-	const char *search_path = plain_path(&arena);
+	const char *search_path = invocation_plain_path(&arena);
 
 	if (!program || !search_path)
 		return problem_no_memory(problem);

@@ -153,6 +153,11 @@ static const char *value_of(const char *entry, const char *prefix)
 	return strncmp(entry, prefix, size) == 0 ? entry + size : NULL;
 }
 
+const char *invocation_plain_path(struct arena *arena)
+{
+	return value_of(plain_path(&(struct builder){.arena = arena}), "PATH=");
+}
+
 /* PWD keeps the submitter's spelling, through symbolic links, as long as that is true. */
 static void add_given(struct builder *builder, struct variables *variables,
 		      ProtobufCBinaryData block, const char *directory)

@@ -29,4 +29,7 @@ struct invocation {
 bool invocation_build(struct invocation *invocation, const Keeper__Order *order,
 		      struct arena *arena);
 
+/* The PATH of the plain environment. NULL without memory. */
+const char *invocation_plain_path(struct arena *arena);
+
 #endif
