@@ -105,6 +105,16 @@ static int retries_for_failures(const struct plan *plan)
 	return plan->fatal ? 0 : plan->retries;
 }
 
+/* Killing its keeper costs a command a retry, unless the daemon went down meanwhile. */
+static int retries_granted(const struct evidence *job)
+{
+	const int retries = retries_for_failures(job->plan);
+	const bool may_have_paid = job->plan->work == COMMAND && job->plan->script.kills_keeper;
+
+	return retries - (may_have_paid && retries > 0 && job->state == VIXC_STATE_FAILED &&
+			  job->entry->failures == retries);
+}
+
 /* A completed `post` call is remembered only in memory, so its entry speaks for it. */
 static enum vixc_state state_of(const struct record *records, int number)
 {
@@ -170,8 +180,7 @@ static bool outlives_daemon(const struct plan *plan)
 static void check_command(const struct evidence *job)
 {
 	const struct script *script = &job->plan->script;
-	const int attempts =
-		MIN(script->failures, retries_for_failures(job->plan)) + 1 + script->kills_keeper;
+	const int attempts = MIN(script->failures, retries_granted(job)) + 1 + script->kills_keeper;
 	const int code = job->state == VIXC_STATE_COMPLETED ? 0 : FAILURE_CODE;
 
 	require(job, job->entry->starts == attempts, "a command ran too often, or too seldom");
@@ -196,8 +205,7 @@ static bool state_is_true(const struct evidence *job)
 	case VIXC_STATE_FAILED:
 		if (job->record->blamed)
 			return is_repeatable(job) && !outlives_daemon(plan);
-		return job->entry->failures > retries_for_failures(plan) &&
-		       job->entry->successes == 0;
+		return job->entry->failures > retries_granted(job) && job->entry->successes == 0;
 	case VIXC_STATE_CANCELLED:
 		return job->account->cancel_sent || !is_durable(job);
 	case VIXC_STATE_SKIPPED:
