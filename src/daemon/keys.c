@@ -175,6 +175,8 @@ static bool parse_hook(const struct assignment *assignment, struct problem *prob
 
 	if (strchr(COMMENT_MARKS, assignment->text[0]))
 		return problem_set(problem, "it has no command; give one, or write 'none'");
+	if (!assignment->directory)
+		return problem_set(problem, "the working directory is gone; start vixd in another");
 	if (!bashisms_check(assignment->text, problem) ||
 	    !words_add(&parts, is_none(assignment) ? "" : assignment->text, problem) ||
 	    !words_add(&parts, assignment->directory, problem))

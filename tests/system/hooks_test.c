@@ -271,6 +271,15 @@ TEST(a_job_that_comes_to_need_one_as_that_turns_periodic_never_waits_for_ever)
 	run("vixctl retry 2; vixctl wait 2");
 }
 
+TEST(a_hook_given_as_a_flag_needs_a_working_directory)
+{
+	const struct outcome outcome =
+		shell("mkdir gone; cd gone; rmdir ../gone; vixd --check-config --on-failure true");
+
+	ck_assert_int_ne(outcome.status, 0);
+	expect_contains(outcome.errors, "the working directory is gone");
+}
+
 TEST(some_exit_codes_are_not_retried)
 {
 	daemon_start("");
