@@ -89,6 +89,9 @@ def test_a_number_that_is_no_date_is_refused_with_what_to_write(client):
             client.post("echo", **options)
         with raises(ValueError, words):
             client.edit(id, **options)
+    for name in "since", "before":
+        with raises(ValueError, f"write {name}=time.time"):
+            client.cancel(**{name: 3600})
     assert len(states(client)) == 1
 
 

@@ -33,6 +33,14 @@ _RENAMED = {
 # Seconds since 1970 outside these years, 2001 and 2286, are a mistake.
 _FIRST_DATE, _LAST_DATE = 1e9, 1e10
 
+# The keywords that take a date, and how to say a time relative to now.
+_RELATIVE = {
+    "at": "from now, write delay=",
+    "deadline": "from now, write deadline=time.time() + ",
+    "since": "ago, write since=time.time() - ",
+    "before": "ago, write before=time.time() - ",
+}
+
 
 def _entries(variables: Mapping[str, Text] | None) -> list[bytes] | None:
     if variables is None:
@@ -50,13 +58,12 @@ def _entries(variables: Mapping[str, Text] | None) -> list[bytes] | None:
 
 
 def _check_date(name: str, value: object) -> None:
-    if not isinstance(value, (int, float)):
+    if name not in _RELATIVE or not isinstance(value, (int, float)):
         return
     if 0 <= value < _FIRST_DATE:
-        meant = "delay=" if name == "at" else f"{name}=time.time() + "
         raise ValueError(
             f"{name} is a date, not a duration; "
-            f"for {value} seconds from now, write {meant}{value}")
+            f"for {value} seconds {_RELATIVE[name]}{value}")
     if value > _LAST_DATE:
         raise ValueError(
             f"{name}={value} is centuries away; "
@@ -67,8 +74,7 @@ def _prepare(options: Any) -> None:
     for name, value in options.items():
         if name in _RENAMED:
             raise TypeError(f"{name} is no option; write {_RENAMED[name]}")
-        if name in ("at", "deadline"):
-            _check_date(name, value)
+        _check_date(name, value)
     if isinstance(options.get("needs"), Mapping):
         options["needs"] = [
             {"resource": name, "count": count}
@@ -127,6 +133,8 @@ def repeatable(keywords: Mapping[str, object]) -> dict[str, object]:
 
 def selection(ids: Ids | None, filter: Mapping[str, object]) -> dict[str, Any]:
     selected = repeatable(filter)
+    for name, value in selected.items():
+        _check_date(name, value)
     if ids is not None:
         selected["ids"] = [*id_list(ids)]
     return selected
