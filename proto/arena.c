@@ -140,3 +140,10 @@ void *arena_message(struct arena *arena, const ProtobufCMessageDescriptor *descr
 		protobuf_c_message_init(descriptor, message);
 	return message;
 }
+
+ProtobufCBinaryData arena_pack(struct arena *arena, const ProtobufCMessage *message)
+{
+	uint8_t *data = arena_allocate(arena, protobuf_c_message_get_packed_size(message));
+
+	return (ProtobufCBinaryData){data ? protobuf_c_message_pack(message, data) : 0, data};
+}

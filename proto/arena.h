@@ -51,4 +51,7 @@ void *arena_copy(struct arena *arena, const void *data, size_t size);
 /* A message with every field at its default: arena_message(arena, &vix__status__descriptor). */
 void *arena_message(struct arena *arena, const ProtobufCMessageDescriptor *descriptor);
 
+/* The message's bytes; empty if the arena ran out. */
+ProtobufCBinaryData arena_pack(struct arena *arena, const ProtobufCMessage *message);
+
 #endif

@@ -216,6 +216,13 @@ bool database_visit_records(struct database *database, const struct record_filte
 bool database_find_completed(struct database *database, ProtobufCBinaryData key, uint64_t *id,
 			     struct problem *problem);
 
+/* The newest record below `below_id` that has the key and did not complete; or zero. */
+bool database_find_uncompleted(struct database *database, ProtobufCBinaryData key,
+			       uint64_t below_id, uint64_t *id, struct problem *problem);
+
+bool database_set_record_progress(struct database *database, uint64_t id,
+				  ProtobufCBinaryData progress, struct problem *problem);
+
 /* Makes a job or its record one of `handle`, if it is there. */
 bool database_keep_job(struct database *database, uint64_t id, struct problem *problem);
 

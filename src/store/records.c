@@ -232,3 +232,23 @@ bool database_find_completed(struct database *database, ProtobufCBinaryData key,
 	return sql_number(database, sql, VALUES(BYTES(key), NUMBER(VIX__STATE__STATE_COMPLETED)),
 			  (int64_t *)id, problem);
 }
+
+bool database_find_uncompleted(struct database *database, ProtobufCBinaryData key,
+			       uint64_t below_id, uint64_t *id, struct problem *problem)
+{
+	static const char sql[] = "SELECT max((SELECT max(id) FROM records"
+				  " WHERE key = ? AND shelf = shelves.id AND id < ?))"
+				  " FROM shelves WHERE state <> ?";
+
+	return sql_number(database, sql,
+			  VALUES(BYTES(key), NUMBER(below_id), NUMBER(VIX__STATE__STATE_COMPLETED)),
+			  (int64_t *)id, problem);
+}
+
+bool database_set_record_progress(struct database *database, uint64_t id,
+				  ProtobufCBinaryData progress, struct problem *problem)
+{
+	return ATOMICALLY(database, problem,
+			  EXECUTE(database, problem, "UPDATE records SET progress = ? WHERE id = ?",
+				  BYTES(progress), NUMBER(id)));
+}

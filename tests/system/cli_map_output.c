@@ -307,6 +307,56 @@ TEST(resume_skips_what_completed_joins_what_is_unfinished_and_runs_the_rest)
 	ck_assert_str_eq(file_read("ran"), "a\nb\nc\nb\na\n");
 }
 
+#define PAY "vixctl map --resume pay -l pay --shell 'test -e ok && echo {} >>paid' ::: a b"
+
+TEST(retry_does_not_repeat_what_a_resumed_run_has_done)
+{
+	daemon_start("--slots 1");
+	expect_status(1, PAY);
+	expect_status(1, PAY);
+	run("touch ok; " PAY);
+	expect_output("1-4", "vixctl list --ids --state failed");
+	expect_refusal(125, "superseded", "vixctl retry 1");
+	shell("vixctl retry --failed -l pay");
+	run("vixctl wait --idle");
+	expect_output("a\nb", "sort paid");
+}
+
+TEST(a_resumed_item_supersedes_its_failure_when_it_is_accepted_and_not_before)
+{
+	daemon_start("");
+	expect_status(1, "vixctl map --resume r false ::: a b");
+	run("vixctl map --resume r --dry-run false ::: a b");
+	expect_refusal(125, "job 99", "vixctl map --resume r --after 99 false ::: a b");
+	run("vixctl map --resume r --no-wait --hold false ::: a");
+	daemon_kill();
+	daemon_start_again();
+	expect_refusal(125, "superseded", "vixctl retry 1");
+	run("vixctl retry 2");
+}
+
+#define STUBBORN "vixctl map --resume r --no-wait --shell 'trap \"\" TERM; hold {}' ::: a"
+
+TEST(resume_supersedes_a_job_that_was_still_being_cancelled)
+{
+	daemon_start_configured("[daemon]\nkill-grace = 1h\n");
+	run(STUBBORN);
+	await_arrival("a", 1);
+	run("vixctl cancel 1");
+	expect_output("2", STUBBORN);
+	expect_state(1, "running");
+	gate_open("a");
+	run("vixctl wait 2");
+	expect_refusal(125, "superseded", "vixctl retry 1");
+}
+
+TEST(once_supersedes_no_job_that_was_given_without_it)
+{
+	daemon_start("");
+	expect_status(1, "vixctl map --key {} false ::: a");
+	run("vixctl map --key {} --once true ::: a; vixctl retry 1");
+}
+
 TEST(resume_runs_again_under_another_name_command_variable_or_directory)
 {
 	daemon_start("");

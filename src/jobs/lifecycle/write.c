@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "jobs/lifecycle/finish.h"
 #include "jobs/lifecycle/hooks.h"
+#include "jobs/lifecycle/supersede.h"
 #include "jobs/model/keys.h"
 #include "jobs/model/labels.h"
 #include "jobs/model/queues.h"
@@ -57,6 +58,8 @@ static bool run_write(struct store_task *task, struct database *database, struct
 			      write->stale_attempt);
 	return write_job(write, database, problem) &&
 	       store_cause_of_skip(write, database, problem) &&
+	       (!write->supersedes ||
+		supersede_last_try(database, write->ending.key, write->stored.id, problem)) &&
 	       firing_store(write->firing, database, problem) &&
 	       (!write->meets_dependencies ||
 		database_meet_dependencies(database, write->stored.id, problem));
@@ -176,6 +179,7 @@ struct write *write_new_record(struct lifecycle *lifecycle, const struct job *jo
 
 	if (job->verdict == STATE(SKIPPED))
 		write->skipped_for = job->extra->failed_dependency;
+	write->supersedes = key.len > 0 && job->extra->once;
 	write->stored.work.description = append(&end, unstored);
 	write->ending = (struct stored_ending){
 		.state = job->verdict,

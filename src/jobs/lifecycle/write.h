@@ -33,6 +33,7 @@ struct write {
 	struct firing *firing; /* the hooks that are stored with it; or NULL */
 	enum write_kind kind;
 	bool meets_dependencies;
+	bool supersedes; /* it has `once`, and an earlier try may have ended since it arrived */
 	uint32_t stale_attempt; /* its output goes; or zero */
 	uint64_t skipped_for;	/* the needed job that did not complete; or zero */
 	struct stored_job stored;

@@ -16,17 +16,10 @@ enum {
 	DEPENDENCY_COST = 512
 };
 
-ProtobufCBinaryData message_pack(const ProtobufCMessage *message, struct arena *arena)
-{
-	uint8_t *data = arena_allocate(arena, protobuf_c_message_get_packed_size(message));
-
-	return bytes_of(data, data ? protobuf_c_message_pack(message, data) : 0);
-}
-
 static Vix__Edit *copy_request(const Vix__Edit *request, struct arena *arena)
 {
 	SCRATCH(scratch);
-	const ProtobufCBinaryData packed = message_pack(&request->base, &scratch);
+	const ProtobufCBinaryData packed = arena_pack(&scratch, &request->base);
 	Vix__Edit *edit =
 		packed.data ? vix__edit__unpack(&arena->allocator, packed.len, packed.data) : NULL;
 

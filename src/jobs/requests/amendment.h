@@ -68,7 +68,4 @@ bool amendment_store(const struct amendment *amendment, uint64_t id,
 /* What that costs besides the description, as a number of bytes. */
 size_t amendment_cost(const struct amendment *amendment);
 
-/* Empty if the arena ran out. */
-ProtobufCBinaryData message_pack(const ProtobufCMessage *message, struct arena *arena);
-
 #endif

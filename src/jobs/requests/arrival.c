@@ -6,6 +6,7 @@
 #include "jobs/lifecycle/dependencies.h"
 #include "jobs/lifecycle/placement.h"
 #include "jobs/lifecycle/setup.h"
+#include "jobs/lifecycle/supersede.h"
 #include "jobs/model/keys.h"
 #include "jobs/model/metrics.h"
 #include "jobs/model/table.h"
@@ -127,7 +128,11 @@ static bool write_step(struct store_task *task, struct database *database, struc
 		if (!database_add_dependency(database, arrival->stored.id, arrival->needed[i],
 					     problem))
 			return false;
-	return arrival->remaining > 0 || add_jobs(arrival, database, problem);
+	if (arrival->remaining > 0)
+		return true;
+	return add_jobs(arrival, database, problem) &&
+	       (arrival->key.len == 0 ||
+		supersede_last_try(database, arrival->key, arrival->stored.id, problem));
 }
 
 static void take_step(struct arrival *arrival)

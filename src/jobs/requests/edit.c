@@ -186,8 +186,8 @@ static bool plan_edit(struct editing *editing, struct revision *revision, const 
 	if (!amendment_apply(amendment, &draft,
 			     dependencies_exist_on(editing->service->lifecycle, job->id), refusal))
 		return false;
-	revision->description = message_pack(&draft.description->base, arena);
-	revision->progress = message_pack(&draft.progress->base, arena);
+	revision->description = arena_pack(arena, &draft.description->base);
+	revision->progress = arena_pack(arena, &draft.progress->base);
 	revision->change = (struct change){
 		.description = draft.description,
 		.work = arena->exhausted ? NULL : make_work(editing, job, revision->description),
@@ -213,7 +213,7 @@ static bool plan_hold(struct editing *editing, struct revision *revision, const 
 	draft.description->options->hold = editing->holds;
 	if (vix__options__get_packed_size(draft.description->options) == 0)
 		draft.description->options = NULL;
-	revision->description = message_pack(&draft.description->base, &editing->arena);
+	revision->description = arena_pack(&editing->arena, &draft.description->base);
 	return revision->description.data || refusal_no_memory(refusal);
 }
 

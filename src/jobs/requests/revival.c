@@ -19,10 +19,9 @@ struct candidate {
 };
 
 /* The attempts stay and the counts start afresh. Unless it keeps its times, the job is due now. */
-static ProtobufCBinaryData revive_progress(ProtobufCBinaryData packed, bool keeps_times,
+static ProtobufCBinaryData revive_progress(const Vix__Progress *old, bool keeps_times,
 					   struct arena *arena)
 {
-	const Vix__Progress *old = progress_unpack(packed, arena);
 	Vix__Progress progress = VIX__PROGRESS__INIT;
 
 	if (old) {
@@ -33,7 +32,7 @@ static ProtobufCBinaryData revive_progress(ProtobufCBinaryData packed, bool keep
 	progress.retried_at = clock_wall();
 	progress.revived = old && keeps_times ? old->revived : true;
 	progress.due_at = old && keeps_times ? old->due_at : clock_wall();
-	return message_pack(&progress.base, arena);
+	return arena_pack(arena, &progress.base);
 }
 
 static bool copy_record(void *data, const struct stored_job *job,
@@ -48,6 +47,14 @@ static bool copy_record(void *data, const struct stored_job *job,
 	if (!ending || job->verb == VERB(SUBMIT) ||
 	    (candidate->dependent && ending->state != STATE(SKIPPED)))
 		return true;
+
+	const Vix__Progress *progress = progress_unpack(job->progress, &revival->arena);
+
+	if (progress && progress->superseded) {
+		candidate->entry->objection = "was superseded by a later job with its key; "
+					      "'vixctl list --key' finds that one";
+		return true;
+	}
 	candidate->entry->objection = NULL;
 	candidate->skipped = ending->state == STATE(SKIPPED);
 	revival->step.jobs[revival->step.count] = (struct stored_job){
@@ -57,7 +64,7 @@ static bool copy_record(void *data, const struct stored_job *job,
 		.work.description =
 			bytes_of(arena_copy(&revival->arena, description.data, description.len),
 				 description.len),
-		.progress = revive_progress(job->progress, candidate->dependent, &revival->arena),
+		.progress = revive_progress(progress, candidate->dependent, &revival->arena),
 	};
 	return true;
 }
@@ -132,8 +139,8 @@ static bool revise(struct revival *revival, struct stored_job *job, bool is_need
 		draft.description->options->hold = false;
 	if (revival->amendment && !amendment_apply(revival->amendment, &draft, is_needed, refusal))
 		return false;
-	job->work.description = message_pack(&draft.description->base, arena);
-	job->progress = message_pack(&draft.progress->base, arena);
+	job->work.description = arena_pack(arena, &draft.description->base);
+	job->progress = arena_pack(arena, &draft.progress->base);
 	return true;
 }
 

@@ -78,7 +78,10 @@ static void choose_options(struct fact *fact, Vix__Options *options)
 	const int key = 1 + (int)pick(KEY_COUNT);
 
 	set_key(fact, options, key, pick(3) == 0);
-	options->once = !options->replace && pick(4) == 0;
+	options->once = fact->once = !options->replace && pick(4) == 0;
+	FOR_EACH_FACT(other)
+		if (other != fact && fact->once && other->once && other->key == key)
+			other->may_be_superseded = fact->may_be_superseded = true;
 }
 
 static void choose_demand(struct fact *fact, Vix__Options *options, Vix__Need *need)

@@ -79,6 +79,7 @@ struct fact {
 	int queue;
 	int priority;
 	int key; /* from 1, or zero */
+	bool once;
 	unsigned retries;
 	uint32_t slots;
 	uint32_t gpus;
@@ -94,16 +95,17 @@ struct fact {
 
 	uint64_t id; /* zero until it is known */
 	bool accepted;
-	bool absent;	     /* it was refused, joined another job, or was lost with its client */
-	bool may_be_gone;    /* `forget` was sent */
-	bool may_cancel;     /* `cancel`, `clear` or a replacement was sent */
-	bool cancelled;	     /* and answered: it must not begin */
-	unsigned revivals;   /* how often `retry` may yet bring it back */
-	bool revived;	     /* ever */
-	bool awaited;	     /* by a running job */
-	struct fact *waiter; /* that job, while it waits */
-	unsigned waits;	     /* its own, that are unanswered */
-	Vix__State told;     /* a final state that a client has heard */
+	bool absent; /* it was refused, joined another job, or was lost with its client */
+	bool may_be_superseded; /* it has `once`, and so has another job with its key */
+	bool may_be_gone;	/* `forget` was sent */
+	bool may_cancel;	/* `cancel`, `clear` or a replacement was sent */
+	bool cancelled;		/* and answered: it must not begin */
+	unsigned revivals;	/* how often `retry` may yet bring it back */
+	bool revived;		/* ever */
+	bool awaited;		/* by a running job */
+	struct fact *waiter;	/* that job, while it waits */
+	unsigned waits;		/* its own, that are unanswered */
+	Vix__State told;	/* a final state that a client has heard */
 	Vix__State at_rest;
 	uint32_t attempts_at_rest;
 	struct ending endings[MOST_ATTEMPTS];

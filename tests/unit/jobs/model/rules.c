@@ -238,7 +238,7 @@ static void check_skip_stands(const struct fact *fact)
 	FOR_EACH_NEED(need, fact)
 		if ((*need)->at_rest > STATE(COMPLETED) || !(*need)->at_rest)
 			return;
-	REQUIRE(fact, fact->verb == VERB(SUBMIT));
+	REQUIRE(fact, fact->verb == VERB(SUBMIT) || fact->may_be_superseded);
 }
 
 static void check_job_at_rest(struct fact *fact, const Vix__State *before)

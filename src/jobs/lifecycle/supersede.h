@@ -1,0 +1,15 @@
+/*
+ * Work that is given with `once` is done once, though it may take several jobs: each that is given
+ * again after a failure is a new one. The failed job keeps its record and its output, but is marked
+ * as superseded, so that `retry` does not do the work a second time.
+ */
+#ifndef JOBS_LIFECYCLE_SUPERSEDE_H
+#define JOBS_LIFECYCLE_SUPERSEDE_H
+
+#include "store/database.h"
+
+/* On the store thread, for the job `id` that has this key and `once`. It may be repeated. */
+bool supersede_last_try(struct database *database, ProtobufCBinaryData key, uint64_t id,
+			struct problem *problem);
+
+#endif
