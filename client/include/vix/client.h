@@ -105,8 +105,12 @@ struct vixc_options {
 	/* The future ends with the job's outcome, and shows the id and first state as progress. */
 	bool report;
 	bool replace; /* with a key: cancel the jobs that have it, and start when they have ended */
-	bool once; /* with a key: join a completed job too, and keep the job as vixc_handle does */
-	bool hold; /* do not start until vixc_release; in a status, it is held now */
+	/*
+	 * With a key: join a completed job too, and keep the job as vixc_handle does. An earlier
+	 * job with the key and `once` that did not complete can then not be retried.
+	 */
+	bool once;
+	bool hold;	 /* do not start until vixc_release; in a status, it is held now */
 	uint32_t slots;	 /* of its queue; by default one */
 	uint64_t memory; /* in bytes: reserved for a command, and the most that it may use */
 	const struct vixc_need *needs;

@@ -1,6 +1,11 @@
 #include "jobs/lifecycle/supersede.h"
 
+#include "jobs/model/keys.h"
 #include "jobs/model/progress.h"
+
+enum {
+	MOST_RECORDS = 32 /* that are looked at, since a key may have any number */
+};
 
 struct marking {
 	struct arena *arena;
@@ -23,20 +28,39 @@ static bool mark_progress(void *data, const struct stored_job *job,
 	return true;
 }
 
-/* Only the last, since that has marked the one before it. */
-bool supersede_last_try(struct database *database, ProtobufCBinaryData key, uint64_t id,
-			struct problem *problem)
+static bool mark_record(struct database *database, uint64_t id, struct problem *problem)
 {
 	SCRATCH(arena);
 	struct marking marking = {.arena = &arena};
-	uint64_t last;
 
-	if (!database_find_uncompleted(database, key, id, &last, problem) ||
-	    (last && !database_visit_job(database, last, WITH_DESCRIPTION, mark_progress, &marking,
-					 problem)))
+	if (!database_visit_job(database, id, WITH_DESCRIPTION, mark_progress, &marking, problem))
 		return false;
 	if (arena.exhausted)
 		return problem_no_memory(problem);
 	return marking.progress.len == 0 ||
-	       database_set_record_progress(database, last, marking.progress, problem);
+	       database_set_record_progress(database, id, marking.progress, problem);
+}
+
+/* The newest is not enough: it may lack `once`, or have ended before an older one did. */
+bool supersede_earlier(struct database *database, ProtobufCBinaryData key, uint64_t id,
+		       struct problem *problem)
+{
+	for (size_t i = 0; id && i < MOST_RECORDS; i++)
+		if (!database_find_uncompleted(database, key, id, &id, problem) ||
+		    (id && !mark_record(database, id, problem)))
+			return false;
+	return true;
+}
+
+uint64_t supersede_find_successor(const struct job *job)
+{
+	const struct key *key = job_key(job);
+	uint64_t newest = job->id;
+
+	if (!key || !job->extra->once)
+		return 0;
+	for (const struct job *other = NULL; (other = key_next_job(key, other));)
+		if (other->extra->once && !job_is_new(other))
+			newest = MAX(newest, other->id);
+	return newest;
 }

@@ -8,8 +8,17 @@
 
 #include "store/database.h"
 
+struct job;
+
 /* On the store thread, for the job `id` that has this key and `once`. It may be repeated. */
-bool supersede_last_try(struct database *database, ProtobufCBinaryData key, uint64_t id,
-			struct problem *problem);
+bool supersede_earlier(struct database *database, ProtobufCBinaryData key, uint64_t id,
+		       struct problem *problem);
+
+/*
+ * A job that is being cancelled has no record to mark when its successor arrives, so the marking is
+ * repeated as a job ends. This gives the id for that: of the newest accepted job with its key and
+ * `once`, which may be itself. Zero if it lacks `once`.
+ */
+uint64_t supersede_find_successor(const struct job *job);
 
 #endif

@@ -58,8 +58,8 @@ static bool run_write(struct store_task *task, struct database *database, struct
 			      write->stale_attempt);
 	return write_job(write, database, problem) &&
 	       store_cause_of_skip(write, database, problem) &&
-	       (!write->supersedes ||
-		supersede_last_try(database, write->ending.key, write->stored.id, problem)) &&
+	       (!write->successor ||
+		supersede_earlier(database, write->ending.key, write->successor, problem)) &&
 	       firing_store(write->firing, database, problem) &&
 	       (!write->meets_dependencies ||
 		database_meet_dependencies(database, write->stored.id, problem));
@@ -179,7 +179,7 @@ struct write *write_new_record(struct lifecycle *lifecycle, const struct job *jo
 
 	if (job->verdict == STATE(SKIPPED))
 		write->skipped_for = job->extra->failed_dependency;
-	write->supersedes = key.len > 0 && job->extra->once;
+	write->successor = supersede_find_successor(job);
 	write->stored.work.description = append(&end, unstored);
 	write->ending = (struct stored_ending){
 		.state = job->verdict,

@@ -33,9 +33,9 @@ struct write {
 	struct firing *firing; /* the hooks that are stored with it; or NULL */
 	enum write_kind kind;
 	bool meets_dependencies;
-	bool supersedes; /* it has `once`, and an earlier try may have ended since it arrived */
 	uint32_t stale_attempt; /* its output goes; or zero */
 	uint64_t skipped_for;	/* the needed job that did not complete; or zero */
+	uint64_t successor;	/* supersedes the key's earlier records; or zero */
 	struct stored_job stored;
 	struct stored_ending ending;
 	uint8_t bytes[]; /* what the two above point to, but for the result */

@@ -132,7 +132,7 @@ static bool write_step(struct store_task *task, struct database *database, struc
 		return true;
 	return add_jobs(arrival, database, problem) &&
 	       (arrival->key.len == 0 ||
-		supersede_last_try(database, arrival->key, arrival->stored.id, problem));
+		supersede_earlier(database, arrival->key, arrival->stored.id, problem));
 }
 
 static void take_step(struct arrival *arrival)
