@@ -40,7 +40,7 @@ struct listing {
 	struct source unfinished, records, history;
 
 	struct history_walk walk;
-	uint64_t *calls; /* the ids that it has found, with room for two pages */
+	uint64_t *calls; /* the ids that the walk has found, with room for two pages */
 	size_t call_count;
 
 	Vix__Status **found;

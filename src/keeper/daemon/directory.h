@@ -67,8 +67,7 @@ bool directory_reopen(struct directory *directory);
 void directory_add(struct directory *directory);
 void directory_remove(struct directory *directory, struct process_name keeper);
 
-/* Writes `boot`. The sync is for the machine's name, without which a power loss proves no restart.
- */
+/* Writes `boot`. A sync saves the machine's name, which after a power loss proves a restart. */
 void directory_vouch(struct directory *directory, bool sync);
 
 /* Removes `boot`. */
