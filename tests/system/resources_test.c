@@ -98,6 +98,7 @@ TEST(queue_and_the_metrics_say_what_is_free)
 
 	const char *table = run("vixctl queue | tr -s ' '");
 	const char *figures = run("vixctl metrics --prometheus");
+	const char *offers;
 
 	expect_contains(table, "default 4 3 1 0 0");
 	expect_contains(table, "memory 1G 768M");
@@ -109,7 +110,9 @@ TEST(queue_and_the_metrics_say_what_is_free)
 	expect_contains(run("vixctl metrics --json"),
 			"{\"name\":\"gpu\",\"total\":2,\"free\":1,\"items\":[\"0\",\"1\"],"
 			"\"free_items\":[\"1\"],\"variable\":\"GPU\"}");
-	expect_output("gpu\nlicence", "vixctl complete -- post --need ''");
+	/* Completion offers nothing if the daemon takes a second to answer. */
+	AWAIT(*(offers = run("vixctl complete -- post --need ''")));
+	ck_assert_str_eq(offers, "gpu\nlicence");
 	finish();
 }
 

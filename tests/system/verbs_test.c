@@ -72,10 +72,15 @@ TEST(a_wait_that_runs_out_leaves_the_job_running)
 {
 	daemon_start("");
 	int id = run_number("vixctl handle -- hold a");
+	const char *line = text("vixctl wait --timeout 0.05 %d", id);
+	struct outcome outcome;
 
 	await_arrival("a", 1);
-	expect_refusal(120, "the wait ran out of time; the work goes on",
-		       "vixctl wait --timeout 0.05 %d", id);
+	/* If the daemon takes a second to answer, vixctl gives up in words of its own. */
+	AWAIT(!strstr((outcome = shell("%s", line)).errors, "timed out while vixd was"));
+	ck_assert_int_eq(outcome.status, 120);
+	ck_assert_int_eq(count_lines(outcome.errors), 1);
+	expect_contains(outcome.errors, "the wait ran out of time; the work goes on");
 	expect_state(id, "running");
 }
 

@@ -40,21 +40,24 @@ TEST(a_submitted_job_keeps_the_ending_of_its_process)
 	expect_status(3, "vixctl wait 1");
 }
 
+/* The tree is in place before the job is given, so that the timeout cannot come too soon. */
 TEST(a_cancel_or_a_timeout_ends_the_whole_tree, .rounds = 2)
 {
+	file_write("prelude", "rm prelude; trap '' TERM; setsid hold a &");
 	daemon_start_configured(text("[daemon]\nkill-grace = 100ms\n%s", puppet("w", "")));
-	run("vixctl handle %s --call w 'trap \"\" TERM; setsid hold a & wait'",
-	    _i ? "--timeout 2s" : "");
 
 	const pid_t child = await_arrival("a", 1);
 
-	if (!_i)
+	run("vixctl handle %s --call w 'hold b'", _i ? "--timeout 100ms" : "");
+	if (!_i) {
+		await_arrival("b", 1);
 		run("vixctl cancel 1");
+	}
 
 	const struct outcome told = shell("vixctl wait 1");
 
 	ck_assert_int_eq(told.status, _i ? VIXC_EXIT_TIMED_OUT : VIXC_EXIT_CANCELLED);
-	expect_contains(told.errors, _i ? "timeout of 2s" : "was cancelled");
+	expect_contains(told.errors, _i ? "timeout of 100ms" : "was cancelled");
 	expect_contains(told.errors, "SIGKILL was needed");
 	ck_assert(!pid_is_alive(child));
 	puppet_pid();
@@ -249,21 +252,32 @@ TEST(the_new_process_stays_warm_while_the_old_finishes_a_long_job)
 	ck_assert_int_eq(count_starts(), 2);
 }
 
+static int count_keepers(void)
+{
+	return run_number("cat /proc/%d/task/*/children | wc -w", daemon_id());
+}
+
+static int count_starting_and_idle(void)
+{
+	return run_number("vixctl handlers --json w | grep -Eo '\"(starting|idle)\":[0-9]+' | "
+			  "awk -F: '{ sum += $2 } END { print sum }'");
+}
+
 TEST(a_reload_ends_the_backoff_of_a_worker_that_was_mended)
 {
 	file_write("prelude", "exit 1");
 	start_with_puppet("processes = 4");
 	AWAIT(figure("restarts_total") >= 7);
 	run("rm prelude; vixctl reload");
-	ck_assert_int_eq(
-		run_number("vixctl handlers --json w | grep -Eo '\"(starting|idle)\":[0-9]+' | "
-			   "awk -F: '{ sum += $2 } END { print sum }'"),
-		4);
+	/* The reload dismisses a process that is starting, which keeps its place until it goes. */
+	AWAIT(count_keepers() <= count_starting_and_idle());
+	ck_assert_int_eq(count_starting_and_idle(), 4);
 }
 
 TEST(a_section_of_a_reload_that_was_refused_gets_no_jobs)
 {
 	start_with_puppet("");
+	AWAIT(figure("idle") == 1); /* a keeper that is being spawned shares the daemon's locks */
 	run("vixctl pause");
 	give("answer ok kept");
 	file_write("vixd.conf", "");
