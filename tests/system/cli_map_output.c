@@ -350,6 +350,28 @@ TEST(resume_supersedes_a_job_that_was_still_being_cancelled)
 	expect_refusal(125, "superseded", "vixctl retry 1");
 }
 
+TEST(a_job_that_ends_after_its_successor_was_accepted_is_superseded_at_once)
+{
+	daemon_start_configured("[daemon]\nkill-grace = 1h\n");
+	run(STUBBORN);
+	await_arrival("a", 1);
+	run("vixctl cancel 1");
+	expect_output("2", "vixctl map --resume r --no-wait --hold "
+			   "--shell 'trap \"\" TERM; hold {}' ::: a");
+	gate_open("a");
+	shell("vixctl wait 1");
+	expect_refusal(125, "superseded", "vixctl retry 1");
+}
+
+TEST(once_supersedes_a_job_that_lies_behind_another_failure_with_its_key)
+{
+	daemon_start("");
+	expect_status(1, "vixctl map --key {} --once false ::: a");
+	expect_status(1, "vixctl map --key {} false ::: a");
+	run("vixctl map --key {} --once true ::: a");
+	expect_refusal(125, "superseded", "vixctl retry 1");
+}
+
 TEST(once_supersedes_no_job_that_was_given_without_it)
 {
 	daemon_start("");
