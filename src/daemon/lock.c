@@ -7,9 +7,14 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "daemon/path.h"
+#include "keeper/procfs.h"
 
-/* A daemon that was killed a moment ago holds its locks until the kernel has torn it down. */
-#define PATIENCE (250 * MILLISECOND)
+/*
+ * A daemon that was killed holds its locks until the kernel has torn it down, and until a keeper
+ * that it was starting has closed its copies. So a holder that is gone or going gets more time.
+ */
+#define PATIENCE_WITH_LIVE (250 * MILLISECOND)
+#define PATIENCE_WITH_DEAD (10 * SECOND)
 #define RETRY_PAUSE (2 * MILLISECOND)
 
 /* A holder removes the file before it lets go, so a lock on a removed file is worth nothing. */
@@ -25,13 +30,27 @@ static bool try_lock(int descriptor, const char *path)
 	return false;
 }
 
-static void name_holder(int descriptor, const char *guarded, struct problem *problem)
+/* Zero if the file names none. */
+static pid_t read_holder(int descriptor)
 {
 	char text[sizeof("2147483647")] = "";
-	long holder = read(descriptor, text, sizeof(text) - 1) > 0 ? strtol(text, NULL, 10) : 0;
 
+	return read(descriptor, text, sizeof(text) - 1) > 0 ? (pid_t)strtol(text, NULL, 10) : 0;
+}
+
+static int64_t patience_with(pid_t holder)
+{
+	struct process process;
+
+	return holder > 0 && (!process_read(holder, &process) || process.dead || process.exiting)
+		       ? PATIENCE_WITH_DEAD
+		       : PATIENCE_WITH_LIVE;
+}
+
+static void name_holder(pid_t holder, const char *guarded, struct problem *problem)
+{
 	if (holder > 0)
-		problem_set(problem, "%s is in use by another vixd (process %ld)", guarded, holder);
+		problem_set(problem, "%s is in use by another vixd (process %d)", guarded, holder);
 	else
 		problem_set(problem, "%s is in use by another vixd", guarded);
 	problem->number = EAGAIN;
@@ -39,7 +58,7 @@ static void name_holder(int descriptor, const char *guarded, struct problem *pro
 
 static int open_locked(const char *path, const char *guarded, struct problem *problem)
 {
-	for (int64_t end = clock_monotonic() + PATIENCE;;) {
+	for (const int64_t start = clock_monotonic();;) {
 		CLEANUP(close_scoped)
 		int descriptor = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 
@@ -49,8 +68,11 @@ static int open_locked(const char *path, const char *guarded, struct problem *pr
 			problem_system(problem, "cannot lock %s", path);
 			return -1;
 		}
-		if (clock_monotonic() >= end) {
-			name_holder(descriptor, guarded, problem);
+
+		const pid_t holder = read_holder(descriptor);
+
+		if (clock_monotonic() - start >= patience_with(holder)) {
+			name_holder(holder, guarded, problem);
 			return -1;
 		}
 		nanosleep(&(struct timespec){.tv_nsec = RETRY_PAUSE}, NULL);
@@ -70,7 +92,7 @@ bool lock_take(struct lock *lock, const char *guarded, const char *suffix, struc
 		free(path);
 		return false;
 	}
-	/* The id only serves messages, so a full disk is no reason to stay down. */
+	/* The id only serves those who wait, so a full disk is no reason to stay down. */
 	if (ftruncate(descriptor, 0) == 0)
 		dprintf(descriptor, "%d\n", getpid());
 	*lock = (struct lock){path, descriptor};

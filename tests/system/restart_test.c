@@ -96,3 +96,16 @@ TEST(an_interrupted_job_with_retries_runs_again_and_uses_none_up)
 	expect_status(3, "vixctl wait %d", id);
 	ck_assert_int_eq(gate_arrivals("a"), 3);
 }
+
+/* As a keeper does that the daemon was starting when it was killed. */
+TEST(a_start_outwaits_a_lock_that_outlives_its_daemon)
+{
+	daemon_start("");
+	daemon_kill();
+
+	struct process *holder = process_start("flock state/lock sh -c 'touch locked; sleep 1'");
+
+	AWAIT(file_exists("locked"));
+	daemon_start_again();
+	ck_assert_int_eq(process_finish(holder).status, 0);
+}
