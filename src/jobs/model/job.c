@@ -19,9 +19,21 @@ struct job_extra *job_extra(struct job *job)
 	return job->extra;
 }
 
+/* It is read again if the thread stalled between the clocks, which would pass for a step. */
+static int64_t exact_wall_offset(void)
+{
+	for (;;) {
+		const int64_t start = clock_boottime();
+		const int64_t offset = clock_wall_offset();
+
+		if (clock_boottime() - start < LEAST_STEP / 2)
+			return offset;
+	}
+}
+
 static int64_t keep_distance(const struct job_extra *extra, int64_t time)
 {
-	const int64_t step = clock_wall_offset() - extra->due_offset;
+	const int64_t step = exact_wall_offset() - extra->due_offset;
 
 	return llabs(step) < LEAST_STEP ? time : clock_add(time + MIN(step, 0), MAX(step, 0));
 }
@@ -48,7 +60,7 @@ int64_t job_next_round_at(const struct job_extra *extra)
 void job_set_due_at(struct job_extra *extra, int64_t time)
 {
 	extra->due_at = time;
-	extra->due_offset = clock_wall_offset();
+	extra->due_offset = exact_wall_offset();
 }
 
 void job_drop_calendar(struct job_extra *extra)
