@@ -218,16 +218,21 @@ static bool state_is_true(const struct evidence *job)
 	}
 }
 
-/* The cancel may overtake the outcome of the last attempt. */
+/*
+ * The cancel may overtake the outcome of the last attempt. So may an earlier one that reached the
+ * keeper but not the disk before a crash, and then ended only its round.
+ */
 static void check_hooks_of_rounds(const struct evidence *job)
 {
 	const struct ledger_entry *entry = job->entry;
 	const uint64_t last = attempt_bit(job->record->attempt_count);
 	const int longest_round = retries_for_failures(job->plan) + 1;
+	const int cancellations = entry->on_finish.cancellations;
+	const int overtaken = MAX(cancellations, 1);
 
 	require(job,
-		entry->on_finish.completions >= entry->successes - 1 &&
-			entry->on_failure.count >= (entry->failures - 1) / longest_round &&
+		entry->on_finish.completions >= entry->successes - overtaken &&
+			entry->on_failure.count >= (entry->failures - overtaken) / longest_round &&
 			(job->record->attempt_count == 0 ||
 			 (entry->on_finish.attempts & last) == last),
 		"the hook of a round was lost");

@@ -23,5 +23,6 @@ int main(int argc, char **argv)
 		firings->doubled = true;
 	firings->count++;
 	firings->completions += strcmp(variable("VIX_ENDED_STATE"), "completed") == 0;
+	firings->cancellations += strcmp(variable("VIX_ENDED_STATE"), "cancelled") == 0;
 	return EXIT_SUCCESS;
 }

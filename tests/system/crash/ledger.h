@@ -35,6 +35,7 @@ struct script {
 struct firings {
 	atomic_int count;
 	atomic_int completions;
+	atomic_int cancellations;
 	atomic_uint_least64_t attempts; /* see attempt_bit */
 	atomic_bool doubled;
 };
