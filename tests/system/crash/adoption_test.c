@@ -90,7 +90,7 @@ TEST(a_timeout_holds_across_a_restart, .rounds = DEPARTURE_COUNT)
 	daemon_start("");
 	int id = run_number("vixctl handle --timeout 0.4 -- hold a");
 
-	await_state(id, "running");
+	AWAIT(job_status(id)->state >= VIX__STATE__STATE_RUNNING);
 	depart(_i);
 	daemon_start_again();
 	expect_status(124, "vixctl wait %d", id);

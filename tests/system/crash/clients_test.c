@@ -86,14 +86,26 @@ TEST(following_a_log_goes_on_into_the_attempts_that_were_made_meanwhile)
 	ck_assert_str_eq(outcome.output, "in 1\nout 1\nin 2\nout 2\nin 3\nout 3\n");
 }
 
+static bool is_answered(struct vixc_client *client)
+{
+	struct vixc_reply *reply = vixc_await(vixc_get_metrics(client), PATIENCE);
+	const bool answered = reply->error.code == VIXC_OK;
+
+	vixc_reply_free(reply);
+	return answered;
+}
+
 TEST(a_wait_fails_with_a_message_if_the_daemon_does_not_come_back)
 {
 	daemon_start("");
 	const uint64_t id = (uint64_t)run_number("vixctl handle --delay 1h -- true");
 	struct vixc_client *client = vixc_open(&(struct vixc_config){.patience = SECOND / 5});
+
+	AWAIT(is_answered(client)); /* its patience also bounds the greeting */
+
 	struct vixc_future *wait = vixc_wait(client, &id, 1, 0);
 
-	vixc_reply_free(vixc_await(vixc_get_metrics(client), PATIENCE));
+	ck_assert(is_answered(client));
 	daemon_kill();
 
 	struct vixc_reply *reply = vixc_await(wait, PATIENCE);

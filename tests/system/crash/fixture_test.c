@@ -100,9 +100,12 @@ TEST(the_unfinished_jobs_of_each_format_go_on, .rounds = FORMAT_COUNT)
 TEST(the_queues_and_dependencies_of_each_format_hold, .rounds = FORMAT_COUNT)
 {
 	start_on_fixture(_i + 1);
-	run("for n in 1 2; do vixctl post --queue slow -- hold a; done; vixctl resume slow");
+	run("vixctl resume slow && vixctl wait %d", DEPENDENT);
+	/* Commands overtake a job whose worker is still starting. */
+	if (_i)
+		run("vixctl wait %d %d", WORKER_QUEUED, NEEDING);
+	run("for n in 1 2; do vixctl post --queue slow -- hold a; done");
 	await_arrival("a", 1);
-	run("vixctl wait %d", DEPENDENT);
 	expect_output("1", "vixctl list --queue slow --state queued --json | wc -l");
 	run("vixctl pause && vixctl retry %d", FAILED);
 	expect_state(SKIPPED, "waiting");

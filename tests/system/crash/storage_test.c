@@ -23,7 +23,7 @@ TEST(a_failing_disk_refuses_jobs_with_the_cause_and_loses_none, .rounds = 3)
 	fault_always(fault, _i == 0 ? ENOSPC : EIO);
 	/* What could not be synced may yet turn up. From then on nothing is even written. */
 	expect_refusal(_i < 2 ? 125 : 119, causes[_i],
-		       "vixctl post --wait-for-daemon 1s --delay 1h -- true");
+		       "vixctl post --wait-for-daemon 3s --delay 1h -- true");
 	expect_refusal(125, causes[_i], "vixctl handle --call echo");
 	expect_refusal(125, causes[_i], "vixctl pause");
 	expect_output("served", "vixctl submit --call echo served");
@@ -372,6 +372,17 @@ TEST(logs_fails_for_any_attempt_whose_output_was_removed_afterwards)
 	expect_refusal(125, "is missing 4B of its output", "vixctl logs %d", id);
 }
 
+/* Whether `hold` sleeps at its gate, and the daemon has heard of all its CPU time. */
+static bool is_cpu_time_final(int id, pid_t holder)
+{
+	const Vix__Attempt *attempt = job_status(id)->attempts[0];
+	const int64_t ticks =
+		(attempt->user_time + attempt->system_time) * sysconf(_SC_CLK_TCK) / SECOND;
+
+	return strcmp(run("awk '{ print $2, $3, $14 + $15 }' /proc/%d/stat", holder),
+		      text("(flock) S %jd", (intmax_t)ticks)) == 0;
+}
+
 TEST(a_change_that_cannot_be_written_is_refused_and_not_made)
 {
 	static const char *const changes[] = {
@@ -385,8 +396,9 @@ TEST(a_change_that_cannot_be_written_is_refused_and_not_made)
 
 	run("vixctl queue side --slots 1; vixctl handle --hold -- true; vixctl post -- hold a");
 	run("vixctl wait $(vixctl handle --call echo)");
-	await_arrival("a", 1);
-	AWAIT(job_status(2)->attempts[0]->process_id);
+	const pid_t holder = await_arrival("a", 1);
+
+	AWAIT(job_status(2)->attempts[0]->process_id && is_cpu_time_final(2, holder));
 
 	/* The memory of the job that runs is sampled meanwhile. */
 	const char *describe =

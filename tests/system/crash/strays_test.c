@@ -14,6 +14,12 @@ static struct vixc_client *submit_script(const char *script)
 	return client;
 }
 
+/* find fails if a directory is removed under it, so its status is ignored. */
+static int count_logs(void)
+{
+	return count_lines(shell("find state -name '*.stdout'").output);
+}
+
 TEST(the_logs_of_a_submitted_command_go_after_a_crash_and_no_others_do)
 {
 	daemon_start("--slots 3");
@@ -22,7 +28,7 @@ TEST(the_logs_of_a_submitted_command_go_after_a_crash_and_no_others_do)
 	struct vixc_client *client = submit_script("echo stray; exec hold a");
 	const pid_t command = await_arrival("a", 1);
 
-	AWAIT(run_number("find state -name '*.stdout' | wc -l") == 3);
+	AWAIT(count_logs() == 3);
 	daemon_kill();
 	vixc_close(client);
 	AWAIT(!pid_is_alive(command));
@@ -30,7 +36,7 @@ TEST(the_logs_of_a_submitted_command_go_after_a_crash_and_no_others_do)
 	run("mkdir -p state/logs/0/0/9 && echo stray >state/logs/0/0/9/1.stdout");
 	run("echo stray >state/logs/0/0/8.stdout");
 	daemon_start_again();
-	AWAIT(run_number("find state -name '*.stdout' | wc -l") == 2);
+	AWAIT(count_logs() == 2);
 	expect_output("finished\nrunning", "vixctl logs %d && vixctl logs %d", finished, running);
 }
 

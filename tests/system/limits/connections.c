@@ -168,6 +168,8 @@ TEST(closing_cancels_the_submitted_job_alone_also_after_a_half_close, .rounds = 
 {
 	const int connection = connect_with_requests_pending();
 
+	/* Once a reply cannot be written, the daemon reads no further. */
+	AWAIT(daemon_metrics()->submitted_tasks == 4);
 	if (_i) {
 		shutdown(connection, SHUT_WR);
 		receive(connection);

@@ -60,6 +60,7 @@ TEST(a_stop_keeps_the_commands_that_were_next_for_the_next_start, .rounds = 3)
 
 	send_many(connection, CONTROL(STOP, stop, Stop, .policy = policy), 1);
 	daemon_signal(SIGCONT);
+	AWAIT(daemon_metrics()->phase != VIX__PHASE__PHASE_RUNNING);
 	gate_open("a");
 	receive(connection);
 	ck_assert(!file_exists("ran"));

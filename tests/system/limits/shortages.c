@@ -100,13 +100,8 @@ static void start_with_three_jobs_paused(void)
 	run("for i in 1 2 3; do vixctl post --cwd ~ --shell \"echo $i >>ran\"; done");
 }
 
-static void expect_jobs_to_outwait_limit_of(pid_t process)
+static void expect_three_jobs_to_run_in_order(void)
 {
-	const char *limit = text("%s prlimit --pid %d --nproc", as_ordinary_user(), process);
-
-	run("%s=1: && vixctl resume", limit);
-	await_log("stays queued");
-	shell("%s=$(ulimit -Hu):", limit); /* a keeper may have gone */
 	run("vixctl wait 1 2 3");
 	expect_output("1\n2\n3", "cat ran");
 }
@@ -114,7 +109,13 @@ static void expect_jobs_to_outwait_limit_of(pid_t process)
 TEST(without_a_process_for_a_keeper_jobs_stay_queued)
 {
 	start_with_three_jobs_paused();
-	expect_jobs_to_outwait_limit_of(daemon_id());
+
+	const char *limit = text("%s prlimit --pid %d --nproc", as_ordinary_user(), daemon_id());
+
+	run("%s=1: && vixctl resume", limit);
+	await_log("stays queued");
+	run("%s=$(ulimit -Hu):", limit);
+	expect_three_jobs_to_run_in_order();
 }
 
 static const char *if_leak_checked(void)
@@ -125,8 +126,11 @@ static const char *if_leak_checked(void)
 TEST(without_a_process_for_the_command_jobs_stay_queued, .skip = if_leak_checked)
 {
 	start_with_three_jobs_paused();
-	expect_jobs_to_outwait_limit_of(
-		run_number("vixctl submit --queue calls --shell 'echo $PPID'"));
+	/* It runs first, and its keeper goes straight on to the next job. */
+	run("vixctl post --priority high --cwd ~ --shell 'prlimit --pid $PPID --nproc=1:'");
+	run("vixctl resume");
+	await_log("stays queued");
+	expect_three_jobs_to_run_in_order();
 }
 
 /* Every tenth command leaves its keeper unable to start another. */

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/cleanup.h"
+#include "client/lib/client.h"
 #include "tests/unit/client/mock.h"
 
 static struct vixc_future *request_with_timeout(int kind)
@@ -48,7 +49,7 @@ TEST(past_a_timeout_the_daemon_must_answer_probes, .rounds = 3)
 	mock_receive();
 	mock_reply(mock_receive(), REPLY(.detail = DETAIL(.metrics = MESSAGE(Metrics, metrics))));
 	ck_assert_int_eq(mock_receive()->control->kind_case, VIX__CONTROL__KIND_METRICS);
-	ck_assert(!vixc_ready(future, 0));
+	ck_assert_int_eq(future->stage, STAGE_SENT); /* vixc_ready might let its patience run out */
 	mock_drive_until_ready(future);
 	expect_words(VIXC_ERROR_OUTCOME_UNKNOWN, "has not answered for 1s", future);
 }
