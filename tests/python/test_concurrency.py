@@ -96,7 +96,8 @@ def test_closing_without_waiting_ends_futures_and_submitted_jobs(client):
 def test_a_daemon_that_takes_nothing_bounds_the_futures(client):
     daemon = client.daemon().process_id
     other = Client(patience=0.2)
-    other.futures.submit("echo").result()
+    # That patience also bounds the greeting, which a busy machine may miss.
+    until(lambda: not other.futures.submit("echo").exception())
     os.kill(daemon, signal.SIGSTOP)
     try:
         with raises(Error, "was not sent", Code.QUEUE_FULL):

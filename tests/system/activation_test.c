@@ -77,12 +77,17 @@ TEST(the_first_connection_starts_a_daemon_that_leaves_the_socket_in_place,
 TEST(a_socket_and_a_watchdog_for_process_1_reach_the_daemon, .skip = without_activated_container)
 {
 	listen_for_notices();
-	daemon_start_under(CONTAINED " systemd-socket-activate --listen ~/socket --setenv " NOTIFY
-				     " --setenv=WATCHDOG_{PID=1,USEC=50000}"
-				     " --setenv={ASAN,UBSAN,TSAN}_OPTIONS",
-			   "");
+	daemon_spawn(CONTAINED " systemd-socket-activate --listen ~/socket --setenv " NOTIFY
+			       " --setenv=WATCHDOG_{PID=1,USEC=50000}"
+			       " --setenv={ASAN,UBSAN,TSAN}_OPTIONS",
+		     "");
+
+	/* Beside the test, since the daemon may not answer until its notices are read. */
+	struct process *first = process_start("vixctl metrics --wait-for-daemon 1m");
+
 	await_notice("WATCHDOG=1");
 	stop_listening();
+	ck_assert_int_eq(process_finish(first).status, 0);
 	run("vixctl shutdown");
 	ck_assert_int_eq(daemon_wait(), 0);
 	run("test -S socket");

@@ -86,7 +86,9 @@ TEST(two_gigabytes_of_output_are_capped_in_flat_memory)
 
 	run("vixctl wait %d", id);
 	ck_assert_int_lt(peak_kilobytes(daemon_id()) - before, 16 * 1024);
-	ck_assert_int_lt(run_number("du -sk state | cut -f1"), 16 * 1024);
+	/* Not du, which fails if an idle keeper takes its files away meanwhile. */
+	ck_assert_int_lt(run_number("find state -ignore_readdir_race -printf '%%k\\n' | jq -s add"),
+			 16 * 1024);
 
 	const Vix__Attempt *attempt = job_status(id)->attempts[0];
 	struct outcome logs = shell("vixctl logs %d | tr -d '\\0'", id);

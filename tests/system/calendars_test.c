@@ -173,7 +173,7 @@ TEST(a_bad_calendar_is_refused_with_its_cause)
 		{"post --cron @daily --zone Mars/Base true", "no time zone 'Mars/Base'"},
 		{"post --cron @daily --every 1d true", "give one"},
 		{"post --zone UTC true", "add --cron"},
-		{"post --cron '0 0 29 2 *' --deadline 'in 1s' true", "before the job is due"},
+		{"post --cron '0 0 29 2 *' --deadline 'in 1m' true", "before the job is due"},
 		{"submit --cron @daily true", "use post or handle"},
 		{"edit 1 --zone UTC", "--zone needs --cron"},
 		{"edit 2 --zone Mars/Base", "no time zone"},

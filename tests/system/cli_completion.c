@@ -2,9 +2,20 @@
 
 #define SCRIPTS SOURCE_DIRECTORY "/client/vixctl/completion"
 
+/* Completion offers nothing if the daemon takes a second to answer, so this asks again. */
+static char *await_offers(const char *line)
+{
+	char *offers;
+
+	AWAIT(*(offers = run("%s", line)));
+	return offers;
+}
+
 static void expect_offers(const char *offers, const char *words)
 {
-	expect_output(offers, "vixctl complete -- %s | cut -f1 | xargs", words);
+	const char *actual = await_offers(text("vixctl complete -- %s | cut -f1 | xargs", words));
+
+	ck_assert_str_eq(actual, offers);
 }
 
 static void start_with_jobs(void)
@@ -26,10 +37,11 @@ TEST(each_place_is_offered_what_it_takes)
 		      "cancel 2 -");
 	expect_offers(":directories", "post -C ''");
 	expect_offers(":command 4", "post -l x ls --");
-	expect_offers("", "post --call echo ''");
-	expect_contains(run("vixctl complete -- submit --call ''"), "tcp-wait\t");
-	expect_contains(run("VIX_SOCKET=none vixctl complete -- --socket ~/socket pause ''"),
-			"downloads");
+	expect_output("", "vixctl complete -- post --call echo ''");
+	expect_contains(await_offers("vixctl complete -- submit --call ''"), "tcp-wait\t");
+	expect_contains(
+		await_offers("VIX_SOCKET=none vixctl complete -- --socket ~/socket pause ''"),
+		"downloads");
 }
 
 TEST(without_a_daemon_completion_is_silent)
@@ -37,7 +49,10 @@ TEST(without_a_daemon_completion_is_silent)
 	expect_output("", "vixctl complete -- cancel '' 2>&1");
 }
 
-/* Types each line and its tabs at the shell's prompt, where vixctl then only notes its words. */
+/*
+ * Types each line and its tabs at the shell's prompt. There vixctl completes as await_offers does,
+ * and otherwise only notes its words.
+ */
 static void expect_completions(const char *interactive_shell)
 {
 	file_write("keys", "vixctl shutd\t--drain fi\t\n"
@@ -47,7 +62,8 @@ static void expect_completions(const char *interactive_shell)
 			   "exit\n");
 	file_write("notes.txt", "");
 	file_write("noting", "PS1=ready\n"
-			     "vixctl() { if [ $1 = complete ]; then command vixctl \"$@\"; "
+			     "vixctl() { if [ $1 = complete ]; then "
+			     "until command vixctl \"$@\" | grep ''; do :; done; "
 			     "else echo \"$@\" >>typed; fi; }\n");
 	run("mkfifo keyboard");
 

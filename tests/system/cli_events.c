@@ -171,7 +171,7 @@ TEST(a_slow_reader_holds_up_no_job_and_is_told_what_it_missed)
 	const int last = run_number("vixctl post --label last --delay 1h true");
 
 	process_signal(reader, SIGCONT);
-	AWAIT(strstr(run("tail -1 out"), "\"last\""));
+	AWAIT(shell("tail -1 out | grep '\"last\".*}$'").status == 0);
 	end_reader(reader);
 	expect_output("1", "grep -c '\"event\":\"missed\"' out");
 	/* Each job has three events, and each of those is either told or counted. */

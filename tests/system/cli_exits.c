@@ -12,6 +12,16 @@ TEST(shell_text_that_was_not_found_as_a_program_is_pointed_to_the_shell)
 	expect_lacks(shell("vixctl wait 2").errors, "--shell");
 }
 
+/* vixctl gives the daemon a second to answer, and then times out by itself in other words. */
+static struct outcome wait_for_no_time(const char *ids)
+{
+	struct outcome outcome;
+
+	AWAIT(!strstr((outcome = shell("vixctl wait --timeout 0 %s", ids)).errors,
+		      "not answering"));
+	return outcome;
+}
+
 TEST(of_several_jobs_the_first_named_that_failed_gives_the_code)
 {
 	daemon_start("");
@@ -21,7 +31,12 @@ TEST(of_several_jobs_the_first_named_that_failed_gives_the_code)
 
 	await_state(3, "failed");
 	expect_refusal(125, "99", "vixctl wait 2 99");
-	expect_refusal(120, "ran out of time", "vixctl wait --timeout 0 2 3");
+
+	const struct outcome impatient = wait_for_no_time("2 3");
+
+	ck_assert_int_eq(impatient.status, 120);
+	ck_assert_int_eq(count_lines(impatient.errors), 1);
+	expect_contains(impatient.errors, "ran out of time");
 	gate_open("a");
 	ck_assert_int_eq(process_finish(waiter).status, 4);
 	expect_refusal(5, "job 3 failed with exit code 5", "vixctl wait 3 2 1");

@@ -335,7 +335,8 @@ TEST(a_resumed_item_supersedes_its_failure_when_it_is_accepted_and_not_before)
 	run("vixctl retry 2");
 }
 
-#define STUBBORN "vixctl map --resume r --no-wait --shell 'trap \"\" TERM; hold {}' ::: a"
+#define STUBBORN \
+	"vixctl map --resume r --no-wait --shell 'trap \"hold b\" TERM; hold {} & wait' ::: a"
 
 TEST(resume_supersedes_a_job_that_was_still_being_cancelled)
 {
@@ -343,8 +344,10 @@ TEST(resume_supersedes_a_job_that_was_still_being_cancelled)
 	run(STUBBORN);
 	await_arrival("a", 1);
 	run("vixctl cancel 1");
+	await_arrival("b", 1); /* or it might complete before its keeper hears of the cancel */
 	expect_output("2", STUBBORN);
 	expect_state(1, "running");
+	gate_open("b");
 	gate_open("a");
 	run("vixctl wait 2");
 	expect_refusal(125, "superseded", "vixctl retry 1");

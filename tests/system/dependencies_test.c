@@ -122,16 +122,22 @@ TEST(a_job_that_waits_for_its_retry_holds_no_slot_and_can_be_cancelled)
 }
 
 /* An attempt keeps the lock for as long as any of its processes lives. */
-TEST(attempts_that_ignore_term_never_overlap)
+static void time_out_three_attempts(void)
 {
-	daemon_start("--kill-grace 0.1");
 	int id = run_number("vixctl handle --timeout 0.2 --retries 2 --backoff 0.001 --shell "
 			    "'trap \"\" TERM; exec 8>lock; flock -n 8 || touch overlapped; "
 			    "setsid hold a >/dev/null 2>&1 & hold a'");
 
 	expect_status(124, "vixctl wait %d", id);
 	ck_assert_uint_eq(job_status(id)->attempt_count, 3);
-	ck_assert(file_exists("lock") && !file_exists("overlapped"));
+}
+
+TEST(attempts_that_ignore_term_never_overlap)
+{
+	daemon_start("--kill-grace 0.1");
+	/* On a busy machine, all three may time out before they get as far as the lock. */
+	AWAIT((time_out_three_attempts(), file_exists("lock")));
+	ck_assert(!file_exists("overlapped"));
 	run("flock -n lock true");
 }
 

@@ -115,7 +115,7 @@ TEST(show_names_the_process_that_holds_the_output_open)
 TEST(a_timeout_names_the_process_that_held_the_output_open)
 {
 	daemon_start("");
-	int id = run_number("vixctl handle --timeout 2s --shell 'hold a & echo done'");
+	int id = run_number("vixctl handle --timeout 5s --shell 'hold a & echo done'");
 
 	expect_refusal(124, text("held open by %d (", await_arrival("a", 1)), "vixctl wait %d", id);
 }
