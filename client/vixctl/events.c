@@ -6,12 +6,15 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 
-static volatile sig_atomic_t signal_count, was_typed;
+static volatile sig_atomic_t signal_count, was_typed, is_writing;
+static sigjmp_buf way_out_of_write;
 static sigset_t no_signals;
 
 static void count_signal(int signal UNUSED, siginfo_t *details, void *context UNUSED)
@@ -19,6 +22,11 @@ static void count_signal(int signal UNUSED, siginfo_t *details, void *context UN
 	signal_count++;
 	if (details->si_code == SI_KERNEL)
 		was_typed = true;
+	/* EINTR would miss a write that is just about to begin, and that may block for ever. */
+	if (is_writing) {
+		is_writing = false;
+		siglongjmp(way_out_of_write, 1);
+	}
 }
 
 bool events_open(struct events *events, struct vixc_client *client, struct problem *problem)
@@ -77,25 +85,17 @@ bool events_wait(struct events *events, int input, int64_t timeout)
 bool events_write(int descriptor, const void *data, size_t size)
 {
 	sigset_t blocked;
-	int error = 0;
 
-	sigprocmask(SIG_SETMASK, &no_signals, &blocked);
-	for (size_t done = 0; done < size && !error;) {
-		if (signal_count > 0) {
-			error = EINTR;
-			break;
-		}
-
-		const ssize_t count = write(descriptor, (const char *)data + done, size - done);
-
-		if (count >= 0)
-			done += (size_t)count;
-		else if (errno == EAGAIN)
-			poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
-		else
-			error = errno;
+	if (signal_count > 0 || sigsetjmp(way_out_of_write, true)) {
+		errno = EINTR;
+		return false;
 	}
+	is_writing = true;
+	sigprocmask(SIG_SETMASK, &no_signals, &blocked);
+
+	const bool written = io_write_all(descriptor, data, size);
+
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
-	errno = error;
-	return !error;
+	is_writing = false;
+	return written;
 }
