@@ -254,6 +254,45 @@ TEST(fail_fast_queues_no_job_for_the_slot_of_one_that_may_fail, .rounds = 2)
 	gate_open("c");
 }
 
+static const char *const demands[] = {"--need licence=2", "--memory 600M", "--need licence"};
+
+TEST(fail_fast_queues_no_job_for_the_resource_of_one_that_may_fail, .rounds = ARRAY_LENGTH(demands))
+{
+	daemon_start_configured(
+		"[daemon]\nslots = 4\nmemory = 1G\n[resource licence]\namount = 2\n");
+	if (_i == 2) {
+		run("vixctl post --need licence hold c");
+		await_arrival("c", 1);
+	}
+
+	struct process *map = process_start(
+		"vixctl map --fail-fast %s --shell 'touch ran{}; hold {}; false' ::: a b",
+		demands[_i]);
+
+	await_arrival("a", 1);
+	gate_open("b");
+	gate_open("a");
+	ck_assert_int_eq(process_finish(map).status, 1);
+	expect_output("rana", "echo ran?");
+	gate_open("c");
+}
+
+TEST(fail_fast_takes_a_resource_that_another_job_frees)
+{
+	daemon_start_configured("[daemon]\nslots = 4\n[resource licence]\namount = 2\n");
+	run("vixctl post --need licence hold c");
+	await_arrival("c", 1);
+
+	struct process *map = process_start("vixctl map --fail-fast --need licence hold ::: a b");
+
+	await_arrival("a", 1);
+	gate_open("c");
+	await_arrival("b", 1);
+	gate_open("a");
+	gate_open("b");
+	ck_assert_int_eq(process_finish(map).status, 0);
+}
+
 TEST(fail_fast_takes_a_slot_that_another_job_frees)
 {
 	daemon_start("--slots 2");

@@ -38,6 +38,29 @@ static uint64_t count_slots(const struct vixc_metrics *metrics, const struct vix
 	return queue->slots ?: metrics->worker_count;
 }
 
+static uint64_t amount_needed(const struct vixc_options *options, const char *resource)
+{
+	for (size_t index = 0; index < options->need_count; index++)
+		if (strcmp(options->needs[index].resource, resource) == 0)
+			return MAX(options->needs[index].count, 1);
+	return strcmp(resource, MEMORY_RESOURCE) == 0 ? options->memory : 0;
+}
+
+/* `owed` jobs hold nothing but count as if they did: they have yet to start, or to be reported. */
+static void limit_by_resource(struct pacer *pacer, const struct vixc_resource *resource,
+			      uint64_t owed)
+{
+	const uint64_t amount = amount_needed(pacer->model->options, resource->name);
+
+	if (amount == 0)
+		return;
+
+	const uint64_t spare = MAX(resource->free / amount, owed) - owed;
+
+	pacer->most = MIN(pacer->most, resource->total / amount);
+	pacer->limit = MIN(pacer->limit, batch_outstanding(pacer->batch) + spare);
+}
+
 /* A job that has given its slots back counts as running until its ending has been reported. */
 static void take_metrics(void *context, const struct vixc_reply *reply)
 {
@@ -55,10 +78,15 @@ static void take_metrics(void *context, const struct vixc_reply *reply)
 	const uint64_t unseen = pacer->batch->posted - pacer->answered_then;
 	const uint64_t taken =
 		MAX(queue.slots_taken, queue.running) + (queue.queued + unseen) * width;
+	const uint64_t ending = queue.running - MIN(queue.slots_taken / width, queue.running);
+	const uint64_t owed = queue.queued + unseen + ending;
 	const uint64_t outstanding = batch_outstanding(pacer->batch);
 
 	pacer->most = slots / width;
-	pacer->limit = MIN(pacer->most, outstanding + (slots - MIN(taken, slots)) / width);
+	pacer->limit = outstanding + (slots - MIN(taken, slots)) / width;
+	for (size_t index = 0; index < reply->metrics->resource_count; index++)
+		limit_by_resource(pacer, &reply->metrics->resources[index], owed);
+	pacer->limit = MIN(pacer->limit, pacer->most);
 	if (pacer->limit > outstanding || unseen > pacer->batch->unanswered)
 		pacer->next_look = 0;
 }

@@ -3,7 +3,7 @@
  *
  * The daemon gives a failed job's slot to the next job before we hear of the failure. So while one
  * of ours is outstanding, another is posted only if a look, which is a request for the daemon's
- * metrics, has just shown a free slot for it.
+ * metrics, has just shown a free slot for it, and the resources that it needs.
  */
 #ifndef VIXCTL_MAP_PACER_H
 #define VIXCTL_MAP_PACER_H
@@ -17,7 +17,7 @@ struct pacer {
 	const struct batch *batch;
 
 	uint64_t limit; /* by the last look. The caller zeroes it before anything that may block. */
-	uint64_t most;	/* that the queue would run if it had no other jobs; 0 until known */
+	uint64_t most;	/* that would run if there were no other jobs; 0 until known */
 	bool is_looking;
 	int64_t next_look;	/* unless a job ends first */
 	uint64_t ended_then;	/* the batch's count at the last look */
