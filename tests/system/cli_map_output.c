@@ -375,16 +375,22 @@ TEST(a_resumed_item_supersedes_its_failure_when_it_is_accepted_and_not_before)
 }
 
 #define STUBBORN \
-	"vixctl map --resume r --no-wait --shell 'trap \"hold b\" TERM; hold {} & wait' ::: a"
+	"vixctl map --resume r --no-wait %s --shell 'trap \"hold b\" TERM; hold {} & wait' ::: a"
 
-TEST(resume_supersedes_a_job_that_was_still_being_cancelled)
+/* Job 1 is being cancelled until the gate "b" opens. */
+static void begin_slow_cancel(void)
 {
 	daemon_start_configured("[daemon]\nkill-grace = 1h\n");
-	run(STUBBORN);
+	run(STUBBORN, "");
 	await_arrival("a", 1);
 	run("vixctl cancel 1");
 	await_arrival("b", 1); /* or it might complete before its keeper hears of the cancel */
-	expect_output("2", STUBBORN);
+}
+
+TEST(resume_supersedes_a_job_that_was_still_being_cancelled)
+{
+	begin_slow_cancel();
+	expect_output("2", STUBBORN, "");
 	expect_state(1, "running");
 	gate_open("b");
 	gate_open("a");
@@ -394,14 +400,10 @@ TEST(resume_supersedes_a_job_that_was_still_being_cancelled)
 
 TEST(a_job_that_ends_after_its_successor_was_accepted_is_superseded_at_once)
 {
-	daemon_start_configured("[daemon]\nkill-grace = 1h\n");
-	run(STUBBORN);
-	await_arrival("a", 1);
-	run("vixctl cancel 1");
-	expect_output("2", "vixctl map --resume r --no-wait --hold "
-			   "--shell 'trap \"\" TERM; hold {}' ::: a");
-	gate_open("a");
-	shell("vixctl wait 1");
+	begin_slow_cancel();
+	expect_output("2", STUBBORN, "--hold");
+	gate_open("b");
+	expect_status(123, "vixctl wait 1");
 	expect_refusal(125, "superseded", "vixctl retry 1");
 }
 
