@@ -118,6 +118,5 @@ void recover_replacements(struct lifecycle *lifecycle)
 	const struct job *job;
 
 	while (table->keys && (job = index_next(&table->index, &position)))
-		if (job->extra && job->extra->replaces)
-			job_replace_older(lifecycle, job, true);
+		job_replace_older(lifecycle, job, true);
 }

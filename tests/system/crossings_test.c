@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "proto/bytes.h"
 #include "tests/system/faults/faults.h"
 #include "tests/system/harness.h"
 
@@ -95,6 +96,56 @@ TEST(a_wait_that_crosses_a_retry_keeps_its_timeout_and_its_other_jobs)
 	ck_assert_uint_eq(wire_receive(either)->id, ids[1]);
 	close(bounded);
 	close(either);
+}
+
+/* Returns once the daemon has read the request. It may need another job. */
+static int begin_post_once(uint64_t *needed)
+{
+	const int connection = wire_open();
+	Vix__Request request = VIX__REQUEST__INIT;
+	Vix__Job job = VIX__JOB__INIT;
+	Vix__Options options = VIX__OPTIONS__INIT;
+
+	options.key = bytes_of_text("k");
+	options.once = true;
+	options.after = needed;
+	options.n_after = needed != NULL;
+	job.handler = bytes_of_text("echo");
+	job.options = &options;
+	request.tag = 1;
+	request.kind_case = VIX__REQUEST__KIND_POST;
+	request.post = &job;
+	wire_send(connection, &request.base);
+	send_control(connection, 2, &(Vix__Control)VIX__CONTROL__INIT);
+	ck_assert_uint_eq(wire_receive(connection)->tag, 2);
+	return connection;
+}
+
+/* The new job needs nothing; a job on record; or one that is not, so that it is refused. */
+TEST(work_is_done_once_when_it_is_given_again_while_it_is_being_retried, .rounds = 3)
+{
+	struct faults *faults = start_with_faults();
+	uint64_t needed = (uint64_t)run_number("vixctl handle -- true");
+	const int old = run_number("vixctl handle --key k --once --hold --call echo");
+
+	run("vixctl wait %d && vixctl cancel %d && vixctl show %d", (int)needed, old, old);
+	if (_i == 2)
+		run("vixctl forget %d", (int)needed);
+	faults_stall(faults);
+	struct process *retry = process_start("vixctl retry %d", old);
+
+	faults_await_stall(faults);
+	const int connection = begin_post_once(_i ? &needed : NULL);
+
+	faults_release(faults);
+	ck_assert_int_eq(process_finish(retry).status, 0);
+
+	const int new = (int)wire_receive(connection)->id;
+
+	ck_assert_int_eq(new == 0, _i == 2);
+	run("vixctl wait %d && vixctl wait --idle", new ?: old);
+	expect_output(text("%d", new ?: old), "vixctl list --ids --key k --state completed");
+	close(connection);
 }
 
 TEST(a_periodic_job_that_overruns_its_period_does_not_hold_up_a_drain)

@@ -44,13 +44,22 @@ static bool was_retried_since(const struct job *job, int64_t time)
 	return progress && progress->retried_at > time;
 }
 
+static bool replaces(const struct job *job, const struct job *older, bool at_start_up)
+{
+	if (job->extra->once)
+		return older->extra->once && !older->run;
+	return !(at_start_up && was_retried_since(older, job->submitted_at));
+}
+
 void job_replace_older(struct lifecycle *lifecycle, const struct job *job, bool at_start_up)
 {
 	const struct key *key = job_key(job);
 
+	if (!key || !(job->extra->replaces || job->extra->once))
+		return;
 	for (struct job *other = key_next_job(key, NULL); other; other = key_next_job(key, other))
 		if (other->id < job->id && !other->cancel_requested &&
-		    !(at_start_up && was_retried_since(other, job->submitted_at)))
+		    replaces(job, other, at_start_up))
 			job_cancel(lifecycle, other,
 				   (struct cancellation){.cause = CAUSE_REPLACED});
 }

@@ -17,8 +17,9 @@ struct cancellation {
 bool job_cancel(struct lifecycle *lifecycle, struct job *job, struct cancellation how);
 
 /*
- * For a job that was given with `--replace`: cancels the older jobs with its key. Each start-up
- * does this again, so it holds from the moment that the job is on disk.
+ * Cancels the older jobs with the key of one that has `--replace`, or those that one with `--once`
+ * supersedes (supersede.h). Each start-up does this again, so it holds from the moment that the job
+ * is on disk.
  */
 void job_replace_older(struct lifecycle *lifecycle, const struct job *job, bool at_start_up);
 

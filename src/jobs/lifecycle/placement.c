@@ -85,7 +85,7 @@ void job_pass_key_on(struct lifecycle *lifecycle, struct job *job)
 
 	if (!key || key_owner(key) != job)
 		return;
-	key_set_owner(key, NULL);
+	key_release(key);
 	for (struct job *other = key_next_job(key, NULL); other && !key_owner(key);
 	     other = key_next_job(key, other))
 		if (other != job && !job_is_new(other))

@@ -2,6 +2,10 @@
  * Work that is given with `once` is done once, though it may take several jobs: each that is given
  * again after a failure is a new one. The failed job keeps its record and its output, but is marked
  * as superseded, so that `retry` does not do the work a second time.
+ *
+ * A `retry` may reopen the failed job just before its successor is written, and leave no record to
+ * mark. So a successor reserves its key while it is still new, and once accepted it replaces such a
+ * job.
  */
 #ifndef JOBS_LIFECYCLE_SUPERSEDE_H
 #define JOBS_LIFECYCLE_SUPERSEDE_H

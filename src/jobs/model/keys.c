@@ -9,6 +9,7 @@ struct key {
 	UT_hash_handle hh;
 	TAILQ_HEAD(extra_list, job_extra) jobs;
 	struct job *owner;
+	struct job *reserver;
 	uint8_t text[];
 };
 
@@ -27,7 +28,7 @@ static struct key *key_new(struct key **table, ProtobufCBinaryData text)
 	if (!key)
 		return NULL;
 	TAILQ_INIT(&key->jobs);
-	key->owner = NULL;
+	key->owner = key->reserver = NULL;
 	memcpy(key->text, text.data, text.len);
 	HASH_ADD_KEYPTR(hh, *table, key->text, (unsigned)text.len, key);
 	if (key->hh.tbl)
@@ -56,6 +57,8 @@ void keys_remove(struct key **table, struct job *job)
 	TAILQ_REMOVE(&key->jobs, job->extra, with_key);
 	if (key->owner == job)
 		key->owner = NULL;
+	if (key->reserver == job)
+		key->reserver = NULL;
 	if (TAILQ_EMPTY(&key->jobs)) {
 		HASH_DEL(*table, key);
 		free(key);
@@ -95,4 +98,19 @@ struct job *key_owner(const struct key *key)
 void key_set_owner(struct key *key, struct job *owner)
 {
 	key->owner = owner;
+}
+
+void key_reserve(struct job *job)
+{
+	struct key *key = job_key(job);
+
+	key->reserver = job;
+	key->owner = key->owner ?: job;
+}
+
+void key_release(struct key *key)
+{
+	if (key->reserver && (key->reserver == key->owner || !job_is_new(key->reserver)))
+		key->reserver = NULL;
+	key->owner = key->reserver;
 }

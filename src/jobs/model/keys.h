@@ -34,4 +34,10 @@ struct job *key_next_job(const struct key *key, const struct job *job);
 struct job *key_owner(const struct key *key);
 void key_set_owner(struct key *key, struct job *owner);
 
+/* For as long as the job is new, it gets its key as soon as that is free. */
+void key_reserve(struct job *job);
+
+/* The owner gives it up. */
+void key_release(struct key *key);
+
 #endif

@@ -22,7 +22,7 @@ enum {
 
 static void accept_job(struct service *service, struct job *job)
 {
-	if (job->extra && job->extra->replaces)
+	if (job->extra)
 		job_replace_older(service->lifecycle, job, false);
 	job_schedule(service->lifecycle, job);
 	ahead_settle(&service->dispatch->ahead, job);
@@ -36,6 +36,7 @@ static void drop_job(struct service *service, const struct job_news *news)
 {
 	watchers_tell(news);
 	ahead_settle(&service->dispatch->ahead, news->job);
+	job_pass_key_on(service->lifecycle, news->job);
 	job_free(service->lifecycle, news->job);
 	model_wake(service->model);
 }
@@ -262,6 +263,8 @@ void arrival_resume(void *data, struct job *job, const struct store_failure *fai
 
 void arrival_begin(struct service *service, struct job *job)
 {
+	if (job->extra && job->extra->once)
+		key_reserve(job); /* see lifecycle/supersede.h */
 	if (!job->extra || job->extra->unknown_count == 0) {
 		arrival_resume(service, job, NULL);
 		return;
