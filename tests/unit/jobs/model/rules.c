@@ -120,7 +120,8 @@ void check_outcome(struct fact *fact, Vix__State told)
 				      fact->failures + fact->doubtful_failures > fact->retries);
 		break;
 	case STATE(CANCELLED):
-		REQUIRE(fact, fact->may_cancel);
+		/* A successor replaces a job whose `retry` it has crossed. */
+		REQUIRE(fact, fact->may_cancel || (fact->may_be_superseded && fact->revived));
 		break;
 	case STATE(SKIPPED):
 		REQUIRE(fact, may_be_skipped(fact));
