@@ -263,6 +263,16 @@ TEST(large_selections_miss_no_job, .seconds = 600)
 	expect_output("20001-40000", IDS "--state queued");
 }
 
+TEST(the_pages_of_a_list_miss_no_job_while_many_are_retried_again_and_again, .seconds = 600)
+{
+	daemon_start("");
+	run("vixctl pause calls; seq 5000 | vixctl map --no-wait -l a --call echo >/dev/null");
+	expect_output(
+		"1-5000",
+		"(for i in 1 2 3 4 5; do vixctl cancel -l a; vixctl retry -l a; done; touch over)"
+		" >/dev/null & until " IDS "; test -e over; do :; done | sort -u; wait");
+}
+
 TEST(queues_and_handlers_come_as_json)
 {
 	daemon_start("--slots 3");

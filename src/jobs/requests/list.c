@@ -3,8 +3,8 @@
  * page, and the three are merged. They are searched in that order and in steps, the store only as
  * far as the index has been. So a job that finishes meanwhile is seen twice, and never missed.
  *
- * `retry` moves a job the other way, and it is in neither place until that write is done. So a list
- * that has met a retry searches the index and the store a second time.
+ * `retry` moves a job the other way, so the search could miss it in both places. A list therefore
+ * observes retries, and ends its page with the lowest job that came back meanwhile.
  */
 #include "base/cleanup.h"
 #include "jobs/requests/live_status.h"
@@ -13,7 +13,7 @@
 #include "jobs/requests/search.h"
 
 enum {
-	MOST_PAGES = 5,	      /* one from the history, and two from each other place */
+	PLACES = 3,
 	PAGE_BYTES = 4 << 20, /* a page ends with the job that passes this */
 };
 
@@ -33,8 +33,6 @@ struct listing {
 	bool brief;
 
 	struct search search;
-	bool met_retry;
-	bool second_search;
 	struct record_filter searched; /* the selection, as far as the search has come */
 	struct record_position position;
 	struct source unfinished, records, history;
@@ -42,6 +40,11 @@ struct listing {
 	struct history_walk walk;
 	uint64_t *calls; /* the ids that the walk has found, with room for two pages */
 	size_t call_count;
+
+	/* Only the loop uses these, also while the store's thread adds to `found`. */
+	struct retry_observer observer;
+	struct arena revived_arena;
+	Vix__Status *revived; /* or NULL */
 
 	Vix__Status **found;
 	size_t count;
@@ -66,10 +69,10 @@ static bool take(struct listing *listing, struct source *source, Vix__Status *st
 	return !source->full;
 }
 
-static Vix__Status *brief_status(struct listing *listing, uint64_t id, Vix__State state,
-				 int64_t finished_at)
+static Vix__Status *brief_status(uint64_t id, Vix__State state, int64_t finished_at,
+				 struct arena *arena)
 {
-	Vix__Status *status = arena_message(&listing->arena, &vix__status__descriptor);
+	Vix__Status *status = arena_message(arena, &vix__status__descriptor);
 
 	if (status) {
 		status->id = id;
@@ -77,6 +80,27 @@ static Vix__Status *brief_status(struct listing *listing, uint64_t id, Vix__Stat
 		status->finished_at = finished_at;
 	}
 	return status;
+}
+
+static Vix__Status *describe_job(const struct listing *listing, const struct job *job,
+				 struct arena *arena)
+{
+	if (listing->brief)
+		return brief_status(job->id, job_visible_state(job), 0, arena);
+	return status_of_job(listing->ticket->service, job, LAST_ATTEMPT, arena);
+}
+
+static void note_revived(struct retry_observer *observer, const struct job *job)
+{
+	struct listing *listing = CONTAINER_OF(observer, struct listing, observer);
+
+	if (listing->revived_arena.exhausted ||
+	    (listing->revived && listing->revived->id <= job->id) ||
+	    !selection_takes_job(&listing->selection, listing->ticket->service->model, job,
+				 job_visible_state(job)))
+		return;
+	arena_reset(&listing->revived_arena);
+	listing->revived = describe_job(listing, job, &listing->revived_arena);
 }
 
 static bool has_read_index(const struct listing *listing)
@@ -89,16 +113,14 @@ static void read_index(struct listing *listing)
 	for (const struct job *job;
 	     !has_read_index(listing) && (job = search_next(&listing->search));)
 		if (!take(listing, &listing->unfinished,
-			  listing->brief ? brief_status(listing, job->id, job_visible_state(job), 0)
-					 : status_of_job(listing->ticket->service, job,
-							 LAST_ATTEMPT, &listing->arena)))
+			  describe_job(listing, job, &listing->arena)))
 			return;
 }
 
 static Vix__Status *describe_call(struct listing *listing, const struct past_call *call)
 {
 	if (listing->brief)
-		return brief_status(listing, call->id, call->state, call->finished_at);
+		return brief_status(call->id, call->state, call->finished_at, &listing->arena);
 	return status_of_past_call(listing->ticket->service->model, call, &listing->arena);
 }
 
@@ -148,9 +170,9 @@ static bool take_record(void *data, const struct stored_job *job,
 	struct listing *listing = data;
 
 	return take(listing, &listing->records,
-		    listing->brief
-			    ? brief_status(listing, job->id, ending->state, ending->finished_at)
-			    : status_of_record(job, ending, LAST_ATTEMPT, &listing->arena));
+		    listing->brief ? brief_status(job->id, ending->state, ending->finished_at,
+						  &listing->arena)
+				   : status_of_record(job, ending, LAST_ATTEMPT, &listing->arena));
 }
 
 static bool read_records(struct store_task *task, struct database *database,
@@ -190,6 +212,10 @@ static Vix__Page merge(struct listing *listing)
 	size_t bytes = 0;
 	size_t next = 0;
 
+	if (listing->revived) {
+		found[listing->count++] = listing->revived;
+		listing->horizon = MIN(listing->horizon, listing->revived->id);
+	}
 	qsort(found, listing->count, sizeof(Vix__Status *),
 	      paged ? by_rising_id : last_finished_first);
 	for (; next < listing->count && page.n_jobs < listing->limit && bytes < PAGE_BYTES;
@@ -211,6 +237,8 @@ static Vix__Page merge(struct listing *listing)
 
 static void listing_free(struct listing *listing)
 {
+	LIST_REMOVE(&listing->observer, link);
+	arena_release(&listing->revived_arena);
 	arena_release(&listing->arena);
 	free(listing);
 }
@@ -220,7 +248,7 @@ static void answer(struct listing *listing)
 	const struct model *model = listing->ticket->service->model;
 	struct refusal refusal;
 
-	if (listing->arena.exhausted) {
+	if (listing->arena.exhausted || listing->revived_arena.exhausted) {
 		ticket_refuse_memory(listing->ticket);
 	} else if (listing->count == 0 && !listing->selection.filter.above_id &&
 		   !selection_check_queue(&listing->selection, model, &refusal)) {
@@ -266,26 +294,9 @@ static void take_step(struct listing *listing)
 		MIN(listing->horizon,
 		    listing->search.position.at_end ? UINT64_MAX : listing->search.position.id);
 
-	listing->met_retry |= listing->ticket->service->retries->under_way > 0;
 	listing->searched = listing->selection.filter;
 	listing->searched.below_id = last == UINT64_MAX ? 0 : last + 1;
 	store_submit(listing->ticket->service->model->store, &listing->task);
-}
-
-/* A list of finished jobs alone may leave out one that was unfinished meanwhile. */
-static bool needs_second_search(const struct listing *listing)
-{
-	return listing->met_retry && !listing->second_search &&
-	       (listing->selection.filter.states & UNFINISHED_STATES);
-}
-
-static void begin_second_search(struct listing *listing)
-{
-	listing->second_search = true;
-	listing->unfinished = listing->records = (struct source){0};
-	listing->position = (struct record_position){0};
-	search_begin(&listing->search, listing->ticket->service, &listing->selection,
-		     &listing->arena);
 }
 
 static void step_taken(struct store_task *task, const struct store_failure *failure)
@@ -297,7 +308,7 @@ static void step_taken(struct store_task *task, const struct store_failure *fail
 	if (failure) {
 		ticket_refuse_storage(listing->ticket, failure);
 		listing_free(listing);
-	} else if (searched && !needs_second_search(listing)) {
+	} else if (searched) {
 		listing->walk = history_walk_begin(listing->ticket->service->model->history,
 						   !is_paged(listing));
 		walk_history(task, NULL);
@@ -305,8 +316,6 @@ static void step_taken(struct store_task *task, const struct store_failure *fail
 		ticket_refuse_stopped(listing->ticket);
 		listing_free(listing);
 	} else {
-		if (searched)
-			begin_second_search(listing);
 		take_step(listing);
 	}
 }
@@ -351,7 +360,7 @@ static bool prepare(struct listing *listing, const Vix__List *request, struct re
 	listing->brief = request->brief;
 	listing->limit = request->limit ? MIN(request->limit, MAX_PAGE_LENGTH) : MAX_PAGE_LENGTH;
 	listing->found = arena_allocate(&listing->arena,
-					MOST_PAGES * listing->limit * sizeof(Vix__Status *));
+					(PLACES * listing->limit + 1) * sizeof(Vix__Status *));
 	listing->calls =
 		arena_allocate(&listing->arena, 2 * listing->limit * sizeof(*listing->calls));
 	search_begin(&listing->search, listing->ticket->service, &listing->selection,
@@ -371,9 +380,12 @@ void jobs_list(struct ticket *ticket, const Vix__List *request)
 	*listing = (struct listing){
 		.task = {.mode = STORE_READ, .run = read_records, .done = step_taken},
 		.ticket = ticket,
+		.observer.job_revived = note_revived,
 		.horizon = UINT64_MAX,
 	};
 	arena_init(&listing->arena, SIZE_MAX);
+	arena_init(&listing->revived_arena, SIZE_MAX);
+	LIST_INSERT_HEAD(&ticket->service->retries->observers, &listing->observer, link);
 	if (prepare(listing, request, &refusal)) {
 		take_step(listing);
 		return;

@@ -43,6 +43,14 @@ static void retry_end(struct retry *retry, const struct store_failure *failure)
 	free(retry);
 }
 
+static void tell_observers(const struct retries *retries, const struct job *job)
+{
+	struct retry_observer *observer;
+
+	LIST_FOREACH(observer, &retries->observers, link)
+		observer->job_revived(observer, job);
+}
+
 static void restore_jobs(struct retry *retry)
 {
 	struct lifecycle *lifecycle = retry->service->lifecycle;
@@ -56,10 +64,13 @@ static void restore_jobs(struct retry *retry)
 			log_error("a retried job stays on disk until the next start: %s",
 				  problem.text);
 			retry->tally.cut_short = true;
-		} else if (job_is_new(job)) {
+			continue;
+		}
+		if (job_is_new(job)) {
 			job->needed = true;
 			job_schedule(lifecycle, job);
 		}
+		tell_observers(retry->service->retries, job);
 	}
 	dependencies_look_up(lifecycle);
 }
