@@ -82,14 +82,20 @@ bool events_wait(struct events *events, int input, int64_t timeout)
 	return watched[1].revents != 0;
 }
 
+static bool fail_interrupted(void)
+{
+	errno = EINTR;
+	return false;
+}
+
 bool events_write(int descriptor, const void *data, size_t size)
 {
 	sigset_t blocked;
 
-	if (signal_count > 0 || sigsetjmp(way_out_of_write, true)) {
-		errno = EINTR;
-		return false;
-	}
+	if (signal_count > 0)
+		return fail_interrupted();
+	if (sigsetjmp(way_out_of_write, true))
+		return fail_interrupted();
 	is_writing = true;
 	sigprocmask(SIG_SETMASK, &no_signals, &blocked);
 
