@@ -254,12 +254,13 @@ TEST(fail_fast_queues_no_job_for_the_slot_of_one_that_may_fail, .rounds = 2)
 	gate_open("c");
 }
 
-static const char *const demands[] = {"--need licence=2", "--memory 600M", "--need licence"};
+static const char *const demands[] = {"--need licence=2", "--memory 600M", "--need licence",
+				      "--need card=2"};
 
 TEST(fail_fast_queues_no_job_for_the_resource_of_one_that_may_fail, .rounds = ARRAY_LENGTH(demands))
 {
-	daemon_start_configured(
-		"[daemon]\nslots = 4\nmemory = 1G\n[resource licence]\namount = 2\n");
+	daemon_start_configured("[daemon]\nslots = 4\nmemory = 1G\n[resource licence]\namount = 2\n"
+				"[resource card]\nitems = 0 0 0 1\n");
 	if (_i == 2) {
 		run("vixctl post --need licence hold c");
 		await_arrival("c", 1);
@@ -275,6 +276,32 @@ TEST(fail_fast_queues_no_job_for_the_resource_of_one_that_may_fail, .rounds = AR
 	ck_assert_int_eq(process_finish(map).status, 1);
 	expect_output("rana", "echo ran?");
 	gate_open("c");
+}
+
+TEST(fail_fast_queues_no_job_to_wait_for_a_rate)
+{
+	daemon_start("");
+	run("vixctl queue slow --slots 4 --rate 1/h");
+
+	struct process *map =
+		process_start("vixctl map --fail-fast -q slow --shell 'hold {}; false' ::: a b c");
+
+	await_arrival("a", 1);
+	gate_open("a");
+	ck_assert_int_eq(process_finish(map).status, 1);
+	expect_output("1", "vixctl list --ids");
+}
+
+TEST(fail_fast_takes_each_turn_of_a_rate)
+{
+	daemon_start("");
+	run("vixctl queue slow --slots 4 --rate 50/s");
+
+	struct process *map = process_start("vixctl map --fail-fast -q slow hold ::: a a a");
+
+	await_arrival("a", 3);
+	gate_open("a");
+	ck_assert_int_eq(process_finish(map).status, 0);
 }
 
 TEST(fail_fast_takes_a_resource_that_another_job_frees)

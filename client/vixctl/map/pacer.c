@@ -46,6 +46,21 @@ static uint64_t amount_needed(const struct vixc_options *options, const char *re
 	return strcmp(resource, MEMORY_RESOURCE) == 0 ? options->memory : 0;
 }
 
+/* An item that is shared comes several times, but a job never gets it twice. */
+static uint64_t count_usable(const struct vixc_resource *resource, uint64_t amount)
+{
+	uint64_t usable = resource->free;
+
+	for (const char *const *item = resource->free_items; amount > 1 && *item; item++) {
+		const char *const *first = resource->free_items;
+
+		while (strcmp(*first, *item) != 0)
+			first++;
+		usable -= first != item;
+	}
+	return usable;
+}
+
 /* `owed` jobs hold nothing but count as if they did: they have yet to start, or to be reported. */
 static void limit_by_resource(struct pacer *pacer, const struct vixc_resource *resource,
 			      uint64_t owed)
@@ -55,10 +70,26 @@ static void limit_by_resource(struct pacer *pacer, const struct vixc_resource *r
 	if (amount == 0)
 		return;
 
-	const uint64_t spare = MAX(resource->free / amount, owed) - owed;
+	const uint64_t spare = MAX(count_usable(resource, amount) / amount, owed) - owed;
 
 	pacer->most = MIN(pacer->most, resource->total / amount);
 	pacer->limit = MIN(pacer->limit, batch_outstanding(pacer->batch) + spare);
+}
+
+/* The rate's next turn comes at the latest an interval after all jobs were seen to have started. */
+static void limit_by_rate(struct pacer *pacer, int64_t interval, bool all_started)
+{
+	if (all_started && pacer->started != pacer->batch->posted) {
+		pacer->started = pacer->batch->posted;
+		pacer->next_turn = clock_after(interval);
+	}
+
+	const bool is_early = clock_monotonic() < pacer->next_turn;
+
+	if (is_early)
+		pacer->next_look = MIN(pacer->next_look, pacer->next_turn);
+	pacer->limit =
+		MIN(pacer->limit, batch_outstanding(pacer->batch) + (all_started && !is_early));
 }
 
 /* A job that has given its slots back counts as running until its ending has been reported. */
@@ -86,6 +117,8 @@ static void take_metrics(void *context, const struct vixc_reply *reply)
 	pacer->limit = outstanding + (slots - MIN(taken, slots)) / width;
 	for (size_t index = 0; index < reply->metrics->resource_count; index++)
 		limit_by_resource(pacer, &reply->metrics->resources[index], owed);
+	if (queue.start_interval > 0)
+		limit_by_rate(pacer, queue.start_interval, queue.queued + unseen == 0);
 	pacer->limit = MIN(pacer->limit, pacer->most);
 	if (pacer->limit > outstanding || unseen > pacer->batch->unanswered)
 		pacer->next_look = 0;

@@ -3,7 +3,8 @@
  *
  * The daemon gives a failed job's slot to the next job before we hear of the failure. So while one
  * of ours is outstanding, another is posted only if a look, which is a request for the daemon's
- * metrics, has just shown a free slot for it, and the resources that it needs.
+ * metrics, has just shown a free slot for it, the resources that it needs, and that a rate
+ * would not hold it back. Where other jobs leave that in doubt, fewer of ours run.
  */
 #ifndef VIXCTL_MAP_PACER_H
 #define VIXCTL_MAP_PACER_H
@@ -22,6 +23,8 @@ struct pacer {
 	int64_t next_look;	/* unless a job ends first */
 	uint64_t ended_then;	/* the batch's count at the last look */
 	uint64_t answered_then; /* of its jobs, when that was requested; it may miss the others */
+	uint64_t started;	/* of its jobs, when all were last seen to have started */
+	int64_t next_turn;	/* of the queue's rate */
 };
 
 bool pacer_has_room(const struct pacer *pacer);
