@@ -48,6 +48,25 @@ TEST(more_slots_start_jobs_at_once_and_fewer_end_none)
 	expect_load(1, 1);
 }
 
+TEST(a_call_that_waits_for_a_thread_does_not_begin_in_a_slot_that_was_taken_away)
+{
+	daemon_start("--slots 2 --threads 1 --plugin " BUILD_DIRECTORY "/.libs/checksum.so");
+	run("truncate --size 1T large; vixctl post --call checksum $PWD/large");
+	await_state(1, "running");
+	post_held(1, "default", "a");
+	await_arrival("a", 1);
+
+	struct process *call = process_start("vixctl submit --queue default --call echo");
+
+	AWAIT(run_number("vixctl queue default --json | jq .slots_taken") == 2);
+	run("vixctl queue default --slots 1; vixctl cancel 1");
+	expect_status(123, "vixctl wait 1");
+	run("vixctl submit --call echo");
+	expect_state(3, "queued");
+	gate_open("a");
+	ck_assert_int_eq(process_finish(call).status, 0);
+}
+
 TEST(jobs_start_by_priority_and_then_oldest_first)
 {
 	daemon_start("--slots 1");

@@ -166,6 +166,16 @@ static void review_demands(struct lifecycle *lifecycle)
 			job_place(lifecycle, job);
 }
 
+/* A job that was given a slot but has not begun must not begin in one that has been taken away. */
+static void review_slots(struct runs *runs)
+{
+	const struct queues *queues = runs->model->queues;
+
+	for (size_t i = 0; i < queues->count; i++)
+		if (queues->all[i]->stock.taken > queue_capacity(queues->all[i]))
+			runs_take_back(runs, queues->all[i]);
+}
+
 static void look_again(struct vix_timer *timer)
 {
 	model_wake(CONTAINER_OF(timer, struct dispatch, rate_timer)->lifecycle->model);
@@ -201,8 +211,10 @@ void dispatch_all(struct dispatch *dispatch)
 	const struct model *model = dispatch->lifecycle->model;
 	const struct queues *queues = model->queues;
 
-	if (model->resources->changed)
+	if (model->resources->changed) {
+		review_slots(dispatch->lifecycle->runs);
 		review_demands(dispatch->lifecycle);
+	}
 	if (model->table->in_state[STATE(QUEUED)] == 0)
 		return;
 

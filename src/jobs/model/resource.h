@@ -47,7 +47,7 @@ struct resources {
 	struct resource **all; /* memory is the first */
 	size_t count;
 	bool demanded; /* by any job so far */
-	bool changed;  /* some demand may have become possible, or impossible */
+	bool changed;  /* there is more or less of one of them, or of some queue's slots */
 };
 
 /* The supplies of a new configuration. */
