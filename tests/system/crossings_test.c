@@ -12,7 +12,8 @@ static struct faults *start_with_faults(void)
 
 	struct faults *faults = faults_attach("state");
 
-	daemon_start_under(WITH_FAULTS, "");
+	daemon_start_under(WITH_FAULTS,
+			   "--plugin " BUILD_DIRECTORY "/tests/system/crash/.libs/plugin.so");
 	return faults;
 }
 
@@ -146,6 +147,98 @@ TEST(work_is_done_once_when_it_is_given_again_while_it_is_being_retried, .rounds
 	run("vixctl wait %d && vixctl wait --idle", new ?: old);
 	expect_output(text("%d", new ?: old), "vixctl list --ids --key k --state completed");
 	close(connection);
+}
+
+TEST(a_retried_job_neither_starts_nor_is_joined_while_its_successor_is_written)
+{
+	struct faults *faults = start_with_faults();
+	const int old = run_number("vixctl handle --key k --once --hold --call echo");
+
+	run("vixctl cancel %d && vixctl show %d", old, old);
+	faults_stall(faults);
+	struct process *retry = process_start("vixctl retry %d", old);
+
+	faults_await_stall(faults);
+	const int second = begin_post_once(NULL);
+
+	faults_stall(faults);
+	faults_await_stall(faults);
+	ck_assert_int_eq(process_finish(retry).status, 0);
+	ck_assert_uint_eq(daemon_metrics()->waiting_tasks, 1);
+
+	const int third = begin_post_once(NULL);
+
+	faults_release(faults);
+
+	const int new = (int)wire_receive(second)->id;
+
+	ck_assert_int_eq(wire_receive(third)->id, new);
+	run("vixctl wait %d", new);
+	expect_state(old, "cancelled");
+	close(second);
+	close(third);
+}
+
+static uint64_t slots_taken(void)
+{
+	const Vix__Metrics *metrics = daemon_metrics();
+	uint64_t taken = 0;
+
+	for (size_t i = 0; i < metrics->n_queues; i++)
+		taken += metrics->queues[i]->slots_taken;
+	return taken;
+}
+
+/* It runs on until the test writes its answer. */
+static void cancel_stubborn_call(const char *options)
+{
+	const int id = run_number("mkfifo answer; vixctl handle --key k %s --call ask", options);
+
+	await_state(id, "running");
+	run("vixctl cancel %d", id);
+}
+
+TEST(a_job_that_ends_while_its_successor_is_written_is_superseded)
+{
+	struct faults *faults = start_with_faults();
+	uint64_t held = (uint64_t)run_number("vixctl handle --hold -- true");
+
+	cancel_stubborn_call("--once");
+	faults_stall(faults);
+	const int connection = begin_post_once(&held);
+
+	faults_await_stall(faults);
+	run("printf n >answer");
+	AWAIT(slots_taken() == 0);
+	faults_release(faults);
+	ck_assert_uint_eq(wire_receive(connection)->id, 3);
+	expect_status(123, "vixctl wait 2");
+	expect_refusal(125, "superseded", "vixctl retry 2");
+	close(connection);
+}
+
+/* The first job has `once` or not, and vixd may crash before it has acted on the completion. */
+TEST(work_is_done_once_when_a_job_that_is_being_cancelled_completes_after_all, .rounds = 4)
+{
+	struct faults *faults = start_with_faults();
+	const bool crashes = _i >= 2;
+
+	cancel_stubborn_call(_i % 2 ? "--once" : "");
+	expect_output("2", "vixctl handle --key k --once touch again");
+	if (crashes)
+		faults_stall(faults);
+	run("printf y >answer");
+	if (crashes) {
+		faults_await_stall(faults);
+		daemon_kill();
+		faults_release(faults);
+		daemon_start_again();
+	}
+	run("vixctl wait 1");
+	expect_refusal(123, "another job with its key has completed", "vixctl wait 2");
+	expect_refusal(125, "superseded", "vixctl retry 2");
+	expect_output("1", "vixctl handle --key k --once touch again 2>/dev/null");
+	ck_assert(!file_exists("again"));
 }
 
 TEST(a_periodic_job_that_overruns_its_period_does_not_hold_up_a_drain)

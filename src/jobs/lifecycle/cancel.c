@@ -44,6 +44,7 @@ static bool was_retried_since(const struct job *job, int64_t time)
 	return progress && progress->retried_at > time;
 }
 
+/* With `once` the older job was retried. If it runs, it may yet make the successor needless. */
 static bool replaces(const struct job *job, const struct job *older, bool at_start_up)
 {
 	if (job->extra->once)

@@ -4,6 +4,7 @@
 
 #include "jobs/lifecycle/placement.h"
 #include "jobs/lifecycle/setup.h"
+#include "jobs/lifecycle/supersede.h"
 #include "jobs/model/queues.h"
 #include "jobs/model/status.h"
 #include "jobs/model/table.h"
@@ -50,6 +51,8 @@ static void finish(struct lifecycle *lifecycle, struct job *job, Vix__Status *st
 	}
 	job_move(lifecycle->model, job, job->verdict);
 	watchers_tell(&news);
+	if (job->verdict == STATE(COMPLETED))
+		supersede_rivals(lifecycle->model, job);
 	job_pass_key_on(lifecycle, job);
 	job_free(lifecycle, job);
 	model_wake(lifecycle->model);

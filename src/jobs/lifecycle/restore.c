@@ -56,9 +56,9 @@ static bool restore_progress(struct lifecycle *lifecycle, struct job *job, Vix__
 		if (job_key(job))
 			key_set_owner(job_key(job), job);
 	}
-	if (progress->cancelled) {
+	if (progress->cancelled || progress->superseded) {
 		job->cancel_requested = true;
-		job->cause = CAUSE_CANCEL;
+		job->cause = progress->cancelled ? CAUSE_CANCEL : CAUSE_SUPERSEDED;
 	}
 	return progress_keep(job, progress) && (!running || run_adopt(lifecycle->runs, job, last));
 }

@@ -2,18 +2,56 @@
 
 #include "jobs/model/keys.h"
 #include "jobs/model/progress.h"
+#include "jobs/model/table.h"
 
 enum {
 	MOST_RECORDS = 32 /* that are looked at, since a key may have any number */
 };
 
+/* The one after `rival`, or with NULL the first. NULL at the end. */
+static struct job *next_rival(const struct job *job, struct job *rival)
+{
+	const struct key *key = job_key(job);
+
+	if (!key || !key_has_once(key))
+		return NULL;
+	do
+		rival = key_next_job(key, rival);
+	while (rival && (rival == job || !rival->extra->once));
+	return rival;
+}
+
+struct succession supersede_plan(const struct job *job)
+{
+	uint64_t newest = 0;
+
+	for (struct job *rival = NULL; (rival = next_rival(job, rival));)
+		newest = MAX(newest, rival->id);
+	return (struct succession){
+		.applies = (job_key(job) && job->extra->once) ||
+			   (newest && job->verdict == STATE(COMPLETED)),
+		.rival = newest,
+	};
+}
+
+/* One that is still new will find the completed record, and join that. */
+void supersede_rivals(struct model *model, const struct job *job)
+{
+	for (struct job *rival = NULL; (rival = next_rival(job, rival));)
+		if (!job_is_new(rival))
+			job_conclude(model, rival, STATE(CANCELLED), CAUSE_SUPERSEDED);
+}
+
+/* ---- On the store thread ---- */
+
 struct marking {
 	struct arena *arena;
-	ProtobufCBinaryData progress; /* with the mark; empty if the record is to stay as it is */
+	ProtobufCBinaryData progress; /* with the mark; empty if the job is to stay as it is */
+	bool finished;
 };
 
 static bool mark_progress(void *data, const struct stored_job *job,
-			  const struct stored_ending *ending UNUSED)
+			  const struct stored_ending *ending)
 {
 	struct marking *marking = data;
 	const ProtobufCBinaryData packed = job->work.description;
@@ -23,12 +61,13 @@ static bool mark_progress(void *data, const struct stored_job *job,
 
 	if (given && given->options && given->options->once && progress && !progress->superseded) {
 		progress->superseded = true;
+		marking->finished = ending != NULL;
 		marking->progress = arena_pack(marking->arena, &progress->base);
 	}
 	return true;
 }
 
-static bool mark_record(struct database *database, uint64_t id, struct problem *problem)
+static bool mark_job(struct database *database, uint64_t id, struct problem *problem)
 {
 	SCRATCH(arena);
 	struct marking marking = {.arena = &arena};
@@ -38,7 +77,8 @@ static bool mark_record(struct database *database, uint64_t id, struct problem *
 	if (arena.exhausted)
 		return problem_no_memory(problem);
 	return marking.progress.len == 0 ||
-	       database_set_record_progress(database, id, marking.progress, problem);
+	       (marking.finished ? database_set_record_progress
+				 : database_set_progress)(database, id, marking.progress, problem);
 }
 
 /* The newest is not enough: it may lack `once`, or have ended before an older one did. */
@@ -47,20 +87,34 @@ bool supersede_earlier(struct database *database, ProtobufCBinaryData key, uint6
 {
 	for (size_t i = 0; id && i < MOST_RECORDS; i++)
 		if (!database_find_uncompleted(database, key, id, &id, problem) ||
-		    (id && !mark_record(database, id, problem)))
+		    (id && !mark_job(database, id, problem)))
 			return false;
 	return true;
 }
 
-uint64_t supersede_find_successor(const struct job *job)
+static bool note_presence(void *present, const struct stored_job *job UNUSED,
+			  const struct stored_ending *ending UNUSED)
 {
-	const struct key *key = job_key(job);
-	uint64_t newest = job->id;
+	*(bool *)present = true;
+	return true;
+}
 
-	if (!key || !job->extra->once)
-		return 0;
-	for (const struct job *other = NULL; (other = key_next_job(key, other));)
-		if (other->extra->once && !job_is_new(other))
-			newest = MAX(newest, other->id);
-	return newest;
+/* A rival that is not in the store yet finds this ending when its own write comes. */
+bool supersede_at_ending(struct database *database, uint64_t id, const struct stored_ending *ending,
+			 struct succession succession, struct problem *problem)
+{
+	const uint64_t rival = succession.rival;
+	uint64_t completed_id;
+	bool has_successor = false;
+
+	if (!succession.applies)
+		return true;
+	if (!database_find_completed(database, ending->key, &completed_id, problem) ||
+	    (rival && ending->state == STATE(COMPLETED) && !mark_job(database, rival, problem)))
+		return false;
+	if (completed_id)
+		return supersede_earlier(database, ending->key, INT64_MAX, problem);
+	return (rival < id || database_visit_job(database, rival, WITH_DESCRIPTION, note_presence,
+						 &has_successor, problem)) &&
+	       supersede_earlier(database, ending->key, has_successor ? rival : id, problem);
 }

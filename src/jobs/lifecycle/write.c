@@ -5,7 +5,6 @@
 #include "base/cleanup.h"
 #include "jobs/lifecycle/finish.h"
 #include "jobs/lifecycle/hooks.h"
-#include "jobs/lifecycle/supersede.h"
 #include "jobs/model/keys.h"
 #include "jobs/model/labels.h"
 #include "jobs/model/queues.h"
@@ -58,8 +57,8 @@ static bool run_write(struct store_task *task, struct database *database, struct
 			      write->stale_attempt);
 	return write_job(write, database, problem) &&
 	       store_cause_of_skip(write, database, problem) &&
-	       (!write->successor ||
-		supersede_earlier(database, write->ending.key, write->successor, problem)) &&
+	       supersede_at_ending(database, write->stored.id, &write->ending, write->succession,
+				   problem) &&
 	       firing_store(write->firing, database, problem) &&
 	       (!write->meets_dependencies ||
 		database_meet_dependencies(database, write->stored.id, problem));
@@ -179,7 +178,7 @@ struct write *write_new_record(struct lifecycle *lifecycle, const struct job *jo
 
 	if (job->verdict == STATE(SKIPPED))
 		write->skipped_for = job->extra->failed_dependency;
-	write->successor = supersede_find_successor(job);
+	write->succession = supersede_plan(job);
 	write->stored.work.description = append(&end, unstored);
 	write->ending = (struct stored_ending){
 		.state = job->verdict,
@@ -212,8 +211,9 @@ static enum store_mode mode_of_end(const struct lifecycle *lifecycle, const stru
 static bool writes_the_same(const struct write *one, const struct write *other)
 {
 	return one->kind == other->kind && one->task.mode == other->task.mode &&
-	       !one->meets_dependencies && !other->meets_dependencies && !one->firing &&
-	       !other->firing && bytes_equal(one->stored.progress, other->stored.progress) &&
+	       !one->meets_dependencies && !other->meets_dependencies && !one->succession.applies &&
+	       !other->succession.applies && !one->firing && !other->firing &&
+	       bytes_equal(one->stored.progress, other->stored.progress) &&
 	       one->ending.state == other->ending.state && one->ending.kept == other->ending.kept &&
 	       one->ending.queue == other->ending.queue &&
 	       bytes_equal(one->ending.label, other->ending.label) &&

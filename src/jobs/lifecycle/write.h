@@ -4,6 +4,7 @@
 #define JOBS_LIFECYCLE_WRITE_H
 
 #include "jobs/lifecycle/lifecycle.h"
+#include "jobs/lifecycle/supersede.h"
 #include "jobs/model/progress.h"
 #include "store/store.h"
 
@@ -35,7 +36,7 @@ struct write {
 	bool meets_dependencies;
 	uint32_t stale_attempt; /* its output goes; or zero */
 	uint64_t skipped_for;	/* the needed job that did not complete; or zero */
-	uint64_t successor;	/* supersedes the key's earlier records; or zero */
+	struct succession succession;
 	struct stored_job stored;
 	struct stored_ending ending;
 	uint8_t bytes[]; /* what the two above point to, but for the result */

@@ -10,6 +10,7 @@ struct key {
 	TAILQ_HEAD(extra_list, job_extra) jobs;
 	struct job *owner;
 	struct job *reserver;
+	size_t once_count; /* of its jobs */
 	uint8_t text[];
 };
 
@@ -29,6 +30,7 @@ static struct key *key_new(struct key **table, ProtobufCBinaryData text)
 		return NULL;
 	TAILQ_INIT(&key->jobs);
 	key->owner = key->reserver = NULL;
+	key->once_count = 0;
 	memcpy(key->text, text.data, text.len);
 	HASH_ADD_KEYPTR(hh, *table, key->text, (unsigned)text.len, key);
 	if (key->hh.tbl)
@@ -41,10 +43,12 @@ bool keys_add(struct key **table, ProtobufCBinaryData text, struct job *job)
 {
 	struct key *key = keys_find(*table, text) ?: key_new(table, text);
 
-	if (key)
-		TAILQ_INSERT_TAIL(&key->jobs, job->extra, with_key);
 	job->extra->key = key;
-	return key != NULL;
+	if (!key)
+		return false;
+	TAILQ_INSERT_TAIL(&key->jobs, job->extra, with_key);
+	key->once_count += job->extra->once;
+	return true;
 }
 
 void keys_remove(struct key **table, struct job *job)
@@ -55,6 +59,7 @@ void keys_remove(struct key **table, struct job *job)
 		return;
 	job->extra->key = NULL;
 	TAILQ_REMOVE(&key->jobs, job->extra, with_key);
+	key->once_count -= job->extra->once;
 	if (key->owner == job)
 		key->owner = NULL;
 	if (key->reserver == job)
@@ -65,6 +70,21 @@ void keys_remove(struct key **table, struct job *job)
 	}
 }
 
+static bool is_joinable(const struct job *job)
+{
+	return !job->cancel_requested && !state_is_final(job->verdict);
+}
+
+/* An older job that has come back since the reserver arrived is about to be replaced by that. */
+static struct job *prefer_reserver(const struct key *key, struct job *job)
+{
+	struct job *reserver = key->reserver;
+
+	return reserver && job_is_new(reserver) && reserver->id > job->id && is_joinable(reserver)
+		       ? reserver
+		       : job;
+}
+
 struct job *keys_find_joinable(struct key *table, ProtobufCBinaryData text)
 {
 	const struct key *key = keys_find(table, text);
@@ -72,14 +92,19 @@ struct job *keys_find_joinable(struct key *table, ProtobufCBinaryData text)
 
 	if (key)
 		TAILQ_FOREACH_REVERSE(extra, &key->jobs, extra_list, with_key)
-			if (!extra->job->cancel_requested && !state_is_final(extra->job->verdict))
-				return extra->job;
+			if (is_joinable(extra->job))
+				return prefer_reserver(key, extra->job);
 	return NULL;
 }
 
 ProtobufCBinaryData key_text(const struct key *key)
 {
 	return bytes_of(key->text, key->hh.keylen);
+}
+
+bool key_has_once(const struct key *key)
+{
+	return key->once_count > 0;
 }
 
 struct job *key_next_job(const struct key *key, const struct job *job)

@@ -1,7 +1,7 @@
 /*
  * The keys of unfinished jobs. Several jobs may have one key: a job and its replacement, or one
  * that `retry` has brought back. Only its owner may be queued or running, so they never run at
- * once.
+ * once. A job that is not accepted yet may reserve the key, and so be its owner.
  */
 #ifndef JOBS_MODEL_KEYS_H
 #define JOBS_MODEL_KEYS_H
@@ -27,6 +27,9 @@ static inline struct key *job_key(const struct job *job)
 
 ProtobufCBinaryData key_text(const struct key *key);
 
+/* False if none of its jobs has `once`. */
+bool key_has_once(const struct key *key);
+
 /* In the order of their arrival: the job after `job`, or with NULL the first. NULL at the end. */
 struct job *key_next_job(const struct key *key, const struct job *job);
 
@@ -37,7 +40,7 @@ void key_set_owner(struct key *key, struct job *owner);
 /* For as long as the job is new, it gets its key as soon as that is free. */
 void key_reserve(struct job *job);
 
-/* The owner gives it up. */
+/* The owner gives it up, to a new job that has reserved it or else to nobody. */
 void key_release(struct key *key);
 
 #endif

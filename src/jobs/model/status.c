@@ -26,6 +26,7 @@ char *status_explain_cause(const struct job *job, struct arena *arena)
 		[CAUSE_CANCEL] = "it was cancelled",
 		[CAUSE_CLEAR] = "its queue was cleared",
 		[CAUSE_REPLACED] = "a newer job with its key replaced it",
+		[CAUSE_SUPERSEDED] = "another job with its key has completed, and it has --once",
 		[CAUSE_CLIENT_GONE] = "the client that submitted it has gone",
 		[CAUSE_DEADLINE] = "it did not start by its deadline",
 		[CAUSE_STOP] = "vixd was told to stop before the job could start",

@@ -51,7 +51,7 @@ static bool copy_record(void *data, const struct stored_job *job,
 	const Vix__Progress *progress = progress_unpack(job->progress, &revival->arena);
 
 	if (progress && progress->superseded) {
-		candidate->entry->objection = "was superseded by a later job with its key; "
+		candidate->entry->objection = "was superseded by another job with its key; "
 					      "'vixctl list --key' finds that one";
 		return true;
 	}
@@ -98,8 +98,9 @@ static bool object_to_failed(void *data, uint64_t id, uint64_t needed, Vix__Stat
 	      bsearch(&needed, revival->named, revival->named_count, sizeof(*revival->named),
 		      compare_with_entry)) &&
 	    must_complete(revival, needed))
-		candidate->entry->objection = "needs a job that did not complete; retry that one, "
-					      "which 'vixctl show' names";
+		candidate->entry->objection =
+			"needs a job that did not complete; retry that one, "
+			"which 'vixctl show' names, or use 'edit --retry --after'";
 	return !candidate->entry->objection;
 }
 

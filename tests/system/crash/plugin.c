@@ -58,6 +58,17 @@ static enum vix_error stop_on_demand(struct vix_call *call, struct vix_token *to
 	return VIX_OK;
 }
 
+/* It waits on the FIFO "answer", and completes if that gives a 'y'. */
+static enum vix_error await_answer(struct vix_call *call UNUSED, struct vix_token *token UNUSED)
+{
+	const int fifo = open("answer", O_RDONLY | O_CLOEXEC);
+	char answer = 0;
+	const bool agrees = read(fifo, &answer, 1) == 1 && answer == 'y';
+
+	close(fifo);
+	return agrees ? VIX_OK : VIX_ERROR_FAILED;
+}
+
 struct long_wait {
 	struct vix_op op;
 	struct vix_call *call;
@@ -90,6 +101,7 @@ static const struct vix_handler handlers[] = {
 	{"wait-again", "waits for an hour", VIX_HANDLER_ASYNC, wait_long, REPEATABLE_WAIT},
 	{"stubborn", "never returns", VIX_HANDLER_POOL, ignore_token, 0},
 	{"stop-on-demand", "never returns if told so", VIX_HANDLER_POOL, stop_on_demand, 0},
+	{"ask", "ends as it is told, and only then", VIX_HANDLER_POOL, await_answer, 0},
 	{"crash-once", "aborts", VIX_HANDLER_POOL, crash, 0},
 	{"crash-again", "aborts", VIX_HANDLER_POOL, crash, VIX_HANDLER_IDEMPOTENT},
 	{"crash-on-loop", "aborts", VIX_HANDLER_ASYNC, crash, VIX_HANDLER_IDEMPOTENT},

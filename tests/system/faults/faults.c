@@ -95,7 +95,7 @@ static void wait_while(atomic_int *word, int value)
 void faults_stall(struct faults *faults)
 {
 	faults->stalled = false;
-	faults->stalling = true;
+	announce(&faults->stalling, ++faults->stall_count);
 }
 
 void faults_await_stall(struct faults *faults)
@@ -110,10 +110,12 @@ void faults_release(struct faults *faults)
 
 void faults_pass_stall(struct faults *faults)
 {
-	while (faults->stalling) {
+	const int stall = faults->stalling;
+
+	if (stall)
 		announce(&faults->stalled, true);
-		syscall(SYS_futex, &faults->stalling, FUTEX_WAIT, true, NULL, NULL, 0);
-	}
+	while (stall && faults->stalling == stall)
+		syscall(SYS_futex, &faults->stalling, FUTEX_WAIT, stall, NULL, NULL, 0);
 }
 
 void faults_copy(int from, int to, off_t start, off_t end)

@@ -15,6 +15,7 @@
  *
  *	faults_stall(faults);			syncs hang
  *	faults_await_stall(faults);		returns once one does
+ *	faults_stall(faults);			lets that one go on, and the next hangs
  *	faults_release(faults);
  *
  *	... SIGKILL the daemon and reap it ...
@@ -49,7 +50,8 @@ struct fault {
 
 struct faults {
 	struct fault write, sync, allocation;
-	atomic_int stalling, stalled;
+	atomic_int stalling; /* the number of the stall, or zero */
+	atomic_int stall_count, stalled;
 	atomic_long bytes_read, bytes_written;
 };
 

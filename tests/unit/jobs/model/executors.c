@@ -107,6 +107,7 @@ void attempt_finish(struct fact *fact, Vix__State outcome)
 	disown_waits(fact);
 	fact->running = false;
 	fact->outcome = outcome;
+	fact->has_completed |= outcome == STATE(COMPLETED);
 	fact->exit_code = pick(2) ? 1 : FATAL_CODE;
 	fact->failures += outcome == STATE(FAILED);
 	fact->may_repeat = outcome == STATE(INTERRUPTED);

@@ -129,6 +129,7 @@ struct fact {
 	int64_t started_at; /* of that attempt, as are the next two */
 	Vix__State outcome;
 	uint32_t exit_code;
+	bool has_completed; /* ever */
 	unsigned failures;
 	unsigned doubtful_failures; /* besides those: a crash may have lost them */
 	bool unreleased;	    /* the outcome may not be on disk */

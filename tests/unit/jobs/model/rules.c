@@ -57,6 +57,13 @@ static bool may_have_ended(const struct fact *fact)
 	       fact->may_be_interrupted || fact->revived || fact->needs[0];
 }
 
+static bool has_surely_completed(const struct fact *fact)
+{
+	return fact->outcome == STATE(COMPLETED) && !fact->running && !fact->period &&
+	       !fact->revived && !fact->may_be_gone && !fact->may_be_interrupted &&
+	       !fact->may_repeat;
+}
+
 void check_beginning(struct fact *fact, int64_t started_at)
 {
 	const struct queue_fact *queue = &world.queues[fact->queue];
@@ -77,6 +84,8 @@ void check_beginning(struct fact *fact, int64_t started_at)
 		REQUIRE(fact, !(*need)->running && (*need)->outcome == STATE(COMPLETED));
 	FOR_EACH_FACT(other) {
 		REQUIRE(fact, !other->running || !fact->key || other->key != fact->key);
+		if (fact->once && !fact->revived && other != fact && other->key == fact->key)
+			REQUIRE(fact, !has_surely_completed(other));
 		if (other->running && other->queue == fact->queue && !other->awaited &&
 		    !other->may_borrow)
 			in_own_slots += other->slots;
@@ -103,6 +112,15 @@ static bool may_be_skipped(const struct fact *fact)
 	return false;
 }
 
+/* It has `once`, and another job with its key has done the work. */
+static bool may_be_needless(const struct fact *fact)
+{
+	FOR_EACH_FACT(other)
+		if (fact->once && other != fact && other->key == fact->key && other->has_completed)
+			return true;
+	return false;
+}
+
 void check_outcome(struct fact *fact, Vix__State told)
 {
 	REQUIRE(fact, !fact->running);
@@ -121,7 +139,8 @@ void check_outcome(struct fact *fact, Vix__State told)
 		break;
 	case STATE(CANCELLED):
 		/* A successor replaces a job whose `retry` it has crossed. */
-		REQUIRE(fact, fact->may_cancel || (fact->may_be_superseded && fact->revived));
+		REQUIRE(fact, fact->may_cancel || may_be_needless(fact) ||
+				      (fact->may_be_superseded && fact->revived));
 		break;
 	case STATE(SKIPPED):
 		REQUIRE(fact, may_be_skipped(fact));
@@ -239,7 +258,8 @@ static void check_skip_stands(const struct fact *fact)
 	FOR_EACH_NEED(need, fact)
 		if ((*need)->at_rest > STATE(COMPLETED) || !(*need)->at_rest)
 			return;
-	REQUIRE(fact, fact->verb == VERB(SUBMIT) || fact->may_be_superseded);
+	REQUIRE(fact,
+		fact->verb == VERB(SUBMIT) || fact->may_be_superseded || may_be_needless(fact));
 }
 
 static void check_job_at_rest(struct fact *fact, const Vix__State *before)
