@@ -90,11 +90,13 @@ static Vix__Status *describe_job(const struct listing *listing, const struct job
 	return status_of_job(listing->ticket->service, job, LAST_ATTEMPT, arena);
 }
 
+/* A list of unfinished jobs alone may leave out one that was finished meanwhile. */
 static void note_revived(struct retry_observer *observer, const struct job *job)
 {
 	struct listing *listing = CONTAINER_OF(observer, struct listing, observer);
 
-	if (listing->revived_arena.exhausted ||
+	if (!(listing->selection.filter.states & FINAL_STATES) ||
+	    listing->revived_arena.exhausted ||
 	    (listing->revived && listing->revived->id <= job->id) ||
 	    !selection_takes_job(&listing->selection, listing->ticket->service->model, job,
 				 job_visible_state(job)))
