@@ -221,8 +221,8 @@ static void list_failures(const struct batch *batch)
 	for (size_t index = 0; index < listed_failures(batch); index++)
 		say("job %" PRIu64 " %s", batch->failures[index].id,
 		    batch->failures[index].description);
-	say("%" PRIu64 " of %" PRIu64 " job%s did not complete (%s)", batch->failed,
-	    batch->accepted, plural(batch->accepted), all);
+	say("%" PRIu64 " of %" PRIu64 " job%s did not complete (%s)",
+	    batch->failed + batch->cancelled, batch->accepted, plural(batch->accepted), all);
 	say("see why: vixctl %s %" PRIu64 "; run again: vixctl retry %s",
 	    batch->of_calls ? "show" : "logs", batch->failures[0].id, failed);
 }

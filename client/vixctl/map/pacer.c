@@ -76,20 +76,27 @@ static void limit_by_resource(struct pacer *pacer, const struct vixc_resource *r
 	pacer->limit = MIN(pacer->limit, batch_outstanding(pacer->batch) + spare);
 }
 
-/* The rate's next turn comes at the latest an interval after all jobs were seen to have started. */
+/*
+ * Unless another job takes it, the next turn comes within an interval of our last job's start. That
+ * start is looked for soon after the post, and then ever less often.
+ */
 static void limit_by_rate(struct pacer *pacer, int64_t interval, bool all_started)
 {
-	if (all_started && pacer->started != pacer->batch->posted) {
-		pacer->started = pacer->batch->posted;
-		pacer->next_turn = clock_after(interval);
+	const int64_t now = clock_monotonic();
+
+	if (pacer->posted_then != pacer->batch->posted) {
+		pacer->posted_then = pacer->batch->posted;
+		pacer->posted_at = now;
+		pacer->next_turn = FOREVER;
 	}
-
-	const bool is_early = clock_monotonic() < pacer->next_turn;
-
-	if (is_early)
+	if (pacer->next_turn == FOREVER && all_started)
+		pacer->next_turn = clock_add(now, interval);
+	if (pacer->next_turn == FOREVER)
+		pacer->next_look = MIN(pacer->next_look, now + (now - pacer->posted_at));
+	else if (now < pacer->next_turn)
 		pacer->next_look = MIN(pacer->next_look, pacer->next_turn);
-	pacer->limit =
-		MIN(pacer->limit, batch_outstanding(pacer->batch) + (all_started && !is_early));
+	pacer->limit = MIN(pacer->limit, batch_outstanding(pacer->batch) +
+						 (all_started && now >= pacer->next_turn));
 }
 
 /* A job that has given its slots back counts as running until its ending has been reported. */
@@ -124,14 +131,15 @@ static void take_metrics(void *context, const struct vixc_reply *reply)
 		pacer->next_look = 0;
 }
 
+/* With all slots ours, an ending is no reason to look; but time is, since slots may be added. */
 int64_t pacer_look(struct pacer *pacer)
 {
 	const int64_t now = clock_monotonic();
+	const bool is_full = pacer->most > 0 && batch_outstanding(pacer->batch) >= pacer->most;
 
-	if (pacer->is_looking ||
-	    (pacer->most > 0 && batch_outstanding(pacer->batch) >= pacer->most))
+	if (pacer->is_looking)
 		return FOREVER;
-	if (pacer->ended_then == pacer->batch->ended && now < pacer->next_look)
+	if ((is_full || pacer->ended_then == pacer->batch->ended) && now < pacer->next_look)
 		return pacer->next_look - now;
 	pacer->is_looking = true;
 	pacer->answered_then = pacer->batch->posted - pacer->batch->unanswered;

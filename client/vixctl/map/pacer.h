@@ -3,8 +3,9 @@
  *
  * The daemon gives a failed job's slot to the next job before we hear of the failure. So while one
  * of ours is outstanding, another is posted only if a look, which is a request for the daemon's
- * metrics, has just shown a free slot for it, the resources that it needs, and that a rate
- * would not hold it back. Where other jobs leave that in doubt, fewer of ours run.
+ * metrics, has just shown a free slot for it, the resources that it needs, and that a rate's
+ * interval has passed since our last start. Where other jobs leave that in doubt, fewer of ours
+ * run.
  */
 #ifndef VIXCTL_MAP_PACER_H
 #define VIXCTL_MAP_PACER_H
@@ -23,8 +24,11 @@ struct pacer {
 	int64_t next_look;	/* unless a job ends first */
 	uint64_t ended_then;	/* the batch's count at the last look */
 	uint64_t answered_then; /* of its jobs, when that was requested; it may miss the others */
-	uint64_t started;	/* of its jobs, when all were last seen to have started */
-	int64_t next_turn;	/* of the queue's rate */
+
+	/* For a queue that has a rate. */
+	uint64_t posted_then; /* the batch's count at the last look */
+	int64_t posted_at;    /* when a look first saw that count */
+	int64_t next_turn;    /* FOREVER until all of them were seen to have started */
 };
 
 bool pacer_has_room(const struct pacer *pacer);

@@ -308,7 +308,10 @@ static int conclude(struct session *session)
 
 	if (session->input == ITEMS_FAILED)
 		code = worse(code, report_bad_input(session));
-	else if (has_failed_fast(session) && (session->input != ITEMS_ENDED || batch->cancelled))
+	else if (has_failed_fast(session) && batch->cancelled > 0)
+		say("--fail-fast started no more after that, and cancelled %" PRIu64 " job%s",
+		    batch->cancelled, plural(batch->cancelled));
+	else if (has_failed_fast(session) && session->input != ITEMS_ENDED)
 		say("--fail-fast started no more after that");
 	if (urgency(session) != URGENCY_NONE && urgency(session) != URGENCY_LEAVE)
 		code = worse(code, report_cancellation(session));
