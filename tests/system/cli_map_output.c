@@ -232,8 +232,26 @@ TEST(fail_fast_withdraws_a_job_that_is_still_queued)
 
 	AWAIT(daemon_metrics()->pending_tasks == 2);
 	run("vixctl cancel 1");
-	ck_assert_int_eq(process_finish(map).status, 123);
+
+	struct outcome outcome = process_finish(map);
+
+	ck_assert_int_eq(outcome.status, 123);
+	expect_contains(outcome.errors, "2 of 2 jobs did not complete");
+	expect_contains(outcome.errors, "and cancelled 1 job\n");
 	expect_state(2, "cancelled");
+}
+
+TEST(fail_fast_takes_slots_that_are_added_while_it_runs)
+{
+	daemon_start("--slots 2");
+
+	struct process *map = process_start("vixctl map --fail-fast hold ::: a a a");
+
+	await_arrival("a", 2);
+	run("vixctl queue default --slots 3");
+	await_arrival("a", 3);
+	gate_open("a");
+	ck_assert_int_eq(process_finish(map).status, 0);
 }
 
 TEST(fail_fast_queues_no_job_for_the_slot_of_one_that_may_fail, .rounds = 2)
@@ -441,6 +459,15 @@ TEST(once_supersedes_a_job_that_lies_behind_another_failure_with_its_key)
 	expect_status(1, "vixctl map --key {} false ::: a");
 	run("vixctl map --key {} --once true ::: a");
 	expect_refusal(125, "superseded", "vixctl retry 1");
+}
+
+TEST(a_job_with_once_is_superseded_while_a_completed_job_with_its_key_is_on_record)
+{
+	daemon_start("");
+	expect_status(1, "vixctl map --key {} --once false ::: a");
+	run("vixctl map --key {} true ::: a");
+	expect_refusal(125, "superseded", "vixctl retry 1");
+	run("vixctl forget 2 && vixctl retry 1");
 }
 
 TEST(once_supersedes_no_job_that_was_given_without_it)

@@ -107,7 +107,8 @@ struct vixc_options {
 	bool replace; /* with a key: cancel the jobs that have it, and start when they have ended */
 	/*
 	 * With a key: join a completed job too, and keep the job as vixc_handle does. An earlier
-	 * job with the key and `once` that did not complete can then not be retried.
+	 * job with the key and `once` that did not complete can then not be retried. If another job
+	 * with the key completes before this one starts, this one is cancelled.
 	 */
 	bool once;
 	bool hold;	 /* do not start until vixc_release; in a status, it is held now */

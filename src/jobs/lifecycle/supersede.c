@@ -28,8 +28,8 @@ struct succession supersede_plan(const struct job *job)
 	for (struct job *rival = NULL; (rival = next_rival(job, rival));)
 		newest = MAX(newest, rival->id);
 	return (struct succession){
-		.applies = (job_key(job) && job->extra->once) ||
-			   (newest && job->verdict == STATE(COMPLETED)),
+		.applies = job->verdict == STATE(COMPLETED) ? newest != 0
+							    : job_key(job) && job->extra->once,
 		.rival = newest,
 	};
 }
@@ -104,17 +104,30 @@ bool supersede_at_ending(struct database *database, uint64_t id, const struct st
 			 struct succession succession, struct problem *problem)
 {
 	const uint64_t rival = succession.rival;
-	uint64_t completed_id;
 	bool has_successor = false;
 
 	if (!succession.applies)
 		return true;
-	if (!database_find_completed(database, ending->key, &completed_id, problem) ||
-	    (rival && ending->state == STATE(COMPLETED) && !mark_job(database, rival, problem)))
-		return false;
-	if (completed_id)
-		return supersede_earlier(database, ending->key, INT64_MAX, problem);
+	if (ending->state == STATE(COMPLETED))
+		return mark_job(database, rival, problem);
 	return (rival < id || database_visit_job(database, rival, WITH_DESCRIPTION, note_presence,
 						 &has_successor, problem)) &&
 	       supersede_earlier(database, ending->key, has_successor ? rival : id, problem);
+}
+
+bool supersede_is_done(struct database *database, ProtobufCBinaryData description, bool *done,
+		       struct problem *problem)
+{
+	SCRATCH(arena);
+	const Vix__Job *given =
+		vix__job__unpack(&arena.allocator, description.len, description.data);
+	uint64_t completed_id = 0;
+
+	if (arena.exhausted)
+		return problem_no_memory(problem);
+	if (given && given->options && given->options->once &&
+	    !database_find_completed(database, given->options->key, &completed_id, problem))
+		return false;
+	*done = completed_id != 0;
+	return true;
 }

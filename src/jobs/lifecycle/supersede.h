@@ -6,8 +6,9 @@
  *  - A `retry` reopens the failed job just before its successor is written, and leaves no record to
  *    mark. So a successor reserves its key while it is still new, and once accepted replaces it.
  *  - A job that is being cancelled has no record yet either. So the marking is repeated as it ends.
- *  - Such a job completes after all. It then supersedes its rivals, which are the other jobs with
- *    its key and `once`. An unfinished job that has the mark is cancelled, also after a crash.
+ *  - Such a job completes after all, or one that was retried does. It then cancels its rivals: the
+ *    other unfinished jobs with its key and `once`. So that a crash cannot undo this, the commit of
+ *    its ending marks the newest rival, which at a start-up replaces any older one.
  */
 #ifndef JOBS_LIFECYCLE_SUPERSEDE_H
 #define JOBS_LIFECYCLE_SUPERSEDE_H
@@ -37,5 +38,9 @@ bool supersede_earlier(struct database *database, ProtobufCBinaryData key, uint6
 /* After the job `id` has been given this ending. */
 bool supersede_at_ending(struct database *database, uint64_t id, const struct stored_ending *ending,
 			 struct succession succession, struct problem *problem);
+
+/* Whether the job of this description has `once`, and a completed job on record has its key. */
+bool supersede_is_done(struct database *database, ProtobufCBinaryData description, bool *done,
+		       struct problem *problem);
 
 #endif

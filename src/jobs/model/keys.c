@@ -75,7 +75,7 @@ static bool is_joinable(const struct job *job)
 	return !job->cancel_requested && !state_is_final(job->verdict);
 }
 
-/* An older job that has come back since the reserver arrived is about to be replaced by that. */
+/* An older job that has come back since the reserver arrived may be replaced by that. */
 static struct job *prefer_reserver(const struct key *key, struct job *job)
 {
 	struct job *reserver = key->reserver;

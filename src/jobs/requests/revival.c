@@ -1,5 +1,6 @@
 #include "jobs/requests/revival.h"
 
+#include "jobs/lifecycle/supersede.h"
 #include "jobs/model/progress.h"
 #include "proto/bytes.h"
 
@@ -10,12 +11,15 @@ enum {
 	STEP_COST = TALLY_STEP * JOB_COST,
 };
 
+static const char superseded[] =
+	"was superseded by another job with its key; 'vixctl show' gives the key to list by";
+
 struct candidate {
 	struct revival *revival;
 	struct tally_entry *entry;
-	bool named; /* by its id */
-	bool skipped;
-	bool dependent; /* it comes back only if it was skipped, and keeps its times */
+	bool named;	  /* by its id */
+	Vix__State state; /* in which it ended */
+	bool dependent;	  /* it comes back only if it was skipped, and keeps its times */
 };
 
 /* The attempts stay and the counts start afresh. Unless it keeps its times, the job is due now. */
@@ -51,12 +55,11 @@ static bool copy_record(void *data, const struct stored_job *job,
 	const Vix__Progress *progress = progress_unpack(job->progress, &revival->arena);
 
 	if (progress && progress->superseded) {
-		candidate->entry->objection = "was superseded by another job with its key; "
-					      "'vixctl list --key' finds that one";
+		candidate->entry->objection = superseded;
 		return true;
 	}
 	candidate->entry->objection = NULL;
-	candidate->skipped = ending->state == STATE(SKIPPED);
+	candidate->state = ending->state;
 	revival->step.jobs[revival->step.count] = (struct stored_job){
 		.id = job->id,
 		.verb = job->verb,
@@ -110,11 +113,25 @@ static bool check_needs(struct candidate *candidate, struct database *database,
 	const struct amendment *amendment = candidate->revival->amendment;
 
 	if (candidate->entry->objection || candidate->dependent ||
-	    !(candidate->named || candidate->skipped) ||
+	    !(candidate->named || candidate->state == STATE(SKIPPED)) ||
 	    (amendment && amendment->sets_dependencies))
 		return true;
 	return database_visit_dependencies(database, candidate->entry->id, object_to_failed,
 					   candidate, problem);
+}
+
+static bool check_once(struct candidate *candidate, struct database *database,
+		       struct problem *problem)
+{
+	const struct revival_step *step = &candidate->revival->step;
+	bool done = false;
+
+	if (candidate->entry->objection || candidate->state == STATE(COMPLETED))
+		return true;
+	if (!supersede_is_done(database, step->jobs[step->count].work.description, &done, problem))
+		return false;
+	candidate->entry->objection = done ? superseded : NULL;
+	return true;
 }
 
 /*
@@ -187,6 +204,7 @@ static bool reopen(struct candidate *candidate, struct database *database, struc
 	entry->objection = "cannot be retried, since its work was not kept; give it again";
 	if (!database_visit_job(database, entry->id, WITH_DESCRIPTION, copy_record, candidate,
 				problem) ||
+	    !check_once(candidate, database, problem) ||
 	    !check_needs(candidate, database, problem) ||
 	    (entry->stored == ABSENT && !tally_look_up(entry, database, problem)))
 		return false;
