@@ -112,8 +112,10 @@ void *arena_zeroed(struct arena *arena, size_t count, size_t size)
 {
 	size_t total;
 
-	if (__builtin_mul_overflow(count, size, &total))
-		total = SIZE_MAX;
+	if (__builtin_mul_overflow(count, size, &total)) {
+		arena->exhausted = true;
+		return NULL;
+	}
 
 	void *memory = arena_allocate(arena, total);
 
