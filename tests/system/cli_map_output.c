@@ -322,28 +322,16 @@ TEST(fail_fast_takes_each_turn_of_a_rate)
 	ck_assert_int_eq(process_finish(map).status, 0);
 }
 
-TEST(fail_fast_takes_a_resource_that_another_job_frees)
+TEST(fail_fast_takes_a_slot_or_a_resource_that_another_job_frees, .rounds = 2)
 {
-	daemon_start_configured("[daemon]\nslots = 4\n[resource licence]\namount = 2\n");
-	run("vixctl post --need licence hold c");
+	const char *need = _i ? "--need licence" : "";
+
+	daemon_start_configured(
+		text("[daemon]\nslots = %d\n[resource licence]\namount = 2\n", _i ? 4 : 2));
+	run("vixctl post %s hold c", need);
 	await_arrival("c", 1);
 
-	struct process *map = process_start("vixctl map --fail-fast --need licence hold ::: a b");
-
-	await_arrival("a", 1);
-	gate_open("c");
-	await_arrival("b", 1);
-	gate_open("a");
-	gate_open("b");
-	ck_assert_int_eq(process_finish(map).status, 0);
-}
-
-TEST(fail_fast_takes_a_slot_that_another_job_frees)
-{
-	daemon_start("--slots 2");
-	run("vixctl post hold c");
-
-	struct process *map = process_start("vixctl map --fail-fast hold ::: a b");
+	struct process *map = process_start("vixctl map --fail-fast %s hold ::: a b", need);
 
 	await_arrival("a", 1);
 	gate_open("c");
