@@ -64,6 +64,13 @@ static bool read_program(const char *text, char *program)
 	return program[0] && !is_redirection && !is_function && !is_shell_word(program);
 }
 
+/* Quotes nest within some expansions, and then only the shell can tell. `room` fits the text. */
+static bool leaves_quote_open(const char *text, char *room)
+{
+	return !strchr(text, '`') && !strstr(text, "$(") && !strstr(text, "${") &&
+	       !strstr(text, "$'") && !words_scan(text, "#", room);
+}
+
 static bool is_executable(const char *directory, size_t length, const char *name)
 {
 	char path[PATH_MAX];
@@ -97,6 +104,8 @@ static bool check_hook(char *const *hook, struct problem *problem)
 
 	if (!program || !search_path)
 		return problem_no_memory(problem);
+	if (leaves_quote_open(hook[HOOK_TEXT], program))
+		return problem_set(problem, "a quote is not closed; close it, or put \\ before it");
 	if (!read_program(hook[HOOK_TEXT], program) ||
 	    can_run(program, hook[HOOK_DIRECTORY], search_path))
 		return true;

@@ -158,6 +158,8 @@ static const char *const lost_hooks[][2] = {
 	{"no-such-program|cat", "'no-such-program' was not found"},
 	{"./absent $VIX_ENDED_ID", "'./absent' was not found"},
 	{"./vixd.conf", "Permission denied"},
+	{"echo \"a", "a quote is not closed"},
+	{"echo job $VIX_ENDED_ID didn't end well", "a quote is not closed"},
 };
 
 TEST(a_check_refuses_a_hook_whose_program_cannot_be_run)
@@ -186,6 +188,8 @@ static const char *const sound_hooks[] = {
 	"tell () { :; }; tell",
 	"~/tell",
 	"$HOME/tell",
+	"echo \"it's\" it\\'s # it's",
+	"echo \"$(echo \"it's\")\"",
 	"\"$(echo \"a b\")\"",
 };
 
