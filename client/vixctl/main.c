@@ -87,6 +87,7 @@ int main(int argc UNUSED, char **argv)
 
 	if (!hold_standard_descriptors(&problem))
 		return fail("%s", problem.text);
+	output_open();
 
 	int code = dispatch(argv);
 

@@ -1,5 +1,6 @@
 #include "client/vixctl/output.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
@@ -8,7 +9,10 @@
 #include <vix/client.h>
 
 #include "base/cleanup.h"
+#include "base/io.h"
 #include "base/text.h"
+
+static int write_error; /* the errno of the last failed write to standard output */
 
 char *string_format_list(const char *format, va_list arguments)
 {
@@ -90,17 +94,29 @@ char *string_end(struct string_builder *builder)
 	return must(fclose(builder->stream) == 0 && whole ? builder->text : NULL);
 }
 
+static ssize_t write_output(void *cookie UNUSED, const char *data, size_t size)
+{
+	if (io_write_all(STDOUT_FILENO, data, size))
+		return (ssize_t)size;
+	write_error = errno;
+	return 0;
+}
+
+void output_open(void)
+{
+	stdout = must(fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_output}));
+	if (isatty(STDOUT_FILENO))
+		setlinebuf(stdout);
+}
+
 bool output_flush(struct problem *problem)
 {
-	if (fflush(stdout) != 0)
-		problem_system(problem, "cannot write to standard output");
-	else if (ferror(stdout))
-		problem_set(problem, "cannot write to standard output");
-	else
+	if (fflush(stdout) == 0 && !ferror(stdout))
 		return true;
 	__fpurge(stdout);
 	clearerr(stdout);
-	return false;
+	errno = write_error;
+	return problem_system(problem, "cannot write to standard output");
 }
 
 bool terminal_takes_escapes(int descriptor)

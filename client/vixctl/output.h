@@ -34,6 +34,9 @@ struct string_builder {
 FILE *string_begin(struct string_builder *builder);
 char *string_end(struct string_builder *builder);
 
+/* Replaces stdout with a stream that remembers why a write failed, which stdio does not. */
+void output_open(void);
+
 /* Whether all that was printed to standard output has arrived. A failure is reported once. */
 bool output_flush(struct problem *problem);
 

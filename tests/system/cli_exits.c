@@ -99,6 +99,16 @@ TEST(output_that_cannot_be_written_is_a_failure)
 	}
 }
 
+/* If the write that fails is that of a full buffer, the last flush may find nothing to write. */
+TEST(a_write_error_has_its_cause_wherever_the_buffer_ends)
+{
+	for (int buffer = 4096; buffer <= 8192; buffer *= 2)
+		for (int size = buffer - 1; size <= buffer + 1; size++)
+			expect_refusal(125, "No space left",
+				       "vixctl post --dry-run -l x echo %0*d >/dev/full",
+				       size - (int)strlen("echo  # --label x"), 0);
+}
+
 TEST(an_id_that_cannot_be_printed_is_in_the_message)
 {
 	daemon_start("");
