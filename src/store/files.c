@@ -62,6 +62,21 @@ bool files_prepare(struct database *database, bool *has_wal, struct problem *pro
 	return make_file(database, directory, problem);
 }
 
+/*
+ * Each checkpoint brings the file a new random probe (transaction.c), so the page that holds it
+ * tells the file from every older copy. The time of modification would not do: touch(1) changes it.
+ */
+bool files_watch(struct database *database, struct problem *problem)
+{
+	int64_t page;
+
+	if (!sql_number(database, "SELECT rootpage FROM sqlite_schema WHERE name = 'numbers'",
+			VALUES(), &page, problem))
+		return false;
+	vfs_watch(sql_database_file(database), (page - 1) * PAGE_BYTES);
+	return true;
+}
+
 /* Sets errno on failure. */
 static bool copy_wal(sqlite3_file *wal, int directory)
 {
@@ -120,6 +135,12 @@ static bool require_in_place(const struct database *database, enum file_place pl
 		break;
 	case FILE_TRUNCATED:
 		problem_set(problem, "%s/%s was truncated under the running vixd; restart vixd",
+			    database->directory, name);
+		break;
+	case FILE_OVERWRITTEN:
+		problem_set(problem,
+			    "%s/%s was overwritten under the running vixd; "
+			    "stop vixd, and then restore the whole state directory",
 			    database->directory, name);
 		break;
 	}

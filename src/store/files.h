@@ -10,6 +10,9 @@
 /* Before SQLite opens them: creates the database file, or checks that it can be used. */
 bool files_prepare(struct database *database, bool *has_wal, struct problem *problem);
 
+/* Once the schema is current: lets files_verify notice a copy that is written over the database. */
+bool files_watch(struct database *database, struct problem *problem);
+
 /*
  * Between transactions: fails unless the next start would find what is written now. A WAL that has
  * lost its name is put back.

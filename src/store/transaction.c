@@ -69,9 +69,11 @@ static void roll_back(struct database *database)
 		vfs_drop_unflushed(sql_wal_file(database));
 }
 
+/* The first commit after a checkpoint changes the probe too; see files_watch. */
 static bool commit(struct database *database, struct problem *problem)
 {
-	if (database->in_doubt && !transaction_probe(database, problem))
+	if ((database->in_doubt || database->wal_pages == 0) &&
+	    !transaction_probe(database, problem))
 		return false;
 
 	CLEANUP(rows_close) struct rows rows = QUERY(database, problem, "COMMIT");

@@ -18,7 +18,8 @@
 
 enum {
 	GATHERED_BYTES =
-		64 << 10 /* the largest page, which is the most that SQLite writes at once */
+		64 << 10, /* the largest page, which is the most that SQLite writes at once */
+	WATCHED_BYTES = 4096,
 };
 
 struct vfs_file {
@@ -37,6 +38,11 @@ struct vfs_file {
 	uint8_t *gathered;
 	int64_t gathered_offset;
 	int gathered_size;
+
+	/* The watched bytes, as this process left them. */
+	int64_t watched_offset; /* negative if there are none */
+	bool watched_known;	/* false if they could not be read */
+	uint8_t watched[WATCHED_BYTES];
 };
 
 static sqlite3_vfs *default_vfs;
@@ -82,12 +88,34 @@ static int open_inner(struct vfs_file *file, int *granted)
 	return SQLITE_OK;
 }
 
+/* What lies past the end of the file reads as zeros. */
+static bool read_watched(sqlite3_file *base, uint8_t bytes[WATCHED_BYTES])
+{
+	const int code = FORWARD(base, xRead, bytes, WATCHED_BYTES, file_of(base)->watched_offset);
+
+	return code == SQLITE_OK || code == SQLITE_IOERR_SHORT_READ;
+}
+
+void vfs_watch(sqlite3_file *base, int64_t offset)
+{
+	struct vfs_file *file = file_of(base);
+
+	file->watched_offset = offset;
+	file->watched_known = read_watched(base, file->watched);
+}
+
 static int write_through(sqlite3_file *base, const void *data, int size, sqlite3_int64 offset)
 {
+	struct vfs_file *file = file_of(base);
+	const int64_t watched = file->watched_offset;
 	const int code = FORWARD(base, xWrite, data, size, offset);
+	const int number = errno;
 
 	if (code == SQLITE_OK)
-		file_of(base)->size = MAX(file_of(base)->size, offset + size);
+		file->size = MAX(file->size, offset + size);
+	if (watched >= 0 && offset < watched + WATCHED_BYTES && watched < offset + size)
+		vfs_watch(base, watched); /* a write that failed may have changed them too */
+	errno = number;
 	return code;
 }
 
@@ -220,7 +248,7 @@ static int open_file(sqlite3_vfs *vfs UNUSED, const char *path, sqlite3_file *ba
 {
 	struct vfs_file *file = file_of(base);
 
-	*file = (struct vfs_file){.path = path, .flags = flags, .lock = -1};
+	*file = (struct vfs_file){.path = path, .flags = flags, .lock = -1, .watched_offset = -1};
 	if (flags & SQLITE_OPEN_WAL && !(file->gathered = malloc(GATHERED_BYTES)))
 		return SQLITE_NOMEM;
 
@@ -255,12 +283,19 @@ enum file_place vfs_locate(sqlite3_file *base)
 {
 	const struct vfs_file *file = file_of(base);
 	struct statx status;
+	uint8_t watched[WATCHED_BYTES];
 
 	if (statx(AT_FDCWD, file->path, 0, STATX_INO | STATX_SIZE, &status) < 0)
 		return errno == ENOENT || errno == ENOTDIR ? FILE_DISPLACED : FILE_UNKNOWN;
 	if (makedev(status.stx_dev_major, status.stx_dev_minor) != file->device ||
 	    status.stx_ino != file->inode)
 		return FILE_DISPLACED;
+	if (file->watched_known && file->watched_offset < (int64_t)status.stx_size) {
+		if (!read_watched(base, watched))
+			return FILE_UNKNOWN;
+		if (memcmp(watched, file->watched, WATCHED_BYTES) != 0)
+			return FILE_OVERWRITTEN;
+	}
 	return (int64_t)status.stx_size < file->size ? FILE_TRUNCATED : FILE_IN_PLACE;
 }
 

@@ -22,12 +22,16 @@ void vfs_drop_unflushed(sqlite3_file *base);
 
 enum file_place {
 	FILE_IN_PLACE,
-	FILE_DISPLACED, /* its name leads to another file, or to none */
-	FILE_TRUNCATED, /* by someone else */
-	FILE_UNKNOWN,	/* errno says why */
+	FILE_DISPLACED,	  /* its name leads to another file, or to none */
+	FILE_TRUNCATED,	  /* by someone else */
+	FILE_OVERWRITTEN, /* by someone else, as far as vfs_watch shows */
+	FILE_UNKNOWN,	  /* errno says why */
 };
 
-/* What a new process would find under the name of this open file. It costs one stat. */
+/* From now on, vfs_locate notices if someone else changes the page at this offset. */
+void vfs_watch(sqlite3_file *base, int64_t offset);
+
+/* What a new process would find under the name of this open file. It costs a stat and a read. */
 enum file_place vfs_locate(sqlite3_file *base);
 
 /* Goes on with the file that now has the name, which must hold the same bytes. Not for the lock. */

@@ -290,6 +290,23 @@ TEST(no_job_is_accepted_into_a_store_that_is_gone, .rounds = 3)
 	expect_output("served", "vixctl submit --call echo served");
 }
 
+TEST(no_job_is_accepted_into_a_store_that_a_backup_was_copied_over)
+{
+	daemon_start("");
+	run("vixctl post --hold true");
+	daemon_stop();
+	run("cp -a state backup");
+	daemon_start_again();
+	run("vixctl post --hold echo precious");
+	AWAIT(shell("grep -q precious state/jobs.db").status == 0);
+	run("vixctl show 2 && cp backup/jobs.db state"); /* the read follows the checkpoint */
+	expect_refusal(125, "jobs.db was overwritten", "vixctl post -- true");
+	daemon_stop();
+	run("rm -r state && mv backup state");
+	daemon_start_again();
+	expect_output("1", "vixctl list --ids");
+}
+
 TEST(jobs_are_accepted_again_once_the_state_directory_is_back)
 {
 	daemon_start("");

@@ -4,8 +4,10 @@
 #include <limits.h>
 #include <sqlite3.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "store/space.h"
 #include "store/transaction.h"
 #include "tests/unit/store/support.h"
 
@@ -79,6 +81,47 @@ TEST(writes_are_refused_once_a_file_has_been_truncated, .rounds = 2)
 	open_database();
 	ck_assert_int_eq(truncate(path_of(_i ? "jobs.db" : "jobs.db-wal").text, 0), 0);
 	assert_write_is_refused(_i ? "jobs.db was truncated" : "jobs.db-wal was truncated");
+}
+
+static void checkpoint(void)
+{
+	MUST(space_checkpoint(database, &problem));
+}
+
+TEST(writes_are_refused_while_an_older_copy_is_written_over_the_database, .rounds = 2)
+{
+	open_database();
+	add(call_job(1));
+	checkpoint();
+	copy("jobs.db", "older");
+	add(call_job(2));
+	checkpoint();
+	if (_i)
+		restart();
+	ck_assert_int_eq(size_of("older"), size_of("jobs.db"));
+	copy("jobs.db", "newer");
+	copy("older", "jobs.db");
+	assert_write_is_refused("jobs.db was overwritten");
+	copy("newer", "jobs.db");
+	add(call_job(3));
+	crash();
+	open_database();
+	ck_assert_str_eq(unfinished_ids(), "1 2 3");
+}
+
+TEST(touching_the_database_or_writing_the_same_bytes_over_it_changes_nothing)
+{
+	open_database();
+	add(call_job(1));
+	checkpoint();
+	copy("jobs.db", "same");
+	add(call_job(2));
+	copy("same", "jobs.db");
+	ck_assert_int_eq(utimensat(AT_FDCWD, path_of("jobs.db").text, NULL, 0), 0);
+	add(call_job(3));
+	crash();
+	open_database();
+	ck_assert_str_eq(unfinished_ids(), "1 2 3");
 }
 
 TEST(a_close_leaves_alone_the_files_that_have_taken_its_names)
