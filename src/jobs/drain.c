@@ -204,8 +204,7 @@ static void finish(struct drain *drain)
 		log_left_behind(drain, run);
 	if (!drain->committed)
 		log_error("the disk does not answer, so the last outcomes may not be on it");
-	log_info("stopped; unfinished jobs that are kept: %zu",
-		 model_of(drain)->table->index.job_count);
+	log_info("stopped; unfinished jobs: %zu", model_of(drain)->table->index.job_count);
 	enter(drain, STOP_DONE, FOREVER);
 	waits_check_idle(drain->service);
 	answer_tickets(drain, NULL);

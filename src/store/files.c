@@ -10,6 +10,12 @@
 
 #define WAL_COPY_NAME WAL_NAME ".new"
 
+/* From SQLite's file format. */
+enum {
+	WAL_HEADER_BYTES = 32,
+	FRAME_HEADER_BYTES = 24,
+};
+
 bool files_unwritable(const char *path, struct problem *problem)
 {
 	problem_system(problem, "cannot write %s", path);
@@ -63,10 +69,10 @@ bool files_prepare(struct database *database, bool *has_wal, struct problem *pro
 }
 
 /*
- * Each checkpoint brings the file a new random probe (transaction.c), so the page that holds it
- * tells the file from every older copy. The time of modification would not do: touch(1) changes it.
+ * A checkpoint that changes the file also brings it a new random probe (transaction.c), so the
+ * probe's page tells the file from every older copy. Its mtime would not do: touch(1) changes that.
  */
-bool files_watch(struct database *database, struct problem *problem)
+bool files_watch_database(struct database *database, struct problem *problem)
 {
 	int64_t page;
 
@@ -75,6 +81,16 @@ bool files_watch(struct database *database, struct problem *problem)
 		return false;
 	vfs_watch(sql_database_file(database), (page - 1) * PAGE_BYTES);
 	return true;
+}
+
+/* A frame's header has a checksum of the whole WAL up to there. */
+void files_watch_wal(struct database *database)
+{
+	const int64_t frames_before = database->wal_pages - 1;
+
+	if (frames_before >= 0)
+		vfs_watch(sql_wal_file(database),
+			  WAL_HEADER_BYTES + frames_before * (FRAME_HEADER_BYTES + PAGE_BYTES));
 }
 
 /* Sets errno on failure. */
@@ -139,8 +155,8 @@ static bool require_in_place(const struct database *database, enum file_place pl
 		break;
 	case FILE_OVERWRITTEN:
 		problem_set(problem,
-			    "%s/%s was overwritten under the running vixd; "
-			    "stop vixd, and then restore the whole state directory",
+			    "%s/%s was overwritten under the running vixd; put it back, or shut "
+			    "vixd down, move that directory aside and put a backup in its place",
 			    database->directory, name);
 		break;
 	}

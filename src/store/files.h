@@ -10,8 +10,12 @@
 /* Before SQLite opens them: creates the database file, or checks that it can be used. */
 bool files_prepare(struct database *database, bool *has_wal, struct problem *problem);
 
-/* Once the schema is current: lets files_verify notice a copy that is written over the database. */
-bool files_watch(struct database *database, struct problem *problem);
+/*
+ * These let files_verify notice a copy that is written over a file. Call the first once the schema
+ * is current, and the second after each commit.
+ */
+bool files_watch_database(struct database *database, struct problem *problem);
+void files_watch_wal(struct database *database);
 
 /*
  * Between transactions: fails unless the next start would find what is written now. A WAL that has

@@ -108,7 +108,7 @@ struct database *database_open(const char *state_directory, struct problem *prob
 	}
 	if (find_paths(database, state_directory, problem) &&
 	    files_prepare(database, &has_wal, problem) && open_file(database, has_wal, problem) &&
-	    files_watch(database, problem) && load(database, problem))
+	    files_watch_database(database, problem) && load(database, problem))
 		return database;
 	database_close(database);
 	return NULL;

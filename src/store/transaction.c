@@ -69,7 +69,7 @@ static void roll_back(struct database *database)
 		vfs_drop_unflushed(sql_wal_file(database));
 }
 
-/* The first commit after a checkpoint changes the probe too; see files_watch. */
+/* The first commit after a checkpoint changes the probe too; see files_watch_database. */
 static bool commit(struct database *database, struct problem *problem)
 {
 	if ((database->in_doubt || database->wal_pages == 0) &&
@@ -135,6 +135,7 @@ bool transaction_end(struct database *database, bool good, struct problem *probl
 			write_over_failure(database);
 		return false;
 	}
+	files_watch_wal(database);
 	space_note_commit(database);
 	database->output_removed_up_to = 0;
 	if (database->output_to_remove)

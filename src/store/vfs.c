@@ -290,7 +290,8 @@ enum file_place vfs_locate(sqlite3_file *base)
 	if (makedev(status.stx_dev_major, status.stx_dev_minor) != file->device ||
 	    status.stx_ino != file->inode)
 		return FILE_DISPLACED;
-	if (file->watched_known && file->watched_offset < (int64_t)status.stx_size) {
+	if (file->watched_known &&
+	    file->watched_offset + WATCHED_BYTES <= (int64_t)status.stx_size) {
 		if (!read_watched(base, watched))
 			return FILE_UNKNOWN;
 		if (memcmp(watched, file->watched, WATCHED_BYTES) != 0)

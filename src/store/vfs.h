@@ -28,7 +28,7 @@ enum file_place {
 	FILE_UNKNOWN,	  /* errno says why */
 };
 
-/* From now on, vfs_locate notices if someone else changes the page at this offset. */
+/* From now on, vfs_locate notices if someone else changes the 4 KiB at this offset. */
 void vfs_watch(sqlite3_file *base, int64_t offset);
 
 /* What a new process would find under the name of this open file. It costs a stat and a read. */

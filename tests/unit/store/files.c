@@ -109,6 +109,26 @@ TEST(writes_are_refused_while_an_older_copy_is_written_over_the_database, .round
 	ck_assert_str_eq(unfinished_ids(), "1 2 3");
 }
 
+TEST(writes_are_refused_while_an_older_copy_is_written_over_the_wal)
+{
+	open_database();
+	add(call_job(1));
+	add(call_job(2));
+	checkpoint(); /* from here on the WAL is reused, and keeps its size */
+	add(call_job(3));
+	copy("jobs.db-wal", "older");
+	add(call_job(4));
+	ck_assert_int_eq(size_of("older"), size_of("jobs.db-wal"));
+	copy("jobs.db-wal", "newer");
+	copy("older", "jobs.db-wal");
+	assert_write_is_refused("jobs.db-wal was overwritten");
+	copy("newer", "jobs.db-wal");
+	add(call_job(5));
+	crash();
+	open_database();
+	ck_assert_str_eq(unfinished_ids(), "1 2 3 4 5");
+}
+
 TEST(touching_the_database_or_writing_the_same_bytes_over_it_changes_nothing)
 {
 	open_database();
