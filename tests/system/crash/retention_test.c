@@ -1,5 +1,4 @@
 /* Disk, memory and descriptors stay bounded, across restarts too. */
-#include <limits.h>
 #include <vix/client.h>
 
 #include "tests/system/crash/support.h"
@@ -192,47 +191,37 @@ static const char *if_sanitized(void)
 #endif
 }
 
-static void fill_and_drain(void)
+static void fill_and_drain(int rounds)
 {
 	const struct vixc_job command = {.arguments = (const char *[]){"/bin/true", NULL}};
 	const struct vixc_job call = {.handler = "echo"};
 
-	run("vixctl pause");
-	post_many(&command, BATCH);
-	post_many(&call, 5 * BATCH);
-	run("vixctl resume && vixctl wait --idle");
-}
-
-struct range {
-	int least, most;
-};
-
-static struct range memory_over_five_rounds(void)
-{
-	struct range range = {INT_MAX, 0};
-
-	for (int round = 0; round < 5; round++) {
-		fill_and_drain();
-
-		const int kilobytes = resident_kilobytes();
-
-		range = (struct range){MIN(range.least, kilobytes), MAX(range.most, kilobytes)};
+	for (int round = 0; round < rounds; round++) {
+		run("vixctl pause");
+		post_many(&command, BATCH);
+		post_many(&call, 5 * BATCH);
+		run("vixctl resume && vixctl wait --idle");
 	}
-	return range;
 }
 
-/* What the allocator keeps swings by megabytes between rounds. A leak lifts the whole range. */
+/*
+ * Memory is judged once the heap has been trimmed, since until then it is a peak that depends on
+ * timing. Caches account for about 1,500 KB, and 16 bytes lost for each job would add 1,900.
+ */
 TEST(memory_and_descriptors_level_off_over_ten_thousand_commands, .seconds = 180,
      .skip = if_sanitized)
 {
-	faulty_daemon_start("--slots 4 --history 100");
+	faulty_daemon_start("--slots 4 --threads 2 --history 100");
 
-	const struct range early = memory_over_five_rounds();
+	const int kilobytes = resident_kilobytes();
+
+	fill_and_drain(5);
+
 	const int descriptors = open_descriptors();
-	const struct range late = memory_over_five_rounds();
 
+	fill_and_drain(5);
 	ck_assert_uint_eq(daemon_metrics()->completed_tasks, 60 * BATCH);
-	ck_assert_int_lt(late.least, early.most + 1500);
+	AWAIT(resident_kilobytes() < kilobytes + 2500);
 	/* Each of the four slots may or may not have an idle keeper. */
 	ck_assert_int_le(open_descriptors(), descriptors + 4);
 }
