@@ -3,17 +3,45 @@
  * future must end exactly once, and hold what the header says that it holds.
  */
 #include <err.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <vix/client.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "proto/address.h"
 #include "tests/fuzz/target.h"
 
 static char directory[] = "/tmp/vixd-fuzz-XXXXXX";
 static char path[sizeof(directory) + sizeof("/socket")];
 static volatile size_t sink; /* keeps the reads below from being optimised away */
+static int64_t skipped_time;
+
+WRAP(clock_gettime);
+WRAP(ppoll);
+
+int wrapped_clock_gettime(clockid_t clock, struct timespec *time)
+{
+	if (real_clock_gettime(clock, time) < 0)
+		return -1;
+	*time = clock_timespec(time->tv_sec * SECOND + time->tv_nsec + skipped_time);
+	return 0;
+}
+
+/* The input has all been sent, so a sleep is skipped, and one with no timeout would be a hang. */
+int wrapped_ppoll(struct pollfd *polled, nfds_t count, const struct timespec *timeout,
+		  const sigset_t *mask)
+{
+	const int ready = real_ppoll(polled, count, &(struct timespec){0}, mask);
+
+	if (ready != 0)
+		return ready;
+	if (!timeout)
+		abort();
+	skipped_time += timeout->tv_sec * SECOND + timeout->tv_nsec;
+	return 0;
+}
 
 static void remove_socket(void)
 {
@@ -131,6 +159,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static int listener = -1;
 	size_t ended = 0;
 
+	skipped_time = 0;
 	if (listener < 0)
 		listener = make_listener();
 

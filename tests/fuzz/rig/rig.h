@@ -7,10 +7,7 @@
 
 #include <vix/async.h>
 
-/* Declares wrapped_NAME and real_NAME, for the linker's --wrap=NAME. */
-#define WRAP(name)                                                \
-	__typeof__(name) wrapped_##name __asm__("__wrap_" #name); \
-	__typeof__(name) real_##name __asm__("__real_" #name)
+#include "tests/fuzz/target.h"
 
 /* Between these two the clocks stand still, and always at first at the same time. */
 void time_freeze(void);
